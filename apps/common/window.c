@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "window.h"
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+/* The columns of /proc/stat. */
+static const char *const cpu_states[WINDOW_CPU_STATES] = {
+	"user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal",
+};
+enum { IDLE = 3, IOWAIT = 4 };
+
+static uint64_t tick_ns(void)
+{
+	return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+}
+
+static void read_proc_stat(struct window_sample *sample)
+{
+	FILE *file = fopen("/proc/stat", "re");
+	char line[512];
+
+	if (!file)
+		return;
+	while (fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3)) {
+		char *field = line + 3;
+
+		if (*field != ' ')
+			sample->cpus++;
+		else
+			for (int i = 0; i < WINDOW_CPU_STATES; i++)
+				sample->ticks[i] = strtoull(field, &field, 10);
+	}
+	fclose(file);
+	sample->idle_ns = (sample->ticks[IDLE] + sample->ticks[IOWAIT]) * tick_ns();
+}
+
+/*
+ * A tick of /proc/stat is ten million instructions in a counted run. Root can
+ * read the same two counters unrounded, but they are current only for a CPU
+ * that is awake, which is certain only if there is just one.
+ */
+static void refine_idle(struct window_sample *sample)
+{
+	FILE *file = sample->cpus == 1 ? fopen("/proc/timer_list", "re") : NULL;
+	uint64_t idle_ns = 0;
+	char line[256];
+	int found = 0;
+
+	if (!file)
+		return;
+	while (found < 2 && fgets(line, sizeof(line), file)) {
+		char *colon = strchr(line, ':');
+
+		if (colon && (strstr(line, ".idle_sleeptime") ||
+			      strstr(line, ".iowait_sleeptime"))) {
+			idle_ns += strtoull(colon + 1, NULL, 10);
+			found++;
+		}
+	}
+	fclose(file);
+	/* Without NO_HZ they stand still and /proc/stat has another source. */
+	if (found == 2 && idle_ns && idle_ns - sample->idle_ns < 2 * tick_ns()) {
+		sample->idle_ns = idle_ns;
+		sample->exact = true;
+	}
+}
+
+static void read_cpus(struct window_sample *sample)
+{
+	read_proc_stat(sample);
+	refine_idle(sample);
+}
+
+static void read_counters(struct window_sample *sample)
+{
+	FILE *file = fopen("/sys/kernel/hitchhike/stats", "re");
+	struct window_counter *counter = sample->counters;
+
+	if (!file)
+		return;
+	while (sample->counter_count < WINDOW_MAX_COUNTERS &&
+	       fscanf(file, "%63s %" SCNu64, counter->name, &counter->value) == 2) {
+		sample->counter_count++;
+		counter++;
+	}
+	fclose(file);
+}
+
+static uint64_t clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+void window_init(struct window *window, unsigned int workers)
+{
+	memset(window, 0, sizeof(*window));
+	window->to_enter = workers;
+	window->to_leave = workers;
+}
+
+/* The clock is read last here and first below: the sampling is not measured. */
+void window_enter(struct window *window, window_count_fn *count, void *context)
+{
+	if (__atomic_sub_fetch(&window->to_enter, 1, __ATOMIC_ACQ_REL))
+		return;
+	read_cpus(&window->start);
+	read_counters(&window->start);
+	window->start.ios = count(context);
+	window->start.clock_ns = clock_ns();
+}
+
+void window_leave(struct window *window, window_count_fn *count, void *context)
+{
+	if (__atomic_sub_fetch(&window->to_leave, 1, __ATOMIC_ACQ_REL))
+		return;
+	window->end.clock_ns = clock_ns();
+	window->end.ios = count(context);
+	read_cpus(&window->end);
+	read_counters(&window->end);
+	__atomic_store_n(&window->closed, true, __ATOMIC_RELEASE);
+}
+
+/* iowait can run backwards, and rounding can put idle above elapsed. */
+static uint64_t excess(uint64_t value, uint64_t base)
+{
+	return value > base ? value - base : 0;
+}
+
+static void report_cpus(const struct window_sample *start,
+			const struct window_sample *end, window_value_fn *emit,
+			void *context)
+{
+	uint64_t total_ns = (end->clock_ns - start->clock_ns) * end->cpus;
+
+	emit(context, NULL, "cpus", end->cpus);
+	emit(context, NULL, "busy_ns",
+	     excess(total_ns, excess(end->idle_ns, start->idle_ns)));
+	emit(context, NULL, "busy_resolution_ns",
+	     start->exact && end->exact ? 1 : tick_ns());
+	emit(context, NULL, "ticks_per_second", sysconf(_SC_CLK_TCK));
+	for (int i = 0; i < WINDOW_CPU_STATES; i++)
+		emit(context, "cpu_ticks", cpu_states[i],
+		     excess(end->ticks[i], start->ticks[i]));
+}
+
+void window_report(const struct window *window, window_value_fn *emit,
+		   void *context)
+{
+	const struct window_sample *start = &window->start, *end = &window->end;
+
+	emit(context, NULL, "elapsed_ns", end->clock_ns - start->clock_ns);
+	emit(context, NULL, "reads", end->ios.reads - start->ios.reads);
+	emit(context, NULL, "writes", end->ios.writes - start->ios.writes);
+	if (end->cpus && end->cpus == start->cpus)
+		report_cpus(start, end, emit, context);
+	if (end->counter_count == start->counter_count)
+		for (unsigned int i = 0; i < end->counter_count; i++)
+			emit(context, "hitchhike", end->counters[i].name,
+			     end->counters[i].value - start->counters[i].value);
+}

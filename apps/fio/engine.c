@@ -1,0 +1,507 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The hitchhike engine: I/O through any backend of libhitchhike.
+ *
+ * By default an I/O unit is one read, as in every other engine. With
+ * hitchhike_bs it is a group of reads, and fio's own cost for a unit is shared
+ * among them.
+ */
+#include <errno.h>
+#include <hitchhike.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <fio.h>
+#include <optgroup.h>
+#include <verify.h>
+
+#include "random.h"
+
+struct engine_options {
+	void *pad; /* fio keeps the thread_data here */
+	char *backend;
+	unsigned int merge;
+	unsigned int register_buffers;
+	unsigned long long bs;
+	unsigned int depth;
+};
+
+#define OPTION(field, option, kind)                                      \
+	.name = option, .lname = option, .type = kind,                   \
+	.off1 = offsetof(struct engine_options, field),                  \
+	.category = FIO_OPT_C_ENGINE, .group = FIO_OPT_G_INVALID
+
+static struct fio_option options[] = {
+	{
+		OPTION(backend, "hitchhike_backend", FIO_OPT_STR_STORE),
+		.help = "Backend of libhitchhike, or auto",
+		.def = "auto",
+	},
+	{
+		OPTION(merge, "hitchhike_merge", FIO_OPT_INT),
+		.help = "Most reads in one Hitchhike request",
+		.def = "64",
+		.minval = 1,
+	},
+	{
+		OPTION(register_buffers, "hitchhike_register", FIO_OPT_BOOL),
+		.help = "Register the buffers, if the backend can",
+		.def = "1",
+	},
+	{
+		OPTION(bs, "hitchhike_bs", FIO_OPT_STR_VAL),
+		.help = "Make each I/O unit a group of reads of this size",
+	},
+	{
+		OPTION(depth, "hitchhike_depth", FIO_OPT_INT),
+		.help = "Reads in flight; shortens one group to fit",
+	},
+	{ .name = NULL },
+};
+
+/* An I/O unit in grouped accounting. The tag of each of its reads. */
+struct group {
+	struct io_u *io_u;
+	unsigned int unfinished;
+};
+
+struct engine {
+	struct hitchhike_queue *queue;
+	unsigned int depth;
+	struct hitchhike_completion *completions;
+
+	/* Requests of one direction and file, not yet given to the library */
+	struct hitchhike_request *run;
+	unsigned int run_length;
+	enum fio_ddir run_ddir;
+	int run_file;
+
+	/* Units queued since the last commit */
+	struct io_u **queued;
+	unsigned int queued_count;
+
+	/* Grouped accounting; bs is zero without it */
+	unsigned int bs;
+	unsigned int short_group; /* reads in the last unit */
+	bool scatter;
+	uint64_t random;
+	struct group *groups;
+	struct io_u **finished;
+	unsigned int finished_count;
+	unsigned int delivered; /* of those, by the last getevents */
+};
+
+static int refuse(struct thread_data *td, int code, const char *cause,
+		  const char *remedy)
+{
+	log_err("fio: hitchhike: %s\n  %s\n", cause, remedy);
+	td_verror(td, code, "hitchhike");
+	return 1;
+}
+
+static int init_groups(struct thread_data *td, struct engine *e)
+{
+	const struct engine_options *o = td->eo;
+	unsigned long long unit = td_max_bs(td), reads = unit / o->bs;
+	unsigned long long depth = reads * td->o.iodepth;
+
+	if (unit % o->bs || td_min_bs(td) != unit || unit > INT_MAX)
+		return refuse(td, EINVAL, "bs is not one multiple of hitchhike_bs",
+			      "Set bs to hitchhike_bs times the reads in a group.");
+	if (depth > HITCHHIKE_MAX_DEPTH)
+		return refuse(td, EINVAL, "too many reads would be in flight",
+			      "Lower iodepth: it counts groups, not reads.");
+	e->bs = o->bs;
+	e->depth = depth;
+	e->short_group = reads;
+	/* verify looks for a unit's data where fio put the unit. */
+	e->scatter = td_random(td) && td->o.verify == VERIFY_NONE;
+	e->random = random_state(td->rand_seeds[FIO_RAND_BLOCK_OFF], 0);
+
+	if (e->scatter && td->o.random_distribution != FIO_RAND_DIST_RANDOM)
+		return refuse(td, EINVAL, "the reads of a group are always uniform",
+			      "Leave out random_distribution or hitchhike_bs.");
+	if (!o->depth || o->depth == depth)
+		return 0;
+	if (o->depth > depth || o->depth <= depth - reads)
+		return refuse(td, EINVAL, "hitchhike_depth does not match iodepth",
+			      "Set iodepth to hitchhike_depth over the reads in a group, rounded up.");
+	if (!e->scatter || td_write(td) || td_trim(td))
+		return refuse(td, EINVAL,
+			      "a short group would skip blocks that this job needs",
+			      "Make hitchhike_depth a multiple of the group, or use rw=randread without verify.");
+	e->depth = o->depth;
+	e->short_group = reads - (depth - o->depth);
+	return 0;
+}
+
+static int engine_init(struct thread_data *td)
+{
+	const struct engine_options *o = td->eo;
+	struct engine *e = calloc(1, sizeof(*e));
+
+	if (!e)
+		return ENOMEM;
+	td->io_ops_data = e;
+	e->depth = td->o.iodepth;
+	if (o->depth && !o->bs)
+		return refuse(td, EINVAL, "hitchhike_depth needs hitchhike_bs",
+			      "Without groups, iodepth counts reads.");
+	if (o->bs && init_groups(td, e))
+		return 1;
+
+	e->completions = calloc(e->depth, sizeof(*e->completions));
+	e->run = calloc(e->depth, sizeof(*e->run));
+	e->queued = calloc(td->o.iodepth, sizeof(*e->queued));
+	e->groups = calloc(td->o.iodepth, sizeof(*e->groups));
+	e->finished = calloc(td->o.iodepth, sizeof(*e->finished));
+	if (!e->completions || !e->run || !e->queued || !e->groups || !e->finished)
+		return ENOMEM;
+	return 0;
+}
+
+static void engine_cleanup(struct thread_data *td)
+{
+	struct engine *e = td->io_ops_data;
+
+	if (!e)
+		return;
+	hitchhike_close(e->queue);
+	free(e->completions);
+	free(e->run);
+	free(e->queued);
+	free(e->groups);
+	free(e->finished);
+	free(e);
+	td->io_ops_data = NULL;
+}
+
+static int engine_io_u_init(struct thread_data *td, struct io_u *io_u)
+{
+	struct engine *e = td->io_ops_data;
+
+	e->groups[io_u->index].io_u = io_u;
+	return 0;
+}
+
+/* fio frees the buffers next, and after an error reads may still be in flight. */
+static void engine_io_u_free(struct thread_data *td, struct io_u fio_unused *io_u)
+{
+	struct engine *e = td->io_ops_data;
+
+	if (!e)
+		return;
+	hitchhike_close(e->queue);
+	e->queue = NULL;
+}
+
+static int open_queue(struct thread_data *td, struct engine *e, int fd)
+{
+	const struct engine_options *o = td->eo;
+	struct hitchhike_options queue_options = {
+		.backend = o->backend,
+		.depth = e->depth,
+		.merge = min(o->merge, e->depth),
+		.max_files = max(td->files_index, 16U),
+	};
+	struct hitchhike_error error;
+	int ret;
+
+	if (o->register_buffers && td->orig_buffer) {
+		queue_options.buffers = td->orig_buffer;
+		queue_options.buffers_size = td->orig_buffer_size;
+	}
+	ret = hitchhike_open(&e->queue, fd, &queue_options, &error);
+	return ret ? refuse(td, -ret, error.cause, error.remedy) : 0;
+}
+
+static int engine_open_file(struct thread_data *td, struct fio_file *f)
+{
+	struct engine *e = td->io_ops_data;
+	int file;
+
+	if (generic_open_file(td, f))
+		return 1;
+	/* fio also opens files to lay them out, before a job has its buffers. */
+	f->engine_pos = -1ULL;
+	if (!e)
+		return 0;
+
+	if (!e->queue) {
+		file = open_queue(td, e, f->fd) ? -1 : 0;
+	} else {
+		file = hitchhike_add_file(e->queue, f->fd);
+		if (file < 0)
+			td_verror(td, -file, "hitchhike_add_file");
+	}
+	if (file < 0) {
+		int fio_unused ignored = generic_close_file(td, f);
+
+		return 1;
+	}
+	f->engine_pos = file;
+	return 0;
+}
+
+static int engine_close_file(struct thread_data *td, struct fio_file *f)
+{
+	struct engine *e = td->io_ops_data;
+
+	if (e && e->queue && f->engine_pos != -1ULL)
+		hitchhike_remove_file(e->queue, f->engine_pos);
+	return generic_close_file(td, f);
+}
+
+/* Open the queue before the job is timed, unless its file is yet to be made. */
+static int engine_post_init(struct thread_data *td)
+{
+	struct fio_file *f = td->files_index ? td->files[0] : NULL;
+
+	if (!f || access(f->file_name, F_OK))
+		return 0;
+	return engine_open_file(td, f) || engine_close_file(td, f);
+}
+
+static int engine_prep(struct thread_data *td, struct io_u *io_u)
+{
+	const struct engine *e = td->io_ops_data;
+
+	if (e->scatter && io_u->ddir == DDIR_READ && io_u->index == td->o.iodepth - 1)
+		io_u->xfer_buflen = io_u->buflen =
+			min(io_u->buflen, (unsigned long long)e->short_group * e->bs);
+	return 0;
+}
+
+/* The library merges the reads of one call. */
+static int end_run(struct engine *e)
+{
+	unsigned int length = e->run_length;
+	int ret;
+
+	if (!length)
+		return 0;
+	e->run_length = 0;
+	if (e->run_ddir == DDIR_READ)
+		ret = hitchhike_read(e->queue, e->run_file, e->run, length);
+	else
+		ret = hitchhike_write(e->queue, e->run_file, e->run, length);
+	if (ret < 0)
+		return ret;
+	return (unsigned int)ret == length ? 0 : -EOVERFLOW;
+}
+
+static void add_single(struct engine *e, struct io_u *io_u)
+{
+	struct hitchhike_request *request = &e->run[e->run_length++];
+
+	request->offset = io_u->offset;
+	request->buffer = io_u->xfer_buf;
+	request->length = io_u->xfer_buflen;
+	request->tag = (uintptr_t)io_u;
+}
+
+static void add_group(struct thread_data *td, struct engine *e, struct io_u *io_u)
+{
+	const struct fio_file *f = io_u->file;
+	struct hitchhike_request *requests = &e->run[e->run_length];
+	struct group *group = &e->groups[io_u->index];
+	uint64_t bs = e->bs, random = e->random, base = f->file_offset;
+	uint64_t blocks = min(f->io_size, f->real_file_size - base) / bs;
+	size_t count = io_u->xfer_buflen / bs;
+	char *buffer = io_u->xfer_buf;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++, buffer += bs) {
+		requests[i].buffer = buffer;
+		requests[i].length = bs;
+		requests[i].tag = (uintptr_t)group;
+	}
+	/* Writes stay where fio put them, so that a job covers what it claims to. */
+	if (e->scatter && io_u->ddir == DDIR_READ) {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < count; i++)
+			requests[i].offset = base + random_below(&random, blocks) * bs;
+		e->random = random;
+	} else {
+		for (size_t i = 0; i < count; i++)
+			requests[i].offset = io_u->offset + i * bs;
+	}
+	group->unfinished = count;
+	e->run_length += count;
+	/* fio counts the unit as one. */
+	td->window_ios[io_u->ddir] += count - 1;
+}
+
+/* Flushes and trims, which the library leaves to its callers. */
+static enum fio_q_status do_inline(struct thread_data *td, struct io_u *io_u)
+{
+	const struct engine *e = td->io_ops_data;
+
+	if (e->queued_count)
+		return FIO_Q_BUSY;
+	if (io_u->ddir == DDIR_TRIM)
+		do_io_u_trim(td, io_u);
+	else
+		do_io_u_sync(td, io_u);
+	io_u_mark_submit(td, 1);
+	io_u_mark_complete(td, 1);
+	return FIO_Q_COMPLETED;
+}
+
+static enum fio_q_status engine_queue(struct thread_data *td, struct io_u *io_u)
+{
+	struct engine *e = td->io_ops_data;
+	int file = io_u->file->engine_pos;
+
+	fio_ro_check(td, io_u);
+	if (io_u->ddir != DDIR_READ && io_u->ddir != DDIR_WRITE)
+		return do_inline(td, io_u);
+
+	if (io_u->ddir != e->run_ddir || file != e->run_file) {
+		io_u->error = -end_run(e);
+		e->run_ddir = io_u->ddir;
+		e->run_file = file;
+	}
+	/* A replayed log may hold any length. */
+	if (e->bs && (!io_u->xfer_buflen || io_u->xfer_buflen % e->bs ||
+		      io_u->xfer_buflen > td->o.max_bs[DDIR_READ]))
+		io_u->error = EINVAL;
+	if (io_u->error)
+		return FIO_Q_COMPLETED;
+
+	if (e->bs)
+		add_group(td, e, io_u);
+	else
+		add_single(e, io_u);
+	e->queued[e->queued_count++] = io_u;
+	return FIO_Q_QUEUED;
+}
+
+static int engine_commit(struct thread_data *td)
+{
+	struct engine *e = td->io_ops_data;
+	unsigned int count = e->queued_count;
+	struct timespec now;
+	int ret;
+
+	if (!count)
+		return 0;
+	e->queued_count = 0;
+	ret = end_run(e);
+	if (!ret)
+		ret = hitchhike_submit(e->queue);
+	if (ret)
+		return ret;
+
+	io_u_mark_submit(td, count);
+	if (!fio_fill_issue_time(td))
+		return 0;
+	fio_gettime(&now, NULL);
+	for (unsigned int i = 0; i < count; i++) {
+		e->queued[i]->issue_time = now;
+		io_u_queued(td, e->queued[i]);
+	}
+	if (td->o.read_iolog_file)
+		td->last_issue = now;
+	return 0;
+}
+
+static void count_off(struct engine *e, size_t count)
+{
+	const struct hitchhike_completion *done = e->completions;
+	int32_t bs = e->bs;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		struct group *group = (struct group *)(uintptr_t)done[i].tag;
+
+		/* fio could not resume a group with a gap in it. */
+		if (fio_unlikely(done[i].result != bs))
+			group->io_u->error = done[i].result < 0 ? -done[i].result : EIO;
+		if (fio_unlikely(!--group->unfinished))
+			e->finished[e->finished_count++] = group->io_u;
+	}
+}
+
+static int reap_groups(struct engine *e, unsigned int least, unsigned int most)
+{
+	e->finished_count -= e->delivered;
+	memmove(e->finished, e->finished + e->delivered,
+		e->finished_count * sizeof(*e->finished));
+	e->delivered = 0;
+
+	while (e->finished_count < most && hitchhike_pending(e->queue)) {
+		int ret = hitchhike_reap(e->queue, e->completions,
+					 least ? e->short_group : 0, e->depth);
+
+		if (ret < 0)
+			return ret;
+		count_off(e, ret);
+		if (e->finished_count >= least)
+			break;
+	}
+	e->delivered = min(e->finished_count, most);
+	return e->delivered;
+}
+
+/* fio passes a timeout only with least == 0, and then it is zero. */
+static int engine_getevents(struct thread_data *td, unsigned int least,
+			    unsigned int most,
+			    const struct timespec fio_unused *timeout)
+{
+	struct engine *e = td->io_ops_data;
+
+	if (!e->queue)
+		return 0;
+	if (e->bs)
+		return reap_groups(e, least, most);
+	return hitchhike_reap(e->queue, e->completions, least, most);
+}
+
+static struct io_u *engine_event(struct thread_data *td, int index)
+{
+	const struct engine *e = td->io_ops_data;
+	const struct hitchhike_completion *done;
+	struct io_u *io_u;
+
+	if (e->bs)
+		return e->finished[index];
+	done = &e->completions[index];
+	io_u = (struct io_u *)(uintptr_t)done->tag;
+	if (done->result < 0)
+		io_u->error = -done->result;
+	else
+		io_u->resid = io_u->xfer_buflen - done->result;
+	return io_u;
+}
+
+static struct ioengine_ops ioengine = {
+	.name = "hitchhike",
+	.version = FIO_IOOPS_VERSION,
+	.flags = FIO_ASYNCIO_SYNC_TRIM | FIO_ASYNCIO_SETS_ISSUE_TIME | FIO_NO_OFFLOAD,
+	.init = engine_init,
+	.post_init = engine_post_init,
+	.io_u_init = engine_io_u_init,
+	.io_u_free = engine_io_u_free,
+	.prep = engine_prep,
+	.queue = engine_queue,
+	.commit = engine_commit,
+	.getevents = engine_getevents,
+	.event = engine_event,
+	.cleanup = engine_cleanup,
+	.open_file = engine_open_file,
+	.close_file = engine_close_file,
+	.get_file_size = generic_get_file_size,
+	.options = options,
+	.option_struct_size = sizeof(struct engine_options),
+};
+
+static void fio_init register_engine(void)
+{
+	register_ioengine(&ioengine);
+}
+
+static void fio_exit unregister_engine(void)
+{
+	unregister_ioengine(&ioengine);
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libhitchhike: batched reads through whichever path the kernel offers.
+ *
+ * Open a queue on a file, stage requests, reap their completions. A queue
+ * belongs to the thread that opened it. Calls that can fail return a negative
+ * errno value.
+ */
+#ifndef HITCHHIKE_H
+#define HITCHHIKE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+#define HITCHHIKE_MAX_DEPTH 32768
+#define HITCHHIKE_MAX_MERGE 128
+
+struct hitchhike_queue;
+
+/* Zero the whole struct first: zero is every field's default. */
+struct hitchhike_options {
+	/*
+	 * A name from hitchhike_backend_name(), which is used or refused but
+	 * never replaced. NULL or "auto" picks the cheapest that works.
+	 */
+	const char *backend;
+	/*
+	 * Memory, 1 GiB at most, that holds the buffer of every request. Backends
+	 * that can register it with the kernel do; io_uring-fixed needs it.
+	 */
+	void *buffers;
+	size_t buffers_size;
+	/* Requests staged or in flight at one time. Default 256. */
+	uint64_t depth;
+	/* Reads in one Hitchhike request, capped at depth. Default 64. */
+	uint64_t merge;
+	/* Files attached at one time. Default 16. */
+	uint64_t max_files;
+};
+
+/* Why a queue did not open, in words for the user. */
+struct hitchhike_error {
+	char cause[256];
+	char remedy[256];
+};
+
+struct hitchhike_request {
+	uint64_t offset;
+	void *buffer;
+	uint32_t length;
+	uint32_t flags; /* zero */
+	uint64_t tag;	/* yours; comes back in the completion */
+};
+
+struct hitchhike_completion {
+	uint64_t tag;
+	int32_t result; /* as from pread or pwrite: bytes, or a negative errno */
+	uint32_t flags; /* zero */
+};
+
+/* For bindings. The size lets later versions append options. */
+int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
+			 const struct hitchhike_options *options, size_t size,
+			 struct hitchhike_error *error);
+
+/*
+ * Open a queue whose file 0 is fd, a regular file or block device. Keep fd open
+ * while it is attached. options and error may be NULL.
+ *
+ * -EINVAL means bad options, and -EOPNOTSUPP that the backend does not work on
+ * this kernel or file.
+ */
+static inline int hitchhike_open(struct hitchhike_queue **queue, int fd,
+				 const struct hitchhike_options *options,
+				 struct hitchhike_error *error)
+{
+	return hitchhike_open_sized(queue, fd, options, sizeof(*options), error);
+}
+
+/* Wait for every request, so that its buffer may be freed. NULL is allowed. */
+void hitchhike_close(struct hitchhike_queue *queue);
+
+/* Attach one more file. Returns its number, or -EMFILE at max_files. */
+int hitchhike_add_file(struct hitchhike_queue *queue, int fd);
+
+/* Detach a file whose requests have all been reaped. Does not close it. */
+int hitchhike_remove_file(struct hitchhike_queue *queue, int file);
+
+/*
+ * Stage reads of one file. Hitchhike backends merge the reads of one call, so
+ * pass as many as you have. The array is copied.
+ *
+ * Returns how many were taken from its front: fewer than count, or zero, when
+ * the queue fills. Requests finish in any order, and a bad one fails alone, in
+ * its completion.
+ */
+int hitchhike_read(struct hitchhike_queue *queue, int file,
+		   const struct hitchhike_request *requests, unsigned int count);
+
+/* The same for writes, which are never merged. */
+int hitchhike_write(struct hitchhike_queue *queue, int file,
+		    const struct hitchhike_request *requests, unsigned int count);
+
+/* Start what is staged, without waiting. Returns zero on success. */
+int hitchhike_submit(struct hitchhike_queue *queue);
+
+/*
+ * Start what is staged, wait for min completions, and store up to max. Returns
+ * how many. min is capped at max and at the requests pending; signals do not
+ * end the wait.
+ */
+int hitchhike_reap(struct hitchhike_queue *queue,
+		   struct hitchhike_completion *completions, unsigned int min,
+		   unsigned int max);
+
+/* Requests taken and not yet reaped. */
+unsigned int hitchhike_pending(const struct hitchhike_queue *queue);
+
+/* The backend in use. */
+const char *hitchhike_backend(const struct hitchhike_queue *queue);
+
+/* Most reads in one Hitchhike request, or zero if the backend makes none. */
+unsigned int hitchhike_merge(const struct hitchhike_queue *queue);
+
+/* Whether the kernel offered file 0 the fast path when the queue opened. */
+bool hitchhike_fast_path(const struct hitchhike_queue *queue);
+
+/* Whether options.buffers is registered with the kernel. */
+bool hitchhike_registered(const struct hitchhike_queue *queue);
+
+/* The name of each backend, counting from zero, then NULL. */
+const char *hitchhike_backend_name(unsigned int index);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* The calls on an open queue: checks and counts that all backends share. */
+#include <errno.h>
+
+#include "backend.h"
+
+static bool attached(const struct hitchhike_queue *q, int file)
+{
+	return (unsigned int)file < q->options.max_files && q->fds[file] >= 0;
+}
+
+static int set_file(struct hitchhike_queue *q, int file, int fd)
+{
+	const struct hh_operations *ops = q->backend->ops;
+	int ret = ops->set_file ? ops->set_file(q, file, fd) : 0;
+
+	if (!ret)
+		q->fds[file] = fd;
+	return ret;
+}
+
+int hitchhike_add_file(struct hitchhike_queue *q, int fd)
+{
+	int ret = hh_check_file(fd, NULL);
+
+	if (!ret && hh_has(q, HH_POLLS))
+		ret = hh_check_pollable(q, fd, NULL);
+	if (ret)
+		return ret;
+	for (unsigned int file = 0; file < q->options.max_files; file++) {
+		if (attached(q, file))
+			continue;
+		ret = set_file(q, file, fd);
+		return ret ? ret : (int)file;
+	}
+	return -EMFILE;
+}
+
+int hitchhike_remove_file(struct hitchhike_queue *q, int file)
+{
+	int ret;
+
+	if (!attached(q, file))
+		return -EBADF;
+	/* A staged request must never reach the next file in this place. */
+	ret = hitchhike_submit(q);
+	return ret ? ret : set_file(q, file, -1);
+}
+
+static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
+			int file, const struct hitchhike_request *requests,
+			unsigned int count)
+{
+	unsigned int room = q->options.depth - q->pending;
+
+	if (!attached(q, file))
+		return -EBADF;
+	if (count > room)
+		count = room;
+	q->pending += count;
+	stage_fn(q, file, requests, count);
+	return count;
+}
+
+int hitchhike_read(struct hitchhike_queue *q, int file,
+		   const struct hitchhike_request *requests, unsigned int count)
+{
+	return stage(q, q->backend->ops->read, file, requests, count);
+}
+
+int hitchhike_write(struct hitchhike_queue *q, int file,
+		    const struct hitchhike_request *requests, unsigned int count)
+{
+	return stage(q, q->backend->ops->write, file, requests, count);
+}
+
+int hitchhike_submit(struct hitchhike_queue *q)
+{
+	return q->backend->ops->submit(q);
+}
+
+int hitchhike_reap(struct hitchhike_queue *q,
+		   struct hitchhike_completion *completions, unsigned int min,
+		   unsigned int max)
+{
+	int count;
+
+	if (max > q->pending)
+		max = q->pending;
+	if (min > max)
+		min = max;
+	count = q->backend->ops->reap(q, completions, min, max);
+	if (count > 0)
+		q->pending -= count;
+	return count;
+}
+
+unsigned int hitchhike_pending(const struct hitchhike_queue *q)
+{
+	return q->pending;
+}
+
+const char *hitchhike_backend(const struct hitchhike_queue *q)
+{
+	return q->backend->name;
+}
+
+unsigned int hitchhike_merge(const struct hitchhike_queue *q)
+{
+	return hh_has(q, HH_MERGES) ? q->options.merge : 0;
+}
+
+bool hitchhike_fast_path(const struct hitchhike_queue *q)
+{
+	return q->fast_path;
+}
+
+bool hitchhike_registered(const struct hitchhike_queue *q)
+{
+	return q->registered;
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+/* The command line. */
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <hitchhike.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "reads.h"
+
+#define SEE_HELP "See 'reads --help'."
+
+static const char usage[] =
+	"Usage: reads [OPTION]... PATH\n"
+	"       reads --fill [--size BYTES] [--overwrite] PATH\n"
+	"Read a file or block device at random with O_DIRECT, and print the result as JSON.\n"
+	"\n"
+	"  --engine NAME      auto (default), or one of --list-engines\n"
+	"  --depth N          reads in flight a thread (256)\n"
+	"  --merge N          reads in a Hitchhike request (64)\n"
+	"  --batch N          reads in a submission, for the other engines (32)\n"
+	"  --bs BYTES         size of a read (4k)\n"
+	"  --size BYTES       read only this much, from the start of the target\n"
+	"  --threads N        each has its own queue (1)\n"
+	"  --runtime SECONDS  how long to measure (10)\n"
+	"  --ios N            measure this many reads instead, over all threads\n"
+	"  --ramp SECONDS     how long to read before measuring (0)\n"
+	"  --seed N           picks the offsets (1)\n"
+	"  --verify HOW       check every block: 'stamp' against what --fill wrote,\n"
+	"                     'pread' against an ordinary read\n"
+	"  --no-register      do not register the buffers with the kernel\n"
+	"  --fill             create PATH, each 8-byte word holding its own offset\n"
+	"  --overwrite        let --fill destroy an existing file or device\n"
+	"\n"
+	"BYTES takes k, M, G or T, in powers of 1024.\n"
+	"Exit status: 0 success, 1 an I/O error or wrong data, 2 bad input or a refusal.\n";
+
+static const struct option options[] = {
+	{ "engine", required_argument, NULL, 'e' },
+	{ "depth", required_argument, NULL, 'd' },
+	{ "merge", required_argument, NULL, 'm' },
+	{ "batch", required_argument, NULL, 'b' },
+	{ "bs", required_argument, NULL, 'B' },
+	{ "size", required_argument, NULL, 's' },
+	{ "threads", required_argument, NULL, 't' },
+	{ "runtime", required_argument, NULL, 'r' },
+	{ "ios", required_argument, NULL, 'n' },
+	{ "ramp", required_argument, NULL, 'R' },
+	{ "seed", required_argument, NULL, 'S' },
+	{ "verify", required_argument, NULL, 'v' },
+	{ "no-register", no_argument, NULL, 'u' },
+	{ "fill", no_argument, NULL, 'f' },
+	{ "overwrite", no_argument, NULL, 'o' },
+	{ "list-engines", no_argument, NULL, 'l' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static uint64_t parse_count(const char *name, uint64_t min, uint64_t max)
+{
+	uint64_t value;
+	char *end;
+
+	errno = 0;
+	value = strtoull(optarg, &end, 10);
+	if (!isdigit((unsigned char)*optarg) || *end || errno || value < min ||
+	    value > max)
+		die(STATUS_REFUSED, SEE_HELP,
+		    "--%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+		    name, min, max, optarg);
+	return value;
+}
+
+static uint64_t parse_bytes(const char *name, uint64_t max)
+{
+	static const char units[] = "kmgt";
+	const char *unit;
+	uint64_t value;
+	int shift = 0;
+	char *end;
+
+	value = strtoull(optarg, &end, 10);
+	end += *end == ' ';
+	unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+	if (unit) {
+		shift = 10 * (unit - units + 1);
+		end += tolower((unsigned char)end[1]) == 'i' ? 2 : 1;
+	}
+	if (!isdigit((unsigned char)*optarg) || (*end && strcasecmp(end, "b")) ||
+	    !value || value > max >> shift)
+		die(STATUS_REFUSED, "Write a size like 4096, 4k or 1GiB.",
+		    "--%s must be from 1 to %" PRIu64 " bytes, not '%s'", name, max,
+		    optarg);
+	return value << shift;
+}
+
+static double parse_seconds(const char *name, double min)
+{
+	char *end;
+	double value = strtod(optarg, &end);
+
+	if (end == optarg || (*end && strcmp(end, "s")) ||
+	    !(value >= min && value <= 1e9))
+		die(STATUS_REFUSED, SEE_HELP,
+		    "--%s must be a number of seconds, %g or more, not '%s'", name,
+		    min, optarg);
+	return value;
+}
+
+static enum verify parse_verify(void)
+{
+	if (!strcmp(optarg, "stamp"))
+		return VERIFY_STAMP;
+	if (!strcmp(optarg, "pread"))
+		return VERIFY_PREAD;
+	die(STATUS_REFUSED, "Choose 'stamp' or 'pread'.",
+	    "unknown way to verify '%s'", optarg);
+}
+
+static void apply(struct config *c, int option, const char *name)
+{
+	switch (option) {
+	case 'e':
+		c->engine = optarg;
+		break;
+	case 'd':
+		c->depth = parse_count(name, 1, HITCHHIKE_MAX_DEPTH);
+		break;
+	case 'm':
+		c->merge = parse_count(name, 1, HITCHHIKE_MAX_MERGE);
+		break;
+	case 'b':
+		c->batch = parse_count(name, 1, HITCHHIKE_MAX_DEPTH);
+		break;
+	case 'B':
+		c->bs = parse_bytes(name, 1 << 30);
+		break;
+	case 's':
+		c->size = parse_bytes(name, INT64_MAX);
+		break;
+	case 't':
+		c->threads = parse_count(name, 1, 1024);
+		break;
+	case 'r':
+		c->runtime = parse_seconds(name, 0.001);
+		break;
+	case 'n':
+		c->ios = parse_count(name, 1, INT64_MAX);
+		break;
+	case 'R':
+		c->ramp = parse_seconds(name, 0);
+		break;
+	case 'S':
+		c->seed = parse_count(name, 0, UINT64_MAX);
+		break;
+	case 'v':
+		c->verify = parse_verify();
+		break;
+	case 'u':
+		c->no_register = true;
+		break;
+	case 'f':
+		c->fill = true;
+		break;
+	case 'o':
+		c->overwrite = true;
+		break;
+	case 'l':
+		for (unsigned int i = 0; hitchhike_backend_name(i); i++)
+			puts(hitchhike_backend_name(i));
+		exit(0);
+	case 'h':
+		fputs(usage, stdout);
+		exit(0);
+	}
+}
+
+void parse_options(struct config *c, int argc, char **argv)
+{
+	int option, index = 0;
+
+	*c = (struct config){
+		.engine = "auto",
+		.depth = 256,
+		.merge = 64,
+		.batch = 32,
+		.bs = 4096,
+		.threads = 1,
+		.seed = 1,
+		.runtime = 10,
+	};
+	while ((option = getopt_long(argc, argv, ":h", options, &index)) != -1) {
+		if (option == ':')
+			die(STATUS_REFUSED, SEE_HELP, "%s needs a value",
+			    argv[optind - 1]);
+		if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2))
+			die(STATUS_REFUSED, SEE_HELP, "unknown option '-%c'", optopt);
+		if (option == '?')
+			die(STATUS_REFUSED, SEE_HELP, "unknown option '%s'",
+			    argv[optind - 1]);
+		apply(c, option, options[index].name);
+	}
+	if (optind != argc - 1)
+		die(STATUS_REFUSED, SEE_HELP, "name one file or block device");
+	c->path = argv[optind];
+
+	if (c->overwrite && !c->fill)
+		die(STATUS_REFUSED, SEE_HELP, "--overwrite goes only with --fill");
+	if (c->bs % 512)
+		die(STATUS_REFUSED, "Direct reads need a multiple of 512 bytes.",
+		    "--bs is %" PRIu64, c->bs);
+	if (!strcmp(c->engine, "psync"))
+		c->depth = 1;
+	if (c->batch > c->depth)
+		c->batch = c->depth;
+}
