@@ -1,0 +1,19 @@
+"""Hitchhike: run storage experiments, and load their results."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["load"]
+
+
+def load(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd.DataFrame:
+    """Return one row a trial of the given run directories. The `run` column tells them apart."""
+    # Not at the top: pandas would add half a second to every command.
+    from hitchhike.results.frames import load_trials
+
+    return load_trials([directory, *more])

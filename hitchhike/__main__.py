@@ -1,0 +1,3 @@
+from hitchhike.cli import main
+
+main(prog_name="hitchhike")

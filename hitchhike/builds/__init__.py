@@ -1,0 +1,1 @@
+"""Sources, kernel and application builds, and the cache that keeps them."""

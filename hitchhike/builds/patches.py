@@ -1,0 +1,58 @@
+"""Patch series, and keeping a source tree at a series while touching as few files as possible."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from hitchhike.builds import system
+from hitchhike.model.errors import BuildError
+
+_FILE_HEADER = re.compile(rb"^(?:--- a|\+\+\+ b)/(\S+)|^rename (?:from|to) (\S+)", re.MULTILINE)
+_MANIFEST = ".patched-files"
+
+
+def series(directory: Path) -> list[Path]:
+    """Return the patches that a directory's `series` file lists, in order."""
+    listing = directory / "series"
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    return [directory / name for line in lines if (name := line.partition("#")[0].strip())]
+
+
+def sync(tree: Path, pristine: Path, patches: Sequence[Path], log: Path) -> None:
+    """Make `tree`, a hard-linked copy of `pristine`, equal to it with the patches applied.
+
+    Only files whose contents change are replaced, so make rebuilds only what depends on those.
+    """
+    touched = {
+        (header or rename).decode()
+        for patch in patches
+        for header, rename in _FILE_HEADER.findall(patch.read_bytes())
+    }
+    manifest = tree / _MANIFEST
+    names = touched | set(manifest.read_text().split() if manifest.exists() else ())
+    with tempfile.TemporaryDirectory(dir=tree.parent) as scratch:
+        wanted = Path(scratch)
+        for name in names:
+            if (pristine / name).is_file():
+                (wanted / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(pristine / name, wanted / name)
+        for patch in patches:
+            try:
+                system.run(["patch", "-p1", "--force", "-i", patch.resolve()], log, cwd=wanted)
+            except BuildError as error:
+                raise BuildError(
+                    f"does not apply to {pristine}\n{error.cause}", error.remedy, place=str(patch)
+                ) from None
+        # First, so that after an interruption the next call knows every file to look at.
+        (wanted / _MANIFEST).write_text("\n".join(sorted(names)))
+        (wanted / _MANIFEST).replace(manifest)
+        for name in names:
+            new, old = wanted / name, tree / name
+            if not new.exists():
+                old.unlink(missing_ok=True)
+            elif not old.exists() or old.read_bytes() != new.read_bytes():
+                old.parent.mkdir(parents=True, exist_ok=True)
+                # A rename: writing in place would go through the link into the pristine tree.
+                new.replace(old)

@@ -1,0 +1,114 @@
+"""Upstream sources: from Debian, or from where the user says, and verified before unpacking.
+
+HITCHHIKE_<NAME>_SOURCE names a local tarball or a URL, with `#sha256=HEX` after it. The checksum
+may be left out for a local Linux tarball, and for a copy of a tarball that is pinned here.
+"""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from hitchhike.builds import cache, debian, system
+from hitchhike.model.errors import BuildError, InputError
+
+LINUX_PACKAGE = "linux-source-6.12"
+
+# Place in Debian's pool, and SHA-256.
+PINNED = {
+    "fio": (
+        "f/fio/fio_3.39.orig.tar.gz",
+        "501237032d617fb5dd3752974242e8c741fe345f4efa2492d52ccd5ddf945d7b",
+    ),
+    "liburing": (
+        "libu/liburing/liburing_2.9.orig.tar.gz",
+        "57e9b36e4ac1e46b8e0351dfb1694dc59638fc25e384b4ba36d87b800b16db1a",
+    ),
+    "libaio": (
+        "liba/libaio/libaio_0.3.113.orig.tar.gz",
+        "2c44d1c5fd0d43752287c9ae1eb9c023f04ef848ea8d4aafa46e9aedb678200b",
+    ),
+}
+
+
+def tarball(name: str) -> Path:
+    """Return the verified tarball of fio, liburing or libaio, in a folder named by its hash."""
+    pool_path, checksum = PINNED[name]
+    location, named_checksum = _named(name)
+    return _fetch(name, location, named_checksum or checksum, pool_path)
+
+
+def linux() -> Path:
+    """Return the unpacked, unpatched Linux tree. Builds link to its files: never edit them."""
+    archive = _linux_tarball()
+
+    def unpack(directory: Path, log: Path) -> None:
+        system.run(["tar", "-xf", archive, "--strip-components=1", "-C", directory], log)
+
+    return cache.entry("linux", archive.parent.name, "Unpacking Linux", unpack)
+
+
+def linux_key() -> str:
+    """Return what identifies the Linux source, without unpacking it."""
+    return _linux_tarball().parent.name
+
+
+def _linux_tarball() -> Path:
+    location, checksum = _named("linux")
+    if location:
+        if not checksum and "://" in location:
+            raise InputError(
+                "a URL needs a checksum", "Append #sha256=HEX.", place="HITCHHIKE_LINUX_SOURCE"
+            )
+        return _fetch("linux", location, checksum or _sha256(Path(location)), "linux.tar")
+
+    # Debian replaces the point release every few weeks, so it cannot be pinned. Ours stays
+    # the same until the user removes this entry.
+    def download(directory: Path, log: Path) -> None:
+        system.require("sources")
+        package, contents = directory / "linux.deb", directory / "contents"
+        debian.download_package(LINUX_PACKAGE, package, log)
+        system.run(["dpkg-deb", "--extract", package, contents], log)
+        archive = contents / "usr/src" / f"{LINUX_PACKAGE}.tar.xz"
+        home = directory / _sha256(archive)[:16]
+        home.mkdir()
+        archive.rename(home / archive.name)
+        package.unlink()
+        shutil.rmtree(contents)
+
+    entry = cache.entry("source-linux", "debian", f"Downloading {LINUX_PACKAGE}", download)
+    return next(entry.glob("*/*.tar.xz"))
+
+
+def _named(name: str) -> tuple[str, str]:
+    variable = f"HITCHHIKE_{name.upper()}_SOURCE"
+    location, _, checksum = os.environ.get(variable, "").partition("#sha256=")
+    if location and "://" not in location and not Path(location).is_file():
+        raise InputError(f"no such file: {location}", "Name a tarball or a URL.", place=variable)
+    return location, checksum.lower()
+
+
+def _fetch(name: str, location: str, checksum: str, pool_path: str) -> Path:
+    filename = Path(pool_path).name
+
+    def fetch(directory: Path, log: Path) -> None:
+        target = directory / filename
+        origin = location or f"{debian.mirrors()[debian.SUITE]}/pool/main/{pool_path}"
+        if "://" in origin:
+            system.require("sources")
+            debian.download_file(origin, target, log)
+        else:
+            shutil.copyfile(origin, target)
+        if (found := _sha256(target)) != checksum:
+            raise BuildError(
+                f"{origin} has SHA-256 {found}, not {checksum}",
+                f"Name a good copy with HITCHHIKE_{name.upper()}_SOURCE=PATH_OR_URL[#sha256=HEX].",
+            )
+
+    key = cache.digest(checksum)
+    return cache.entry(f"source-{name}", key, f"Fetching {name}", fetch) / filename
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Collectors: what is recorded about a host, beside what the workload reports."""

@@ -1,0 +1,45 @@
+"""Host-wide cost and the Hitchhike counters, over a workload's measured window.
+
+Our tools sample the kernel's counters themselves, as only they know when the ramp has ended.
+"""
+
+from typing import Any
+
+from hitchhike.model.trial import Measurement
+
+# All that keeps its meaning in a guest whose clock counts instructions.
+_TIMELESS = ("instructions_per_io", "fast_path_share", "verified", "ios_done")
+
+
+def metrics(measurement: Measurement, *, counted: bool) -> dict[str, float | None]:
+    """Return the workload's metrics with those that follow from its window."""
+    window = measurement.window or {}
+    found = measurement.metrics | {"fast_path_share": _fast_path_share(window)}
+    ios = window.get("reads", 0) + window.get("writes", 0)
+    found["ios_done"] = ios or None
+    if counted:
+        found["instructions_per_io"] = window["busy_ns"] / ios if ios else None
+        return {name: value if name in _TIMELESS else None for name, value in found.items()}
+    if window.get("busy_ns", 0) > 0 and window["elapsed_ns"]:
+        found["cpu_cores"] = cores = window["busy_ns"] / window["elapsed_ns"]
+        found["iops_per_core"] = iops / cores if (iops := found.get("iops")) else None
+    return found
+
+
+def fallbacks(measurement: Measurement) -> list[str]:
+    """Return a note on why reads left the fast path, if any did."""
+    counters = (measurement.window or {}).get("hitchhike", {})
+    reasons = [
+        name
+        for name, count in counters.items()
+        if count and name.startswith(("fallback_", "redone_")) and name != "fallback_segments"
+    ]
+    return [f"some reads left the fast path: {', '.join(reasons)}"] if reasons else []
+
+
+def _fast_path_share(window: dict[str, Any]) -> float | None:
+    if "hitchhike" not in window or not window["reads"]:
+        return None
+    fast = window["hitchhike"]["fast_segments"] - window["hitchhike"]["redone_segments"]
+    # Reads in flight as the window opens can be in one count and not in the other.
+    return float(min(1, max(0, fast / window["reads"])))

@@ -1,0 +1,1 @@
+"""Hosts: their inventory, the transports that reach them, and their drives."""

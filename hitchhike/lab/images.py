@@ -1,0 +1,79 @@
+"""The lab's disk images. QEMU never writes to them: each boot has its own overlay."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from hitchhike.builds import apps, cache, debian, system
+from hitchhike.model.units import GIB, MIB
+
+DRIVE_SIZE = 1 * GIB
+_GUEST = Path(__file__).with_name("guest")
+_PACKAGES = ("openssh-server", "mount", "e2fsprogs", "xfsprogs", "procps", "python3")
+
+
+def root() -> Path:
+    """Return a directory with Debian's root.ext2, our client_key and the guest's host_key.pub."""
+
+    def make(directory: Path, log: Path) -> None:
+        directory.chmod(0o700)
+        for name in ("client_key", "host_key"):
+            keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "hitchhike-lab"]
+            system.run([*keygen, "-f", directory / name], log)
+        files = {
+            _GUEST / "init.sh": "/usr/sbin/lab-init",
+            _GUEST / "sshd_config": "/etc/ssh/lab_sshd_config",
+            directory / "host_key": "/etc/ssh/lab_host_key",
+            directory / "client_key.pub": "/etc/ssh/lab_authorized_keys",
+        }
+        hooks = [f"upload {shlex.quote(str(source))} {path}" for source, path in files.items()]
+        hooks += ['chmod 755 "$1"/usr/sbin/lab-init', 'chmod 600 "$1"/etc/ssh/lab_host_key']
+        hooks += ['chmod go-w "$1"/etc/ssh/lab_authorized_keys']
+        hooks += ['echo "PATH=/opt/hitchhike/bin:\\$PATH" > "$1"/etc/profile.d/hitchhike.sh']
+        image = directory / "root.ext2"
+        system.run(
+            [
+                *("mmdebstrap", "--verbose", "--variant=apt", f"--include={','.join(_PACKAGES)}"),
+                *(f"--dpkgopt=path-exclude=/usr/share/{x}/*" for x in ("doc", "locale", "info")),
+                *(f"--customize-hook={hook}" for hook in hooks),
+                *(debian.SUITE, str(image), *debian.sources_list()),
+            ],
+            log,
+            # Without root, mmdebstrap works as other user ids, which a private TMPDIR locks out.
+            env={"TMPDIR": "/tmp"},
+        )
+        system.run(["resize2fs", "-f", image, "2G"], log)
+
+    key = cache.digest(_GUEST, Path(__file__))
+    return cache.entry("lab-root", key, "Building the lab's Debian root (about a minute)", make)
+
+
+def tools() -> Path:
+    """Return an image of our tools, which the guest mounts where an installed host has them."""
+    prefix = apps.build()
+
+    def make(directory: Path, log: Path) -> None:
+        needed = sum(path.lstat().st_size for path in prefix.rglob("*")) // MIB * 2 + 32
+        staged = shutil.copytree(prefix, directory / "files", symlinks=True)
+        # Whatever the umask was, tests run these as other users.
+        system.run(["chmod", "-R", "a+rX", staged], log)
+        mkfs = ["mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", str(staged)]
+        system.run([*mkfs, directory / "tools.img", f"{needed}M"], log)
+        shutil.rmtree(staged)
+
+    key = cache.digest(prefix.name, Path(__file__))
+    return cache.entry("lab-tools", key, "Packing the tools for the lab", make) / "tools.img"
+
+
+def drive() -> Path:
+    """Return a drive's image, in which each little-endian 8-byte word holds its own offset."""
+
+    def make(directory: Path, _log: Path) -> None:
+        import numpy as np
+
+        with (directory / "drive.img").open("wb") as image:
+            for start in range(0, DRIVE_SIZE, 16 * MIB):
+                image.write(np.arange(start, start + 16 * MIB, 8, dtype="<u8").tobytes())
+
+    key = cache.digest(f"offset stamps, {DRIVE_SIZE} bytes")
+    return cache.entry("lab-drive", key, "Filling the lab's drive", make) / "drive.img"

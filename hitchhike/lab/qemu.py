@@ -1,0 +1,82 @@
+"""The lab machine as a QEMU command line."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from hitchhike.builds import kernel, system
+from hitchhike.hosts.host import LAB_MARK
+from hitchhike.lab import images
+
+DRIVES = {"ssd0": "HITCHHIKE-SSD0", "ssd1": "HITCHHIKE-SSD1"}
+"""Each drive's name in the inventory, and its serial number."""
+
+_KERNEL_ARGUMENTS = (
+    "console=ttyS0 quiet panic=-1",
+    "root=/dev/vda rootfstype=ext4 rw init=/usr/sbin/lab-init",
+    "ip=10.0.2.15::10.0.2.2:255.255.255.0:lab:eth0:off",
+    "nvme.poll_queues=1",
+    # A busy controller makes the guest doubt its TSC and its timer interrupt. The clocks that it
+    # would fall back on cost hundreds of instructions more a reading.
+    "tsc=reliable no_timer_check",
+    LAB_MARK,
+)
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: Path
+    root: Path
+    tools: Path
+    drive: Path
+    counted: bool = False
+    cpus: int = 1
+
+
+def build(image: Path | str = "lab", *, counted: bool = False, cpus: int = 1) -> Machine:
+    """Build what is missing of a machine that boots a kernel flavor, or a given bzImage."""
+    system.require("sources", "apps", "lab")
+    path = image if isinstance(image, Path) else kernel.build(image)
+    return Machine(path, images.root(), images.tools(), images.drive(), counted, cpus)
+
+
+def _has_kvm() -> bool:
+    """Return whether KVM works. Some sandboxes have /dev/kvm on a CPU that cannot use it."""
+    if not re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()):
+        return False
+    try:
+        os.close(os.open("/dev/kvm", os.O_RDWR))
+    except OSError:
+        return False
+    return True
+
+
+def _processor(machine: Machine) -> list[str]:
+    if machine.counted:
+        # One busy nanosecond is then one instruction. Without ERMS the kernel copies by words,
+        # not with a `rep movsb` that would count once a byte.
+        return ["-accel", "tcg", "-smp", "1", "-cpu", "max,-erms", "-icount", "shift=0,sleep=on"]
+    accelerator, model = ("kvm", "host") if _has_kvm() else ("tcg", "max,-erms")
+    return ["-accel", accelerator, "-smp", str(machine.cpus), "-cpu", model]
+
+
+def _drive(name: str, image: Path, device: str) -> list[str]:
+    # snapshot=on keeps writes in a file that QEMU unlinks at once, so no crash can leave it.
+    drive = f"id={name},if=none,format=raw,snapshot=on,file={str(image).replace(',', ',,')}"
+    return ["-drive", drive, "-device", f"{device},drive={name}"]
+
+
+def command(machine: Machine, port: int) -> list[str]:
+    """Return the command that boots the machine, with its console on stdout."""
+    words = ["qemu-system-x86_64", "-machine", "q35", "-m", "1G", *_processor(machine)]
+    words += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
+    words += ["-serial", "stdio", "-device", "virtio-rng-pci"]
+    words += ["-kernel", str(machine.kernel), "-append", " ".join(_KERNEL_ARGUMENTS)]
+    words += ["-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"]
+    words += ["-device", "virtio-net-pci,netdev=net,romfile="]
+    words += _drive("root", machine.root / "root.ext2", "virtio-blk-pci")
+    words += _drive("tools", machine.tools, "virtio-blk-pci")
+    for name, serial in DRIVES.items():
+        words += _drive(name, machine.drive, f"nvme,serial={serial}")
+    return words

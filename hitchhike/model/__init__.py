@@ -1,0 +1,1 @@
+"""What every layer shares: errors, units, engines, and the types that flow between layers."""

@@ -1,0 +1,19 @@
+"""Where the package finds its data and keeps its cache."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def data(folder: str) -> Path:
+    """Return `kernel`, `apps` or `experiments`: inside a wheel, or beside it in a checkout."""
+    package = Path(__file__).resolve().parent.parent
+    bundled = package / "_data"
+    return (bundled if bundled.is_dir() else package.parent) / folder
+
+
+def cache() -> Path:
+    """Return the directory of downloads and builds. Everything in it can be made again."""
+    chosen = os.environ.get("HITCHHIKE_CACHE") or platformdirs.user_cache_dir("hitchhike")
+    return Path(chosen).expanduser().resolve()

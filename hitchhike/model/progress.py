@@ -1,0 +1,55 @@
+"""Messages and progress, on stderr so that stdout carries only data."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from hitchhike.model.units import format_duration
+
+_console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
+_HEARTBEAT_SECONDS = 30
+
+
+def say(message: str) -> None:
+    """Print one message."""
+    _console.print(message)
+
+
+@contextmanager
+def step(title: str, detail: Callable[[], str] = str) -> Iterator[None]:
+    """Show that a long step is alive: a spinner on a terminal, a line now and then in a log."""
+    began = time.monotonic()
+
+    def status() -> str:
+        return f"{title} ({format_duration(time.monotonic() - began)}) {detail()}".rstrip()
+
+    if sys.stderr.isatty():
+        spinner = Spinner("dots")
+
+        def render() -> Spinner:
+            spinner.update(text=Text(status()[: _console.width - 3]))
+            return spinner
+
+        with Live(console=_console, get_renderable=render, transient=True):
+            yield
+        return
+
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(_HEARTBEAT_SECONDS):
+            say(f"  {status()}")
+
+    say(title)
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

@@ -1,0 +1,70 @@
+"""Sizes, durations and counts, from the ways that people write them."""
+
+import re
+from decimal import Decimal
+
+KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
+
+_QUANTITY = re.compile(r"\s*(\d[\d_]*(?:\.\d+)?(?:e\+?\d{1,2})?)\s*([a-z]*)\s*", re.ASCII)
+_BYTES = {"": 1, "b": 1} | {
+    prefix + suffix: factor
+    for prefix, factor in zip("kmgt", (KIB, MIB, GIB, TIB), strict=True)
+    for suffix in ("", "b", "ib")
+}
+_MILLISECONDS = {
+    "ms": 1,
+    "": 1000,
+    "s": 1000,
+    "sec": 1000,
+    "m": 60_000,
+    "min": 60_000,
+    "h": 3_600_000,
+}
+
+
+def _split(value: object) -> tuple[Decimal, str] | None:
+    match = _QUANTITY.fullmatch(" ".join(str(value).lower().split()))
+    return (Decimal(match[1].replace("_", "")), match[2]) if match else None
+
+
+def parse_size(value: object) -> int:
+    """Return bytes. Every prefix is binary, so 4k, 4 KB and 4 KiB are all 4096."""
+    parts = _split(value)
+    if parts is None or parts[1] not in _BYTES:
+        raise ValueError(f"'{value}' is not a size\nWrite it like 4096, 4k or 100GiB.")
+    size = parts[0] * _BYTES[parts[1]]
+    if size == 0 or size != int(size):
+        raise ValueError(f"'{value}' is not a whole number of bytes above zero\nWrite it like 4k.")
+    return int(size)
+
+
+def parse_duration(value: object) -> float:
+    """Return seconds."""
+    parts = _split(value)
+    if parts is None or parts[1] not in _MILLISECONDS:
+        raise ValueError(f"'{value}' is not a duration\nWrite it like 500ms, 30s, 5m or 1h.")
+    return float(parts[0] * _MILLISECONDS[parts[1]] / 1000)
+
+
+def parse_count(value: object) -> int:
+    """Return a whole number above zero. 010 is ten, and 1e3 a thousand."""
+    parts = _split(value)
+    if parts is None or parts[1] or parts[0] < 1 or parts[0] != int(parts[0]):
+        raise ValueError(f"'{value}' is not a whole number above zero\nWrite it like 64 or 1e6.")
+    return int(parts[0])
+
+
+def format_size(size: int) -> str:
+    """Return a size in the largest unit that keeps it exact."""
+    for unit, factor in (("TiB", TIB), ("GiB", GIB), ("MiB", MIB), ("KiB", KIB)):
+        if size >= factor and size % factor == 0:
+            return f"{size // factor}{unit}"
+    return str(size)
+
+
+def format_duration(seconds: float) -> str:
+    """Return a rough duration, such as 3m 20s."""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60}m"
+    return f"{minutes}m {rest}s" if minutes else f"{rest}s"

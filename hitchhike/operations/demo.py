@@ -1,0 +1,15 @@
+"""The quickstart experiment on the lab VM, timed and then counted."""
+
+from pathlib import Path
+
+from hitchhike.model import paths
+from hitchhike.operations.run import new_directory, run
+from hitchhike.results import rundir
+
+
+def demo(out: Path | None = None) -> tuple[rundir.Run, rundir.Run]:
+    """Return the timed run and the counted one, which are `timed` and `counted` under `out`."""
+    file = paths.data("experiments") / "quickstart.yaml"
+    out = out or new_directory("demo")
+    rundir.check_unused(out)
+    return run(file, out=out / "timed"), run(file, out=out / "counted", count_instructions=True)

@@ -1,0 +1,1 @@
+"""Run directories, and the tables that are made from them."""

@@ -1,0 +1,138 @@
+"""The parameters that every block I/O workload has, and how they bear on each other."""
+
+from collections.abc import Callable, Collection
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+from hitchhike.model.engines import ENGINES, MAX_MERGE, RESERVED_ENGINES
+from hitchhike.model.errors import suggest
+from hitchhike.model.trial import Cell, Needs, Storage
+from hitchhike.model.units import MIB, format_size, parse_count, parse_duration, parse_size
+
+FILE_SIZE = 256 * MIB
+# For estimates and deadlines only: the pace of an emulated drive on a busy machine.
+_SLOW_IOPS = 20_000
+
+
+def one_of(kind: str, choices: Collection[str], reserved: Collection[str] = ()) -> BeforeValidator:
+    def check(value: object) -> str:
+        word = str(value).strip().lower()
+        if word in reserved:
+            raise ValueError(
+                f"the {kind} '{word}' is not supported in this release\n"
+                f"Choose from: {', '.join(choices)}."
+            )
+        if word not in choices:
+            raise ValueError(f"unknown {kind} '{value}'\n{suggest(word, choices)}")
+        return word
+
+    return BeforeValidator(check)
+
+
+def _bounded(parse: Callable[[object], int], most: int) -> BeforeValidator:
+    def check(value: object) -> int:
+        if (number := parse(value)) > most:
+            raise ValueError(f"'{value}' is too large\nThe most is {most}.")
+        return number
+
+    return BeforeValidator(check)
+
+
+def _block_size(value: object) -> int:
+    if (size := parse_size(value)) % 512:
+        raise ValueError(f"direct I/O cannot use blocks of {size} bytes\nUse a multiple of 512.")
+    return size
+
+
+def _runtime(value: object) -> float:
+    if (seconds := parse_duration(value)) < 0.001:
+        raise ValueError(f"a runtime of '{value}' measures nothing\nUse 1ms or more, or set ios.")
+    return seconds
+
+
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f"'{value}' is neither true nor false\nWrite true or false.")
+    return word in ("true", "yes", "on", "1")
+
+
+Switch = Annotated[bool, BeforeValidator(_switch)]
+Depth = Annotated[int, _bounded(parse_count, 32768)]
+
+
+class IoParams(BaseModel):
+    engine: Annotated[str, one_of("engine", ENGINES, RESERVED_ENGINES)] = "io_uring"
+    device: str | None = None
+    directory: str | None = None
+    filesystem: Annotated[str, one_of("filesystem", ("none", "ext4", "xfs"))] = "none"
+    size: Annotated[int, _bounded(parse_size, 1 << 62)] | None = None
+    rw: str = "randread"
+    bs: Annotated[int, _bounded(_block_size, 1 << 30)] = 4096
+    threads: Annotated[int, _bounded(parse_count, 1024)] = 1
+    runtime: Annotated[float, BeforeValidator(_runtime)] = 30.0
+    ramp: Annotated[float, BeforeValidator(parse_duration)] = 10.0
+    ios: Annotated[int, _bounded(parse_count, 1 << 48)] | None = None
+    depth: Depth = 256
+    merge: Annotated[int, _bounded(parse_count, MAX_MERGE)] = 64
+    groups: Depth | None = None
+    batch: Depth = 32
+
+
+def resolve(defaults: Cell, given: Cell) -> Cell:
+    """Fill in defaults, apply the caps, and blank what does not apply."""
+    cell = defaults | given
+    _resolve_storage(cell)
+    if cell["ios"]:
+        cell["runtime"] = cell["ramp"] = None
+    if cell["groups"]:
+        if "depth" in given:
+            raise ValueError("both depth and groups are set\nKeep one: depth = groups x merge.")
+        cell["depth"] = cell["groups"] * cell["merge"]
+    if ENGINES[cell["engine"]].merges:
+        merge = min(cell["merge"], cell["depth"])
+        return cell | {"merge": merge, "groups": -(-cell["depth"] // merge), "batch": None}
+    return cell | {"merge": None, "groups": None, "batch": min(cell["batch"], cell["depth"])}
+
+
+def _resolve_storage(cell: Cell) -> None:
+    if cell["directory"] and cell["device"]:
+        raise ValueError("both device and directory are set\nKeep one.")
+    if cell["directory"] and cell["filesystem"] != "none":
+        raise ValueError("a directory cannot be formatted\nUse filesystem with a device.")
+    if not cell["directory"]:
+        cell["device"] = cell["device"] or "ssd0"
+    if cell["directory"] or cell["filesystem"] != "none":
+        cell["size"] = cell["size"] or FILE_SIZE
+    if cell["size"] and cell["size"] < cell["bs"]:
+        raise ValueError(f"size is less than one block of {format_size(cell['bs'])}\nRaise it.")
+
+
+def writes(cell: Cell) -> bool:
+    # A list of what only reads, so that a mode which nobody thought of counts as a write.
+    return cell["rw"] not in ("read", "randread")
+
+
+def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
+    engine = ENGINES[cell["engine"]]
+    counted_seconds = (cell["ios"] or 0) * max(1, cell["bs"] / 4096) / _SLOW_IOPS
+    return Needs(
+        storage=Storage(
+            cell["device"], cell["directory"], cell["filesystem"], cell["size"], writes(cell)
+        ),
+        tool=tool,
+        block_size=cell["bs"],
+        seconds=counted_seconds or cell["runtime"] + cell["ramp"],
+        timed=not cell["ios"],
+        any_build=any_build,
+        series=engine.needs_series,
+        auto_merge=engine.auto,
+        poll_queues=engine.polled,
+    )
+
+
+def depth_notes(cell: Cell) -> list[str]:
+    if cell["engine"] == "psync" and cell["depth"] > 1:
+        return [f"psync is synchronous: it ran at depth 1, not {cell['depth']}"]
+    return []
