@@ -66,7 +66,7 @@ static void refine_idle(struct window_sample *sample)
 	}
 	fclose(file);
 	/* Without NO_HZ they stand still and /proc/stat has another source. */
-	if (found == 2 && idle_ns && idle_ns - sample->idle_ns < 2 * tick_ns()) {
+	if (found == 2 && idle_ns - sample->idle_ns < 2 * tick_ns()) {
 		sample->idle_ns = idle_ns;
 		sample->exact = true;
 	}

@@ -45,7 +45,10 @@ static int write_opcode(const struct hitchhike_queue *q)
 	return q->registered ? IORING_OP_WRITE_FIXED : IORING_OP_WRITE;
 }
 
-/* Submit all that is staged, and return with at least min CQEs in the ring. */
+/*
+ * Submit all that is staged and wait for min CQEs. There may be fewer: a signal
+ * ends the wait, and a polling ring does not poll while it holds any.
+ */
 static int enter(struct io_uring *ring, unsigned int min)
 {
 	do {
@@ -54,7 +57,7 @@ static int enter(struct io_uring *ring, unsigned int min)
 
 		if (ret < 0 && ret != -EINTR)
 			return ret;
-	} while (io_uring_sq_ready(ring) || io_uring_cq_ready(ring) < min);
+	} while (io_uring_sq_ready(ring));
 	return 0;
 }
 
@@ -87,21 +90,25 @@ static int uring_reap(struct hitchhike_queue *q, struct hitchhike_completion *ou
 		      unsigned int min, unsigned int max)
 {
 	struct io_uring *ring = q->state;
-	unsigned int head, count = 0;
-	struct io_uring_cqe *cqe;
-	int ret = enter(ring, min);
+	unsigned int count = 0;
 
-	if (ret)
-		return ret;
-	io_uring_for_each_cqe(ring, head, cqe) {
-		if (count == max)
-			break;
-		out[count++] = (struct hitchhike_completion){
-			.tag = cqe->user_data,
-			.result = cqe->res,
-		};
-	}
-	io_uring_cq_advance(ring, count);
+	do {
+		int ret = enter(ring, min - count);
+		unsigned int head, before = count;
+		struct io_uring_cqe *cqe;
+
+		if (ret)
+			return count ? (int)count : ret;
+		io_uring_for_each_cqe(ring, head, cqe) {
+			if (count == max)
+				break;
+			out[count++] = (struct hitchhike_completion){
+				.tag = cqe->user_data,
+				.result = cqe->res,
+			};
+		}
+		io_uring_cq_advance(ring, count - before);
+	} while (count < min);
 	return count;
 }
 
