@@ -90,7 +90,7 @@ def measure(points: list[Point], out: Path) -> dict[Point, rows.Row]:
     boots = defaultdict(list)
     for point in dict.fromkeys(points):
         boots[point.kernel, "fio" if point.accounting else "reads"].append(point)
-    found = {}
+    found: dict[Point, rows.Row] = {}
     for (kernel, workload), members in boots.items():
         name = f"{workload}-{kernel}"
         experiment = {"version": 1, "name": name, "workload": workload}

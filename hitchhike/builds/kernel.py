@@ -5,8 +5,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import Timeout
-
 from hitchhike.builds import cache, kconfig, patches, sources, system
 from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, InputError, suggest
@@ -18,9 +16,8 @@ FLAVORS = {
     "debug": "the series, with lab.config and debug.config",
 }
 
-# Fixed, or every build would compile and link a new version banner.
+# These end up in the kernel log, which people publish with results.
 _IDENTITY = {"KBUILD_BUILD_USER": "hitchhike", "KBUILD_BUILD_HOST": "lab"}
-_OBJTOOL = "build/tools/objtool/objtool"
 
 
 def build(flavor: str = "lab", series: Sequence[Path] | None = None) -> Path:
@@ -79,36 +76,13 @@ def _options(flavor: str) -> dict[str, str]:
 
 
 def _make(tree: Path, log: Path, *arguments: str) -> None:
-    # Objects go to a direct subdirectory, because only then does kbuild record relative paths,
-    # and only those survive _create_tree's copy.
     command = ["make", system.jobs(), "ARCH=x86_64", "O=build", *arguments]
     system.run(command, log, cwd=tree, env=_IDENTITY)
 
 
 def _create_tree(tree: Path, pristine: Path, log: Path) -> None:
-    """Link a source tree into place, with another flavor's objects if those may be reused."""
     partial = tree.with_name(f"{tree.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
-    # The debug flavor's compiler flags share no object with the others.
-    for sibling in () if tree.name == "debug" else ("lab", "off", "stock"):
-        seed = tree.with_name(sibling)
-        if not (seed / "build/vmlinux").exists():
-            continue
-        try:
-            with cache.lock(f"kernel-{sibling}").acquire(timeout=0):
-                system.run(["cp", "-al", seed, partial], log)
-                shutil.rmtree(partial / "build")
-                system.run(["cp", "-a", seed / "build", partial / "build"], log)
-        except Timeout:
-            continue
-        partial.rename(tree)
-        # objtool records absolute paths, so it is built again, from the same source. Its new
-        # date would make every object look stale.
-        before = (tree / _OBJTOOL).stat()
-        shutil.rmtree((tree / _OBJTOOL).parent)
-        _make(tree, log, "tools/objtool")
-        os.utime(tree / _OBJTOOL, ns=(before.st_atime_ns, before.st_mtime_ns))
-        return
     system.run(["cp", "-al", pristine, partial], log)
     partial.rename(tree)
 

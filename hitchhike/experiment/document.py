@@ -73,7 +73,9 @@ def decode(raw: bytes, name: str) -> str:
 
 
 def parse(raw: bytes, name: str) -> Node:
-    lines = [line.rstrip() for line in decode(raw, name).split("\n")]
+    # Text pasted from a web page has no-break spaces, which YAML would take for letters.
+    text = decode(raw, name).replace("\N{NO-BREAK SPACE}", " ")
+    lines = [line.rstrip() for line in text.split("\n")]
     try:
         root = YAML(typ="safe", pure=True).compose("\n".join(lines))
     except MarkedYAMLError as error:

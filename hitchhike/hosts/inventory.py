@@ -58,6 +58,7 @@ def _ansible_inventory(path: Path, limit: str | None) -> dict[str, Any]:
         # By default Ansible only warns about these, and carries on with fewer hosts.
         "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
         "ANSIBLE_DUPLICATE_YAML_DICT_KEY": "error",
+        "ANSIBLE_YAML_FILENAME_EXT": ".yml,.yaml,.json,.YML,.YAML,.JSON",
         "ANSIBLE_NOCOLOR": "1",
         "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
     }
