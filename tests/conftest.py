@@ -1,6 +1,10 @@
 """Fixtures for every test: running lab VMs, and the built tools."""
 
+import os
+import subprocess
+import sys
 from contextlib import contextmanager
+from textwrap import dedent
 
 import pytest
 from hypothesis import settings
@@ -36,3 +40,35 @@ def stock_lab():
 @pytest.fixture(scope="session")
 def apps_prefix():
     return apps.build()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in an empty folder, and checks its exit code and manners."""
+
+    def run(*arguments, code=0, env=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "hitchhike", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    """Writes an experiment file: two lines of head, then the given text."""
+
+    def write(text, workload="fio"):
+        path = tmp_path / "experiment.yaml"
+        path.write_text(f"version: 1\nworkload: {workload}\n{dedent(text).lstrip()}")
+        return path
+
+    return write

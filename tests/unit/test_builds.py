@@ -1,0 +1,168 @@
+import hashlib
+import os
+import shutil
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from hitchhike.builds import cache, kconfig, kernel_tree, patches, sources, system
+from hitchhike.model import paths
+from hitchhike.model.errors import BuildError, InputError, RefusedError
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HITCHHIKE_CACHE", str(tmp_path / "cache"))
+
+
+def test_an_interrupted_build_leaves_no_entry():
+    def interrupted(directory, log):
+        (directory / "half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.entry("thing", "key", "Building", interrupted)
+    entry = cache.entry("thing", "key", "Building", lambda d, log: (d / "whole").touch())
+    assert [path.name for path in entry.iterdir()] == ["whole"]
+
+
+def test_builds_of_one_entry_at_once_make_it_once():
+    calls, together = [], threading.Barrier(4)
+
+    def slow(directory, log):
+        calls.append(directory)
+        system.run(["sleep", "0.2"], log)
+
+    def build(_):
+        together.wait()
+        return cache.entry("thing", "key", "Building", slow)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(build, range(4)))) == 1
+    assert len(calls) == 1
+
+
+def test_a_key_follows_contents_and_names_but_not_the_place(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/file").write_text("one")
+    copy = shutil.copytree(tmp_path / "a", tmp_path / "b")
+    keys = [cache.digest(copy)]
+    assert keys == [cache.digest(tmp_path / "a")]
+    (copy / "file").write_text("two")
+    keys.append(cache.digest(copy))
+    (copy / "file").rename(copy / "other")
+    assert len({*keys, cache.digest(copy)}) == 3
+
+
+def test_a_failed_step_shows_its_error_and_its_log(tmp_path):
+    with pytest.raises(BuildError, match=r"(?s)x\.c:1: error: no.*build\.log"):
+        system.run(["sh", "-c", "echo x.c:1: error\\: no; seq 99; false"], tmp_path / "build.log")
+
+
+def test_a_missing_package_is_named_with_its_command(monkeypatch, tmp_path):
+    monkeypatch.setattr(system, "search_path", lambda: str(tmp_path))
+    with pytest.raises(RefusedError, match=r"sudo apt-get install .*qemu-system-x86"):
+        system.require("lab")
+
+
+def test_a_named_source_is_verified(tmp_path, monkeypatch):
+    (tmp_path / "fio.tar.gz").write_bytes(b"mine")
+    monkeypatch.setenv("HITCHHIKE_FIO_SOURCE", str(tmp_path / "fio.tar.gz"))
+    with pytest.raises(BuildError, match="SHA-256"):
+        sources.tarball("fio")
+    checksum = hashlib.sha256(b"mine").hexdigest()
+    monkeypatch.setenv("HITCHHIKE_FIO_SOURCE", f"file://{tmp_path}/fio.tar.gz#sha256={checksum}")
+    assert sources.tarball("fio").read_bytes() == b"mine"
+
+
+def test_a_url_for_linux_needs_a_checksum(tmp_path, monkeypatch):
+    monkeypatch.setenv("HITCHHIKE_LINUX_SOURCE", f"file://{tmp_path}/linux.tar")
+    with pytest.raises(InputError, match="sha256"):
+        sources.linux()
+
+
+def test_options_that_kconfig_dropped_are_found():
+    wanted = kconfig.parse("CONFIG_A=y\n# CONFIG_B is not set\n# CONFIG_C is not set\nCONFIG_D=4\n")
+    assert kconfig.unmet(wanted, kconfig.parse("CONFIG_B=y\nCONFIG_D=4\n")) == [
+        "CONFIG_A is n, not y",
+        "CONFIG_B is y, not n",
+    ]
+
+
+@pytest.fixture
+def pristine(tmp_path, monkeypatch):
+    """A Linux of three files, and an empty kernel/patches for it."""
+    source = tmp_path / "linux"
+    source.mkdir()
+    for name, text in {"a.c": "a\n", "b.c": "b\n", ".gitignore": "*.o\n/*\n"}.items():
+        (source / name).write_text(text)
+    subprocess.run(["tar", "-cf", "linux.tar", "linux"], cwd=tmp_path, check=True)
+    monkeypatch.setenv("HITCHHIKE_LINUX_SOURCE", str(tmp_path / "linux.tar"))
+    (tmp_path / "kernel/patches").mkdir(parents=True)
+    monkeypatch.setattr(paths, "data", lambda folder: tmp_path / folder)
+    return sources.linux()
+
+
+def change(tmp_path, name, old, new):
+    path = tmp_path / f"{name}-{new}.patch"
+    before = f"--- a/{name}\n" if old else "--- /dev/null\n"
+    hunk = f"@@ -1 +1 @@\n-{old}\n" if old else "@@ -0,0 +1 @@\n"
+    path.write_text(f"{before}+++ b/{name}\n{hunk}+{new}\n")
+    return path
+
+
+def test_a_changed_series_touches_only_the_files_that_differ(pristine, tmp_path):
+    tree, log = tmp_path / "tree", tmp_path / "log"
+    shutil.copytree(pristine, tree, copy_function=os.link)
+    kept = change(tmp_path, "a.c", "a", "A")
+    dropped = [change(tmp_path, "b.c", "b", "B"), change(tmp_path, "new.c", "", "N")]
+    patches.sync(tree, pristine, [kept, *dropped], log)
+    assert [(tree / name).read_text() for name in ("a.c", "b.c", "new.c")] == ["A\n", "B\n", "N\n"]
+    assert (pristine / "a.c").read_text() == "a\n"
+    for name in ("a.c", "b.c"):
+        os.utime(tree / name, (1, 1))
+
+    patches.sync(tree, pristine, [kept], log)
+    assert (tree / "a.c").stat().st_mtime == 1
+    assert (tree / "b.c").read_text() == "b\n"
+    # Newer than any object, or make would keep the one built from the patched file.
+    assert (tree / "b.c").stat().st_mtime >= dropped[0].stat().st_mtime
+    assert not (tree / "new.c").exists()
+
+    with pytest.raises(BuildError, match=r"a\.c-x\.patch: does not apply"):
+        patches.sync(tree, pristine, [change(tmp_path, "a.c", "other", "x")], log)
+    assert (tree / "a.c").read_text() == "A\n"
+
+
+def commit(tree, name, text):
+    (tree / name).write_text(text)
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    subprocess.run([*git, "add", name], cwd=tree, check=True)
+    subprocess.run([*git, "commit", "-qm", f"Change {name}"], cwd=tree, check=True)
+
+
+def test_a_series_survives_the_round_trip_unchanged(pristine, tmp_path):
+    tree = kernel_tree.apply()
+    commit(tree, "a.c", "A\n")
+    commit(tree, "new.c", "N\n")
+    first = {patch.name: patch.read_bytes() for patch in kernel_tree.export()}
+    assert list(first) == ["0001-Change-a.c.patch", "0002-Change-new.c.patch"]
+    shutil.rmtree(tree)
+    assert (kernel_tree.apply() / "new.c").read_text() == "N\n"
+    assert {patch.name: patch.read_bytes() for patch in kernel_tree.export()} == first
+
+
+def test_neither_side_overwrites_the_others_work(pristine, tmp_path):
+    tree = kernel_tree.apply()
+    commit(tree, "a.c", "A\n")
+    kernel_tree.export()
+    commit(tree, "b.c", "unexported\n")
+    assert kernel_tree.apply() == tree
+    (tmp_path / "kernel/patches/series").write_text("")
+    with pytest.raises(RefusedError, match="not exported"):
+        kernel_tree.apply()
+    with pytest.raises(RefusedError, match="would undo"):
+        kernel_tree.export()
+    assert (tree / "b.c").read_text() == "unexported\n"

@@ -1,0 +1,107 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from hitchhike.collectors import window
+from hitchhike.model.errors import TrialError
+from hitchhike.model.trial import Measurement, Output, Site
+from hitchhike.workloads import fio
+
+OUTPUTS = Path(__file__).parents[1] / "data/fio-outputs"
+CASES = json.loads((OUTPUTS / "expected.json").read_text())
+SITE = Site("fio", "/dev/disk/by-path/pci-0000:01:00.0", 4 << 30, stamped=False, seed=1)
+
+
+def parse(text, code=0, stderr="", **given):
+    return fio.parse(fio.resolve(given), Output(code, text, stderr))
+
+
+def sample(name):
+    return (OUTPUTS / name).read_text()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_real_output(name):
+    case = CASES[name]
+    if case["expected"] == "failed":
+        with pytest.raises(TrialError):
+            parse(sample(name), case["exit_code"], case["stderr"])
+    else:
+        metrics = parse(sample(name), case["exit_code"], case["stderr"]).metrics
+        assert {key: metrics[key] for key in case["expected"]} == pytest.approx(case["expected"])
+
+
+def test_each_sign_of_failure_is_enough_alone():
+    killed = "worker_killed_but_error_zero.txt"
+    with pytest.raises(TrialError, match="got signal=9"):
+        parse(sample(killed), 0, CASES[killed]["stderr"])
+    with pytest.raises(TrialError, match="error 22"):
+        parse(sample("failed_job_unaligned_direct.txt"))
+    with pytest.raises(TrialError, match="exited with 1"):
+        parse(sample("plain_randread.json"), 1)
+    idle = json.loads(sample("plain_randread.json"))
+    idle["jobs"][0]["read"]["io_bytes"] = 0
+    with pytest.raises(TrialError, match="no I/O"):
+        parse(json.dumps(idle))
+
+
+def test_an_interim_report_does_not_stand_in_for_a_cut_off_final_one():
+    with pytest.raises(TrialError, match="no complete report"):
+        parse(sample("status_interval_multi_document.txt")[:-200])
+
+
+def test_an_impossible_latency_leaves_a_note():
+    assert "exceeds" in parse(sample("sqpoll_bogus_clat.json")).notes[0]
+
+
+def test_percentiles_of_jobs_without_histograms_are_not_averaged():
+    report = json.loads(sample("plain_randread.json"))
+    report["jobs"] *= 2
+    metrics = parse(json.dumps(report)).metrics
+    assert metrics["iops"] == pytest.approx(2 * 99812.187812)
+    assert metrics["read_clat_p99_us"] is None
+
+
+def test_grouped_iops_count_single_reads():
+    # These 4 KiB units, taken as groups of eight 512-byte reads.
+    found = parse(sample("plain_randread.json"), accounting="grouped", bs=512, batch=8)
+    assert found.metrics["iops"] == pytest.approx(8 * 99812.187812)
+
+
+def test_a_synchronous_engine_says_that_it_ran_at_depth_one():
+    found = parse(sample("note_before_json_iodepth_capped.txt"), engine="psync", depth=32)
+    assert found.metrics["achieved_depth"] == 1
+    assert "depth 1, not 32" in found.notes[-1]
+
+
+def test_the_command_leaves_fio_nothing_to_misread():
+    command = fio.command(fio.resolve({}), SITE)
+    assert r"--filename=/dev/disk/by-path/pci-0000\:01\:00.0" in command
+    assert {"--size=4294967296", "--allow_file_create=0", "--readonly"} <= set(command)
+
+
+@pytest.mark.parametrize("mode", ["write", "randwrite", "rw", "randrw", "trim"])
+def test_any_mode_but_reading_is_destructive(mode):
+    assert fio.needs(fio.resolve({"rw": mode})).storage.destructive
+
+
+WINDOW = {"elapsed_ns": 2000, "busy_ns": 1000, "reads": 10, "writes": 0}
+
+
+def test_a_counted_trial_has_no_time_metrics():
+    found = window.metrics(Measurement({"iops": 5.0}, WINDOW), counted=True)
+    assert (found["instructions_per_io"], found["iops"]) == (100, None)
+    assert "cpu_cores" not in found
+
+
+def test_cpu_is_the_hosts_over_the_window():
+    found = window.metrics(Measurement({"iops": 5.0}, WINDOW), counted=False)
+    assert (found["cpu_cores"], found["iops_per_core"]) == (0.5, 10)
+
+
+def test_the_share_leaves_out_redone_reads_and_is_null_without_counters():
+    counters = {"hitchhike": {"fast_segments": 9, "redone_segments": 2}}
+    found = window.metrics(Measurement({}, WINDOW | counters), counted=False)
+    assert found["fast_path_share"] == 0.7
+    assert window.metrics(Measurement({}, WINDOW), counted=False)["fast_path_share"] is None
