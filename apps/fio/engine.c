@@ -201,7 +201,7 @@ static int open_queue(struct thread_data *td, struct engine *e, int fd)
 	struct hitchhike_options queue_options = {
 		.backend = o->backend,
 		.depth = e->depth,
-		.merge = min(o->merge, e->depth),
+		.merge = o->merge,
 		.max_files = max(td->files_index, 16U),
 	};
 	struct hitchhike_error error;

@@ -1,0 +1,152 @@
+"""Our fio: the hitchhike engine in both accountings, and the measured window."""
+
+import pytest
+from places import ALL, HITCHHIKE, STOCK, counting
+
+BLOCKS = 2048  # of 4 KiB in the 8 MiB that every job covers
+ACCOUNTINGS = {
+    "per-read": ["bs=4k", "iodepth=256", "iodepth_batch=64", "iodepth_batch_complete_min=64"],
+    "grouped": ["hitchhike_bs=4k", "bs=256k", "iodepth=4"],
+}
+accountings = pytest.mark.parametrize("accounting", ACCOUNTINGS)
+
+
+def engine(backend, accounting):
+    return ["ioengine=hitchhike", f"hitchhike_backend={backend}", *ACCOUNTINGS[accounting]]
+
+
+def single_reads(report):
+    return sum(job["read"]["io_bytes"] for job in report["jobs"]) // 4096
+
+
+@accountings
+@pytest.mark.parametrize("backend", ALL)
+def test_single_reads_are_counted(drive, backend, accounting):
+    report, _ = drive.fio(*engine(backend, accounting), "rw=randread", "norandommap=1")
+    moved = report["window"]["hitchhike"]
+    assert report["window"]["reads"] == single_reads(report) == BLOCKS
+    assert report["jobs"][0]["read"]["total_ios"] == BLOCKS // (
+        64 if accounting == "grouped" else 1
+    )
+    expected = (BLOCKS, BLOCKS // 64) if backend in HITCHHIKE else (0, 0)
+    assert (moved["fast_segments"], moved["batches"]) == expected
+
+
+@accountings
+@pytest.mark.parametrize("backend", ["io_uring-fixed", *HITCHHIKE])
+def test_verify_passes_then_catches_a_corrupted_block(drive, backend, accounting):
+    job = [*engine(backend, accounting), "rw=randwrite", "size=2m", "verify=crc32c"]
+    report, _ = drive.fio(*job)
+    window = report["window"]
+    assert window["reads"] == window["writes"] == single_reads(report) == 512
+    assert window["hitchhike"]["fast_segments"] == (512 if backend in HITCHHIKE else 0)
+
+    drive.fio(*job, "verify_only=1")
+    drive.corrupt(77 * 4096 + 2000)
+    report, output = drive.fio(*job, "verify_only=1", check=False)
+    assert output.exit_code == 1
+    assert report["jobs"][0]["error"] != 0
+    assert "crc32c: verify failed" in output.stderr
+
+
+@accountings
+@pytest.mark.parametrize("backend", STOCK)
+def test_it_verifies_what_a_stock_engine_wrote(here, backend, accounting):
+    job = ["rw=randwrite", "verify=crc32c", "verify_interval=4k"]
+    unit = "bs=256k" if accounting == "grouped" else "bs=4k"
+    here.fio("ioengine=psync", unit, "do_verify=0", *job)
+    report, _ = here.fio(*engine(backend, accounting), "verify_only=1", *job)
+    assert single_reads(report) == BLOCKS
+
+
+def test_a_group_reads_scattered_blocks(drive):
+    """Neighbours would be merged by the block layer, and the drive would see fewer reads."""
+    stat = f"/sys/block/{drive.target.removeprefix('/dev/')}/stat"
+
+    def commands(rw):
+        before = int(drive.host.read(stat).split()[0])
+        drive.fio(*engine("libaio", "grouped"), f"rw={rw}", "size=512m", "io_size=8m")
+        return int(drive.host.read(stat).split()[0]) - before
+
+    assert commands("randread") > 0.98 * BLOCKS
+    assert commands("read") < 0.5 * BLOCKS
+
+
+def test_a_remainder_makes_a_shorter_group(drive):
+    job = [*engine("hitchhike-uring", "grouped"), "rw=randread", "norandommap=1"]
+    report, _ = drive.fio(*job, "iodepth=2", "hitchhike_depth=100", "number_ios=2")
+    moved = report["window"]["hitchhike"]
+    assert single_reads(report) == report["window"]["reads"] == moved["fast_segments"] == 100
+    assert moved["batches"] == 2
+
+
+@pytest.mark.parametrize("threads", [[], ["thread=1"]], ids=["processes", "threads"])
+def test_the_window_spans_all_jobs_and_leaves_out_the_ramp(drive, threads):
+    job = [*engine("hitchhike-uring", "grouped"), "rw=randread", "norandommap=1", "numjobs=3"]
+    with counting(drive.host) as moved:
+        report, _ = drive.fio(*job, "time_based=1", "ramp_time=1", "runtime=1", *threads)
+    window = report["window"]
+    in_window = window["hitchhike"]["fast_segments"]
+    assert window["reads"] == pytest.approx(in_window, abs=3 * 64)
+    assert 0 < in_window < moved["fast_segments"] - 3 * 256
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["ioengine=psync"],
+        ["ioengine=libaio", "iodepth=16"],
+        ["ioengine=libaio", "iodepth=4", "io_submit_mode=offload"],
+        ["ioengine=io_uring", "iodepth=16", "fixedbufs=1", "registerfiles=1"],
+    ],
+    ids=["psync", "libaio", "offload", "io_uring"],
+)
+def test_stock_engines_report_the_window(here, options):
+    report, _ = here.fio(*options, "rw=randread", "io_size=20m", "norandommap=1")
+    assert report["window"]["reads"] == single_reads(report) == 5120
+    assert report["window"]["writes"] == 0
+
+
+@accountings
+def test_mixed_io_on_several_files(here, tmp_path, accounting):
+    files = ":".join(str(tmp_path / name) for name in "abc")
+    flags = ["--name=job", f"--filename={files}", "--size=6m", "--direct=1", "--loops=2"]
+    options = [*engine("io_uring-fixed", accounting), "rw=randrw", "verify=md5", "fsync=7"]
+    output = here.program("fio", f"--aux-path={tmp_path}", *flags, *(f"--{o}" for o in options))
+    assert "err= 0" in output.stdout
+
+
+@accountings
+def test_a_read_error_fails_the_job(drive, accounting):
+    job = [*engine("hitchhike-uring", accounting), "rw=read", "offset=100"]
+    report, output = drive.fio(*job, check=False)
+    assert (output.exit_code, report["jobs"][0]["error"]) == (1, 22)
+
+
+@pytest.mark.parametrize("backend", HITCHHIKE)
+def test_a_stock_kernel_gives_a_cause_and_a_remedy(stock, backend):
+    report, output = stock.fio(*engine(backend, "per-read"), "rw=randread", check=False)
+    assert (output.exit_code, report["jobs"][0]["error"]) == (1, 95)
+    assert f"{backend} needs Hitchhike support" in output.stderr
+    assert "CONFIG_HITCHHIKE" in output.stderr
+    assert "window" not in report
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["hitchhike_backend=uring"], "unknown backend 'uring'"),
+        (["hitchhike_merge=129", "iodepth=8"], "merge is 129"),
+        (["hitchhike_bs=12k"], "not one multiple"),
+        (["bsrange=4k-64k"], "not one multiple"),
+        (["hitchhike_depth=100"], "does not match iodepth"),
+        (["hitchhike_depth=200", "rw=read"], "would skip blocks"),
+        (["hitchhike_bs=0", "hitchhike_depth=4"], "needs hitchhike_bs"),
+        (["random_distribution=zipf:1.2"], "always uniform"),
+        (["iodepth=1024"], "too many reads"),
+    ],
+)
+def test_options_that_cannot_be_honoured_are_refused(here, options, cause):
+    _, output = here.fio(*engine("libaio", "grouped"), "rw=randread", *options, check=False)
+    assert output.exit_code == 1
+    assert cause in output.stderr

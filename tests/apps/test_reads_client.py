@@ -1,0 +1,152 @@
+"""The reads client: what it measures, what it catches and what it refuses."""
+
+import struct
+from pathlib import Path
+
+import pytest
+from places import ALL, HITCHHIKE, STOCK, TARGET_SIZE, call, counting
+
+
+def test_fill_stamps_every_word(here):
+    data = Path(here.target).read_bytes()
+    assert len(data) == TARGET_SIZE
+    words = TARGET_SIZE // 8
+    assert struct.unpack(f"<{words}Q", data) == tuple(range(0, TARGET_SIZE, 8))
+
+
+def test_the_engines_are_those_of_the_manual(here):
+    assert sorted(here.program("reads", "--list-engines").stdout.split()) == sorted(ALL)
+
+
+@pytest.mark.parametrize("engine", STOCK)
+@pytest.mark.parametrize("verify", ["stamp", "pread"])
+def test_it_makes_exactly_the_reads_asked_for(here, engine, verify):
+    result = here.reads(
+        *("--engine", engine, "--verify", verify, "--ios=1001", "--threads=3"),
+        *("--depth=50", "--batch=16", "--bs=8KiB"),
+    )
+    assert (result["engine"], result["bs"]) == (engine, 8192)
+    assert result["reads"] == result["verified"] == result["window"]["reads"] == 1001
+    assert (result["depth"], result["batch"]) == ((1, 1) if engine == "psync" else (50, 16))
+
+
+@pytest.mark.parametrize("engine", HITCHHIKE)
+@pytest.mark.parametrize("flags", [[], ["--no-register"]], ids=["registered", "unregistered"])
+def test_every_read_rides_the_fast_path(drive, engine, flags):
+    result = drive.reads("--engine", engine, "--ios=6400", "--verify=stamp", "--size=8M", *flags)
+    moved = result["window"]["hitchhike"]
+    assert result["verified"] == moved["fast_segments"] == 6400
+    assert (moved["batches"], moved["redone_segments"]) == (100, 0)
+    assert result["registered_buffers"] == ("uring" in engine and not flags)
+
+
+def test_a_remainder_makes_a_shorter_group(drive):
+    result = drive.reads("--engine=hitchhike-uring", "--depth=100", "--merge=64", "--ios=100")
+    assert result["window"]["hitchhike"]["batches"] == 2
+
+
+def test_the_window_leaves_out_the_ramp(drive):
+    with counting(drive.host) as moved:
+        result = drive.reads("--engine=hitchhike-uring", "--threads=3", "--ramp=.3", "--runtime=.3")
+    window = result["window"]
+    assert 0 < window["reads"] == window["hitchhike"]["fast_segments"] < moved["fast_segments"]
+    assert window["elapsed_ns"] >= 0.29e9
+
+
+def test_busy_time_is_that_of_proc_stat_unrounded(drive):
+    window = drive.reads("--engine=psync", "--ios=3000")["window"]
+    ticks = window["cpu_ticks"]
+    idle = (ticks["idle"] + ticks["iowait"]) * 10**9 // window["ticks_per_second"]
+    assert (window["cpus"], window["busy_resolution_ns"]) == (1, 1)
+    assert window["busy_ns"] == pytest.approx(window["elapsed_ns"] - idle, abs=2e7)
+
+
+def test_a_stock_kernel_has_no_counters(stock):
+    assert "hitchhike" not in stock.reads("--ios=10")["window"]
+
+
+@pytest.mark.parametrize("engine", ALL)
+def test_verify_catches_a_corrupted_block(drive, engine):
+    drive.corrupt(5 * 4096 + 1000)
+    try:
+        arguments = ["--engine", engine, "--size=64k", "--ios=500", "--verify=stamp"]
+        output = drive.program("reads", *arguments, drive.target, check=False)
+    finally:
+        drive.program("reads", "--fill", "--overwrite", "--size=64k", drive.target)
+    assert (output.exit_code, output.stdout) == (1, "")
+    assert "wrong data in the block at offset 20480: byte 1000 " in output.stderr
+
+
+def test_verify_pread_catches_a_block_that_changes(drive):
+    """Reads wait in the queue while another process keeps rewriting their block."""
+    writer = f"dd if=/dev/urandom of={drive.target} bs=4k count=1 oflag=direct status=none"
+    reader = f"reads --verify=pread --size=4k --runtime=60 {drive.target}"
+    try:
+        output = drive.host.run(
+            f"while {writer}; do :; done & {reader}; s=$?; kill $!; sleep 0.5; exit $s", check=False
+        )
+    finally:
+        drive.restamp()
+    assert output.exit_code == 1
+    assert "wrong data in the block at offset 0" in output.stderr
+
+
+def test_offsets_cover_the_target_and_follow_the_seed(here, tmp_path):
+    """In a file of zeros every block is wrong, so the error names the first offset read."""
+    zeros = tmp_path / "zeros"
+    zeros.write_bytes(bytes(8 * 4096))
+
+    def first_offset(seed):
+        arguments = ["--engine=psync", "--verify=stamp", "--seed", seed, zeros]
+        error = here.program("reads", *arguments, check=False).stderr
+        return int(error.partition("at offset ")[2].partition(":")[0])
+
+    offsets = [first_offset(seed) for seed in range(40)]
+    assert set(offsets) == set(range(0, 8 * 4096, 4096))
+    assert [first_offset(seed) for seed in range(5)] == offsets[:5]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--engine=uring"], "unknown backend 'uring'"),
+        (["--depth=0"], "--depth must be"),
+        (["--depth=-1"], "--depth must be"),
+        (["--merge=129"], "--merge must be"),
+        (["--ios=1e3"], "--ios must be"),
+        (["--bs=4x"], "--bs must be"),
+        (["--bs=1000"], "--bs is 1000"),
+        (["--size=0"], "--size must be"),
+        (["--size=99999999999T"], "--size must be"),
+        (["--size=1G"], "has only"),
+        (["--size=1k"], "do not hold one read"),
+        (["--runtime=nan"], "--runtime must be"),
+        (["--verify=yes"], "unknown way to verify"),
+        (["--dpeth=4"], "unknown option '--dpeth=4'"),
+        (["--overwrite"], "only with --fill"),
+        (["--fill", "--size=4k"], "exists"),
+        (["another"], "name one file"),
+    ],
+)
+def test_bad_input_gets_a_cause_and_a_remedy(here, arguments, cause):
+    output = here.program("reads", *arguments, here.target, check=False)
+    assert (output.exit_code, output.stdout) == (2, "")
+    assert cause in output.stderr.splitlines()[0]
+    assert len(output.stderr.splitlines()) == 2
+    assert Path(here.target).stat().st_size == TARGET_SIZE
+
+
+def test_only_files_and_block_devices_are_opened(here, tmp_path):
+    call("mkfifo", tmp_path / "fifo")
+    for path in (tmp_path, tmp_path / "fifo", tmp_path / "missing"):
+        output = here.program("reads", path, check=False)
+        assert output.exit_code == 2
+        assert str(path) in output.stderr
+
+
+@pytest.mark.parametrize("drive", ["ext4"], indirect=True)
+def test_fill_spares_a_mounted_drive_and_invents_no_device(drive):
+    for path, cause in [(drive.host.resolve("ssd1").path, "in use"), ("/dev/nvme9n1", "not exist")]:
+        output = drive.program("reads", "--fill", "--overwrite", "--size=4k", path, check=False)
+        assert output.exit_code == 2
+        assert cause in output.stderr
