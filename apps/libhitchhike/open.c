@@ -180,9 +180,12 @@ void hitchhike_close(struct hitchhike_queue *q)
 
 	if (!q)
 		return;
-	while (q->pending)
-		if (hitchhike_reap(q, dropped, 64, 64) < 0)
+	while (q->pending) {
+		int ret = hitchhike_reap(q, dropped, 64, 64);
+
+		if (ret < 0 && ret != -EAGAIN)
 			return; /* Leak it: the kernel may yet store results there. */
+	}
 	stop(q);
 	free(q);
 }

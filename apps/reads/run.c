@@ -209,6 +209,11 @@ static void *work(void *argument)
 
 	set_up(w);
 	pthread_barrier_wait(&team->ready);
+	/* "auto" moves on when, say, locked memory runs out for later threads. */
+	if (strcmp(hitchhike_backend(w->queue), hitchhike_backend(team->workers->queue)))
+		die(STATUS_REFUSED, "Name one with --engine, to learn what it lacks.",
+		    "the threads got different engines: %s and %s",
+		    hitchhike_backend(team->workers->queue), hitchhike_backend(w->queue));
 	if (team->config->ramp)
 		read_during(w, RAMPING, UINT64_MAX);
 	window_enter(&outcome->window, count_ios, team);

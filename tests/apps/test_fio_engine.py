@@ -1,7 +1,7 @@
 """Our fio: the hitchhike engine in both accountings, and the measured window."""
 
 import pytest
-from places import ALL, HITCHHIKE, STOCK, counting
+from places import ALL, HITCHHIKE, STOCK, counting, manual_blocks
 
 BLOCKS = 2048  # of 4 KiB in the 8 MiB that every job covers
 ACCOUNTINGS = {
@@ -150,3 +150,11 @@ def test_options_that_cannot_be_honoured_are_refused(here, options, cause):
     _, output = here.fio(*engine("libaio", "grouped"), "rw=randread", *options, check=False)
     assert output.exit_code == 1
     assert cause in output.stderr
+
+
+@pytest.mark.parametrize("job", manual_blocks("fio.md", "ini"), ids=ACCOUNTINGS)
+def test_the_jobs_in_the_manual(drive, job):
+    drive.host.write("/tmp/job.fio", job.replace("/dev/nvme0n1", drive.target) + "size=8m\n")
+    with counting(drive.host) as moved:
+        drive.program("fio", "/tmp/job.fio")
+    assert (moved["fast_segments"], moved["batches"]) == (BLOCKS, BLOCKS // 64)

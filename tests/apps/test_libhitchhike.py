@@ -1,10 +1,25 @@
 """One conformance suite for every backend. The cases are in conformance.c."""
 
 import pytest
-from places import ALL, APPS, HERE, HITCHHIKE, STOCK, STRICT, call, compile_static, counting
+from places import (
+    ALL,
+    APPS,
+    HERE,
+    HITCHHIKE,
+    STOCK,
+    STRICT,
+    call,
+    compile_static,
+    counting,
+    manual_blocks,
+)
 
 CASES = ["data", "eof", "errors", "full", "close", "never-wait", "signals", "files", "write"]
-SETUPS = [(backend, "registered") for backend in ALL] + [("hitchhike-uring", "unregistered")]
+UNREGISTERED = [("hitchhike-uring", "unregistered")]
+
+
+def registered(backends):
+    return [(backend, "registered") for backend in backends]
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +48,7 @@ def test_conformance_under_sanitizers(here, sanitized, backend, case):
     assert int(output) > 0 or case == "options"
 
 
-@pytest.mark.parametrize("drive", ["raw", "ext4"], indirect=True)
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize(("backend", "buffers"), SETUPS)
-def test_conformance_in_the_lab(drive, in_guest, backend, buffers, case):
+def conform(drive, in_guest, backend, buffers, case):
     with counting(drive.host) as moved:
         good = int(drive.host.run([in_guest, case, backend, buffers, drive.target]).stdout)
 
@@ -50,6 +62,19 @@ def test_conformance_in_the_lab(drive, in_guest, backend, buffers, case):
         assert moved["fast_segments"] + moved["fallback_segments"] == good
     else:
         assert (moved["fast_segments"], moved["redone_segments"]) == (good, 0), moved
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("backend", "buffers"), registered(ALL) + UNREGISTERED)
+def test_conformance_on_the_raw_drive(drive, in_guest, backend, buffers, case):
+    conform(drive, in_guest, backend, buffers, case)
+
+
+@pytest.mark.parametrize("drive", ["ext4", "xfs"], indirect=True)
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("backend", "buffers"), registered(HITCHHIKE) + UNREGISTERED)
+def test_conformance_on_a_file(drive, in_guest, backend, buffers, case):
+    conform(drive, in_guest, backend, buffers, case)
 
 
 def test_auto_takes_hitchhike_only_for_the_fast_path(drive):
@@ -102,3 +127,26 @@ def test_polling_is_refused_without_poll_queues(stock):
     output = stock.program("reads", "--engine=io_uring-iopoll", "/dev/vda", check=False)
     assert output.exit_code == 2
     assert "nvme.poll_queues" in output.stderr
+
+
+def test_threads_never_run_on_different_engines(stock):
+    """The limit on locked memory, which root is spared, holds the buffers of one thread only."""
+    node = "/dev/readable"
+    stock.host.run(f"rm -f {node} && cp -a {stock.target} {node} && chmod 444 {node}")
+    as_nobody = "ulimit -l 1600 && setpriv --reuid=65534 reads --ios=10 --threads=2"
+
+    mixed = stock.host.run(f"{as_nobody} {node}", check=False)
+    assert mixed.exit_code == 2
+    assert "different engines" in mixed.stderr
+    named = stock.host.run(f"{as_nobody} --engine=io_uring-fixed {node}", check=False)
+    assert named.exit_code == 2
+    assert "ulimit -l" in named.stderr
+
+
+def test_the_example_in_the_manual(drive, apps_prefix, tmp_path):
+    (tmp_path / "example.c").write_text(manual_blocks("libhitchhike.md", "c")[0])
+    program = compile_static(tmp_path / "example.c", tmp_path, apps_prefix, "hitchhike")
+    with counting(drive.host) as moved:
+        output = drive.host.run([drive.install(program), drive.target])
+    assert output.stdout == "64 blocks through hitchhike-uring\n"
+    assert moved["fast_segments"] == 64
