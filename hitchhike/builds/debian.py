@@ -1,6 +1,7 @@
 """Debian's archive, reached the way this machine's apt reaches it, without root."""
 
 import os
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def _configured() -> list[tuple[str, str]]:
     fields = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
     listing = system.output(["apt-get", "indextargets", "--no-release-info", "--format", fields])
     entries = [line.split() for line in listing.splitlines()]
-    # Other vendors name their suites after Debian's, but have no security suite beside them.
+    # Other vendors name their suites after Debian's, but have no -updates suite beside them.
     sites = {e[0].split("/")[2] for e in entries if "://" in e[0] and e[1].endswith("-updates")}
     return [
         (entry[0], entry[1])
@@ -53,14 +54,16 @@ def _mmdebstrap_defaults() -> list[tuple[str, str]]:
     """Return the mirrors that mmdebstrap would pick, by having it set up an empty root."""
     system.require("lab")
     with tempfile.TemporaryDirectory() as scratch:
-        listing = system.output(
+        copy = Path(scratch, "sources.list")
+        system.output(
             [
                 *("mmdebstrap", "--quiet", "--mode=chrootless", "--variant=custom"),
                 *("--skip=update,check/chrootless", f"--keyring={KEYRING}"),
-                '--setup-hook=cat "$1"/etc/apt/sources.list',
+                f'--setup-hook=cp "$1"/etc/apt/sources.list {shlex.quote(str(copy))}',
                 *(SUITE, f"{scratch}/root"),
             ]
         )
+        listing = copy.read_text()
     entries = [line.split() for line in listing.splitlines() if line.startswith("deb ")]
     return [(entry[-3], entry[-2]) for entry in entries]
 

@@ -5,6 +5,7 @@ Our tools sample the kernel's counters themselves, as only they know when the ra
 
 from typing import Any
 
+from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement
 
 # All that keeps its meaning in a guest whose clock counts instructions.
@@ -18,6 +19,8 @@ def metrics(measurement: Measurement, *, counted: bool) -> dict[str, float | Non
     ios = window.get("reads", 0) + window.get("writes", 0)
     found["ios_done"] = ios or None
     if counted:
+        if window.get("busy_resolution_ns") != 1:
+            raise TrialError("the tool could not read the kernel's exact idle time")
         found["instructions_per_io"] = window["busy_ns"] / ios if ios else None
         return {name: value if name in _TIMELESS else None for name, value in found.items()}
     if window.get("busy_ns", 0) > 0 and window["elapsed_ns"]:

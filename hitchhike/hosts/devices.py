@@ -15,6 +15,8 @@ class Drive:
     size: int
     block_size: int
     scheduler: str | None
+    nomerges: str | None
+    wbt_lat_usec: str | None
     polls: bool
     readable: bool
     """Whether the login user may read it without sudo."""
@@ -31,6 +33,8 @@ class Drive:
             size=int(facts["sectors"]) * 512,
             block_size=int(facts["logical_block_size"]),
             scheduler=selected[1] if selected else None,
+            nomerges=facts.get("nomerges"),
+            wbt_lat_usec=facts.get("wbt_lat_usec"),
             polls=facts.get("io_poll") == "1",
             readable="readable" in facts,
             model=facts.get("model"),

@@ -87,9 +87,13 @@ class Host:
     def in_lab(self) -> bool:
         return LAB_MARK in self.facts.get("cmdline", "").split()
 
+    @cached_property
+    def has_root(self) -> bool:
+        return self.facts["uid"] == "0" or not self.run("sudo -n true", check=False).exit_code
+
     def require_root(self, purpose: str) -> None:
         """Refuse at once if `root=True` would wait for a password that nobody can type."""
-        if self.facts["uid"] != "0" and self.run(["sudo", "-n", "true"], check=False).exit_code:
+        if not self.has_root:
             raise RefusedError(
                 f"root is needed {purpose}, and sudo is missing or wants a password",
                 "Log in as root, or allow sudo without a password.",

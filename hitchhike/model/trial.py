@@ -39,6 +39,7 @@ class Storage:
     size: int | None
     writes: bool
     """Whether the workload itself writes."""
+    random: bool
 
     @property
     def destructive(self) -> bool:

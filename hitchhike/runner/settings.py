@@ -1,7 +1,7 @@
 """Kernel settings that hold for a while and are then put back."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
@@ -34,9 +34,28 @@ def _changed(host: Host, path: str, old: str, new: str) -> Iterator[None]:
         yield
 
 
-def no_scheduler(host: Host, drive: Drive) -> AbstractContextManager[None]:
-    """A scheduler shuts the fast path, and makes the baselines dearer than they need be."""
-    return _changed(host, f"{drive.queue}/scheduler", drive.scheduler or "none", "none")
+@contextmanager
+def queue(host: Host, drive: Drive, *, random: bool) -> Iterator[list[str]]:
+    """Give a drive the settings under which ordinary reads are cheapest. Yields notes."""
+    # Random reads never merge, and only writes are throttled, yet each read pays for the check.
+    optional = [
+        (name, old, new)
+        for name, old, new in (
+            ("nomerges", drive.nomerges, "2" if random else "0"),
+            ("wbt_lat_usec", drive.wbt_lat_usec, "0"),
+        )
+        if old is not None and old != new
+    ]
+    notes = []
+    if optional and not host.has_root:
+        notes = [f"without root, {name} stayed {old}, not {new}" for name, old, new in optional]
+        optional = []
+    # Not optional: a scheduler shuts the fast path.
+    changes = [("scheduler", drive.scheduler or "none", "none"), *optional]
+    with ExitStack() as stack:
+        for name, old, new in changes:
+            stack.enter_context(_changed(host, f"{drive.queue}/{name}", old, new))
+        yield notes
 
 
 def auto_merge(host: Host, on: bool) -> AbstractContextManager[None]:

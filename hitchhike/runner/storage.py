@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from hitchhike.hosts import devices
@@ -31,6 +31,7 @@ class Target:
     stamped: bool
     filled: bool | None
     root: bool
+    notes: list[str] = field(default_factory=list)
 
 
 @contextmanager
@@ -43,9 +44,9 @@ def provide(host: Host, storage: Storage, tools: dict[str, str]) -> Iterator[Tar
             yield _lay_out(host, folder, storage, tools)
         return
     drive = host.resolve(storage.device)
-    with settings.no_scheduler(host, drive):
+    with settings.queue(host, drive, random=storage.random) as notes:
         if storage.filesystem == "none":
-            yield _raw(host, drive, storage, tools)
+            yield replace(_raw(host, drive, storage, tools), notes=notes)
         else:
             with _mounted(host, storage) as folder:
                 yield _lay_out(host, folder, storage, tools)

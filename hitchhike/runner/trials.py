@@ -75,7 +75,7 @@ class HostRun:
             "ok",
             filled=target.filled,
             metrics=window.metrics(measurement, counted=self._plan.counted),
-            notes=measurement.notes + window.fallbacks(measurement),
+            notes=target.notes + measurement.notes + window.fallbacks(measurement),
         )
 
     def _record(self, index: int, repeat: int, status: Status, **details: Any) -> None:

@@ -119,7 +119,12 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
     counted_seconds = (cell["ios"] or 0) * max(1, cell["bs"] / 4096) / _SLOW_IOPS
     return Needs(
         storage=Storage(
-            cell["device"], cell["directory"], cell["filesystem"], cell["size"], writes(cell)
+            device=cell["device"],
+            directory=cell["directory"],
+            filesystem=cell["filesystem"],
+            size=cell["size"],
+            writes=writes(cell),
+            random=cell["rw"].startswith("rand"),
         ),
         tool=tool,
         block_size=cell["bs"],

@@ -58,12 +58,13 @@ def test_settings_hold_for_the_trial_and_are_restored(
 ):
     queues, auto = "/sys/block/nvme*/queue/scheduler", "/proc/sys/fs/hitchhike_auto"
     lab_command("ssh", f"echo mq-deadline | tee {queues}; echo 1 > {auto}")
-    before = lab_command("ssh", f"cat {queues} {auto}")
+    show = f"cat {queues} {auto} /sys/block/nvme*/queue/{{nomerges,wbt_lat_usec}}"
+    before = lab_command("ssh", show)
     path = experiment("params: {ios: 2048}\nmatrix: {engine: [auto-aio, libaio]}", "reads")
     cli("run", path, "-i", inventory(), "--out", "out")
     merged, baseline = hitchhike.load(tmp_path / "out").fast_path_share
     assert merged > 0.9 and baseline == 0
-    assert lab_command("ssh", f"cat {queues} {auto}") == before
+    assert lab_command("ssh", show) == before
     lab_command("ssh", f"echo none | tee {queues}; echo 0 > {auto}")
 
 
@@ -112,6 +113,32 @@ def test_stock_engines_use_the_fio_on_the_hosts_path(cli, experiment, inventory,
     cli("run", experiment(text), "-i", inventory(hitchhike_prefix="/nowhere"), "--out", "out")
     command = (tmp_path / "out/hosts/lab/cell0-repeat1/command").read_text()
     assert command.startswith("/opt/hitchhike/bin/fio ")
+
+
+def test_a_host_is_reached_as_ssh_config_says(cli, experiment, inventory, tmp_path):
+    lab = YAML().load(inventory())["all"]["hosts"]["lab"]
+    key = (qemu.build().root / "host_key.pub").read_text()
+    (tmp_path / "known").write_text(f"lab {key}")
+    (tmp_path / "config").write_text(f"Include {tmp_path}/included")
+    # The VM is its own jump host: from inside, its sshd is on port 22.
+    (tmp_path / "included").write_text(f"""
+        Host jump
+            Port {lab["ansible_port"]}
+        Host inner
+            ProxyJump jump
+        Host *
+            HostName 127.0.0.1
+            HostKeyAlias lab
+            User root
+            IdentityAgent none
+            IdentityFile "{lab["ansible_ssh_private_key_file"]}"
+            UserKnownHostsFile {tmp_path}/known
+    """)
+    inner = {"hitchhike_devices": lab["hitchhike_devices"]}
+    inner["ansible_ssh_common_args"] = f"-F {tmp_path}/config"
+    YAML().dump({"all": {"hosts": {"inner": inner}}}, tmp_path / "inner.yaml")
+    cli("run", experiment(SHORT), "-i", "inner.yaml", "--out", "out")
+    assert hitchhike.load(tmp_path / "out").fast_path_share[0] == 1
 
 
 def test_an_unreachable_host_does_not_stop_the_others(cli, experiment, inventory, tmp_path):

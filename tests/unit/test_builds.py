@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hitchhike.builds import cache, kconfig, kernel_tree, patches, sources, system
+from hitchhike.builds import cache, debian, kconfig, kernel_tree, patches, sources, system
 from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, InputError, RefusedError
 
@@ -75,6 +75,16 @@ def test_a_named_source_is_verified(tmp_path, monkeypatch):
     checksum = hashlib.sha256(b"mine").hexdigest()
     monkeypatch.setenv("HITCHHIKE_FIO_SOURCE", f"file://{tmp_path}/fio.tar.gz#sha256={checksum}")
     assert sources.tarball("fio").read_bytes() == b"mine"
+
+
+def test_a_machine_with_no_debian_entry_gets_mmdebstraps_mirrors(tmp_path, monkeypatch):
+    (tmp_path / "sources.list").write_text("deb http://ubuntu.invalid/ubuntu noble main\n")
+    settings = f'Dir::Etc::SourceList "{tmp_path}/sources.list"; Dir::Etc::SourceParts "-";'
+    (tmp_path / "apt.conf").write_text(settings)
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    monkeypatch.delenv("HITCHHIKE_DEBIAN_MIRROR", raising=False)
+    assert debian._configured() == []
+    assert "debian" in debian.mirrors()["bookworm"]
 
 
 def test_a_url_for_linux_needs_a_checksum(tmp_path, monkeypatch):

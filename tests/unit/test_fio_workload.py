@@ -86,13 +86,18 @@ def test_any_mode_but_reading_is_destructive(mode):
     assert fio.needs(fio.resolve({"rw": mode})).storage.destructive
 
 
-WINDOW = {"elapsed_ns": 2000, "busy_ns": 1000, "reads": 10, "writes": 0}
+WINDOW = {"elapsed_ns": 2000, "busy_ns": 1000, "busy_resolution_ns": 1, "reads": 10, "writes": 0}
 
 
 def test_a_counted_trial_has_no_time_metrics():
     found = window.metrics(Measurement({"iops": 5.0}, WINDOW), counted=True)
     assert (found["instructions_per_io"], found["iops"]) == (100, None)
     assert "cpu_cores" not in found
+
+
+def test_a_count_from_rounded_idle_times_is_not_reported():
+    with pytest.raises(TrialError, match="exact idle time"):
+        window.metrics(Measurement({}, WINDOW | {"busy_resolution_ns": 10**7}), counted=True)
 
 
 def test_cpu_is_the_hosts_over_the_window():

@@ -40,8 +40,8 @@ echo "path=$(readlink -f "$path")"
 echo "queue=$(readlink -f "$disk/queue")"
 [ -r "$path" ] && echo readable=1
 attribute "$node/size" && echo "sectors=$value"
-for name in queue/logical_block_size queue/scheduler queue/io_poll \
-	device/model device/serial device/firmware_rev; do
+for name in queue/logical_block_size queue/scheduler queue/io_poll queue/nomerges \
+	queue/wbt_lat_usec device/model device/serial device/firmware_rev; do
 	attribute "$disk/$name" && echo "${name#*/}=$value"
 done
 exit 0
