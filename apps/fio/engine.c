@@ -59,10 +59,14 @@ static struct fio_option options[] = {
 	{ .name = NULL },
 };
 
-/* An I/O unit in grouped accounting. The tag of each of its reads. */
+/*
+ * An I/O unit in grouped accounting. The tag of a read has its unit's index in
+ * the low half, and its own place in the unit in the high half.
+ */
 struct group {
 	struct io_u *io_u;
 	unsigned int unfinished;
+	uint64_t random; /* the state that its offsets came from */
 };
 
 struct engine {
@@ -262,11 +266,17 @@ static int engine_post_init(struct thread_data *td)
 	return engine_open_file(td, f) || engine_close_file(td, f);
 }
 
+/* Writes stay where fio put them, so that a job covers what it claims to. */
+static bool scattered(const struct engine *e, const struct io_u *io_u)
+{
+	return e->scatter && io_u->ddir == DDIR_READ;
+}
+
 static int engine_prep(struct thread_data *td, struct io_u *io_u)
 {
 	const struct engine *e = td->io_ops_data;
 
-	if (e->scatter && io_u->ddir == DDIR_READ && io_u->index == td->o.iodepth - 1)
+	if (scattered(e, io_u) && io_u->index == td->o.iodepth - 1)
 		io_u->xfer_buflen = io_u->buflen =
 			min(io_u->buflen, (unsigned long long)e->short_group * e->bs);
 	return 0;
@@ -300,24 +310,28 @@ static void add_single(struct engine *e, struct io_u *io_u)
 	request->tag = (uintptr_t)io_u;
 }
 
+static uint64_t blocks_in(const struct fio_file *f, uint64_t bs)
+{
+	return min(f->io_size, f->real_file_size - f->file_offset) / bs;
+}
+
 static void add_group(struct thread_data *td, struct engine *e, struct io_u *io_u)
 {
-	const struct fio_file *f = io_u->file;
 	struct hitchhike_request *requests = &e->run[e->run_length];
 	struct group *group = &e->groups[io_u->index];
-	uint64_t bs = e->bs, random = e->random, base = f->file_offset;
-	uint64_t blocks = min(f->io_size, f->real_file_size - base) / bs;
+	uint64_t bs = e->bs, random = e->random, base = io_u->file->file_offset;
+	uint64_t blocks = blocks_in(io_u->file, bs), tag = io_u->index;
 	size_t count = io_u->xfer_buflen / bs;
 	char *buffer = io_u->xfer_buf;
 
 #pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++, buffer += bs) {
+	for (size_t i = 0; i < count; i++, buffer += bs, tag += 1ULL << 32) {
 		requests[i].buffer = buffer;
 		requests[i].length = bs;
-		requests[i].tag = (uintptr_t)group;
+		requests[i].tag = tag;
 	}
-	/* Writes stay where fio put them, so that a job covers what it claims to. */
-	if (e->scatter && io_u->ddir == DDIR_READ) {
+	if (scattered(e, io_u)) {
+		group->random = random;
 #pragma GCC unroll 4
 		for (size_t i = 0; i < count; i++)
 			requests[i].offset = base + random_below(&random, blocks) * bs;
@@ -406,18 +420,36 @@ static int engine_commit(struct thread_data *td)
 	return 0;
 }
 
+/* A short read fails too: fio could not resume a group with a gap in it. */
+static void fail_group(struct engine *e, const struct hitchhike_completion *done)
+{
+	const struct group *group = &e->groups[(uint32_t)done->tag];
+	struct io_u *io_u = group->io_u;
+	uint64_t random = group->random;
+
+	if (io_u->error)
+		return;
+	io_u->error = done->result < 0 ? -done->result : EIO;
+	if (!scattered(e, io_u))
+		return;
+	/* fio reports the unit's offset, which was never read. Draw the read's again. */
+	for (uint64_t i = 0; i <= done->tag >> 32; i++)
+		io_u->offset = io_u->file->file_offset +
+			       random_below(&random, blocks_in(io_u->file, e->bs)) * e->bs;
+}
+
 static void count_off(struct engine *e, size_t count)
 {
+	struct group *groups = e->groups;
 	const struct hitchhike_completion *done = e->completions;
 	int32_t bs = e->bs;
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++) {
-		struct group *group = (struct group *)(uintptr_t)done[i].tag;
+		struct group *group = &groups[(uint32_t)done[i].tag];
 
-		/* fio could not resume a group with a gap in it. */
 		if (fio_unlikely(done[i].result != bs))
-			group->io_u->error = done[i].result < 0 ? -done[i].result : EIO;
+			fail_group(e, &done[i]);
 		if (fio_unlikely(!--group->unfinished))
 			e->finished[e->finished_count++] = group->io_u;
 	}

@@ -1,5 +1,7 @@
 """Our fio: the hitchhike engine in both accountings, and the measured window."""
 
+import shlex
+
 import pytest
 from places import ALL, HITCHHIKE, STOCK, counting, manual_blocks
 
@@ -121,6 +123,18 @@ def test_a_read_error_fails_the_job(drive, accounting):
     job = [*engine("hitchhike-uring", accounting), "rw=read", "offset=100"]
     report, output = drive.fio(*job, check=False)
     assert (output.exit_code, report["jobs"][0]["error"]) == (1, 22)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_scattered_group_names_the_read_that_failed(here, tmp_path, seed):
+    """The file loses its last block after fio has taken its size."""
+    shrink = f"exec_prerun=truncate -s {(BLOCKS - 1) * 4096} {tmp_path}/file"
+    job = [*engine("libaio", "grouped"), "rw=randread", "io_size=1g", f"randseed={seed}", shrink]
+    flags = ["--name=job", "--filename=file", "--size=8m", *(f"--{option}" for option in job)]
+    command = shlex.join([f"{here.prefix}/bin/fio", *flags])
+    output = here.host.run(f"cd {tmp_path} && {command}", check=False)
+    assert output.exit_code == 1
+    assert f"read offset={(BLOCKS - 1) * 4096}," in output.stderr
 
 
 @pytest.mark.parametrize("backend", HITCHHIKE)
