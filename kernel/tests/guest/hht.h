@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * hht: the guest's side of the kernel tests. It spells the ABI out for itself
+ * and uses stock liburing, so that the kernel is checked against the ABI and
+ * not against our own headers.
+ */
+#ifndef HHT_H
+#define HHT_H
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <liburing.h>
+#include <linux/aio_abi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define URING_PROBE	0x48490000
+#define URING_READ	0x48490001
+#define AIO_PROBE	0x4848
+#define AIO_READ	0x4849
+#define MAX_SEGMENTS	128
+
+#define PAGE		4096
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+#define CHECK(ok)	((ok) ? (void)0 : err(1, "%s:%d: %s", __FILE__, __LINE__, #ok))
+
+struct segment {
+	uint64_t offset;
+	uint64_t buffer;
+	uint32_t length;
+	int32_t result;
+	uint64_t reserved;
+};
+
+/* main.c */
+struct options {
+	const char *via;	/* see queue.c */
+	const char *oracle;	/* see batch.c */
+	const char *until;	/* stop once this file exists */
+	uint64_t base;		/* the stamp at offset 0 */
+	uint64_t size;
+	uint64_t seed;
+	uint64_t batches;
+	uint64_t depth;		/* batches in flight */
+	uint64_t count;		/* segments a batch; 0 for any */
+	uint64_t length;	/* of a segment; 0 for any */
+	uint64_t block;		/* offsets and lengths are multiples of this */
+	uint64_t uid;
+	uint64_t wild;		/* mix in reads that are odd or wrong */
+	uint64_t migrate;
+	uint64_t huge;
+	uint64_t buffered;
+	uint64_t fail_nth;	/* fail this allocation of each submission */
+	char **args;		/* the rest; the first is the target */
+};
+
+extern struct options opt;
+
+int open_target(void);
+void *map_memory(size_t size);
+uint64_t random_below(uint64_t n);
+bool told_to_stop(void);
+
+/* batch.c */
+struct batch {
+	struct segment *segs;
+	unsigned int nr;
+	unsigned int pending;	/* completions still due */
+	int res;
+	char *memory;
+	size_t used;
+	char room[2 * PAGE];	/* for segs, at any alignment */
+} __attribute__((aligned(MAX_SEGMENTS)));
+
+#define MAX_LENGTH	(48 << 10)
+#define BATCH_MEMORY	(MAX_SEGMENTS * (MAX_LENGTH + 3 * PAGE))
+
+void batch_reset(struct batch *b, char *memory);
+struct segment *batch_add(struct batch *b, uint64_t offset, uint32_t length, size_t gap);
+void batch_add_blocks(struct batch *b, unsigned int nr);
+void batch_verify(struct batch *b, int fd);
+void stamp(void *buffer, uint64_t first, size_t length);
+
+/* queue.c */
+struct queue {
+	int fd;
+	bool aio, fixed, merged;
+	struct io_uring ring;
+	aio_context_t ctx;
+};
+
+void queue_open(struct queue *q, int fd, void *memory, size_t size);
+void queue_submit(struct queue *q, struct batch *b);
+struct batch *queue_reap(struct queue *q);
+struct batch *queue_wait(struct queue *q);
+void queue_expect_empty(struct queue *q);
+int queue_command(struct queue *q, bool probe, void *segs, unsigned int nr);
+struct io_uring_sqe *prep_command(struct io_uring *ring, uint32_t op, int fd, void *segs,
+				  unsigned int nr);
+
+/* Subcommands. Each prints one JSON value, and exits 1 on wrong data. */
+void cmd_read(void), cmd_stress(void), cmd_probe(void);				/* reads.c */
+void cmd_reject(void), cmd_overflow(void), cmd_link(void), cmd_first(void);	/* abi.c */
+void cmd_abandon(void), cmd_redirty(void);					/* lifetimes.c */
+void cmd_mixed(void);								/* mixed.c */
+void cmd_fill(void), cmd_fragment(void), cmd_churn(void), cmd_dm_linear(void);	/* setup.c */
+
+#endif

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* hht COMMAND [--option=value]... TARGET [ARGUMENT]... */
+#include <getopt.h>
+
+#include "hht.h"
+
+struct options opt = {
+	.via = "uring", .oracle = "stamp", .seed = 1, .batches = 20, .depth = 4, .block = 512,
+};
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} commands[] = {
+	{ "read", cmd_read }, { "stress", cmd_stress }, { "probe", cmd_probe },
+	{ "reject", cmd_reject }, { "overflow", cmd_overflow }, { "link", cmd_link },
+	{ "first", cmd_first }, { "abandon", cmd_abandon }, { "redirty", cmd_redirty },
+	{ "mixed", cmd_mixed }, { "fill", cmd_fill }, { "churn", cmd_churn },
+	{ "fragment", cmd_fragment }, { "dm-linear", cmd_dm_linear },
+};
+
+#define TEXT(field)	{ #field, &opt.field, NULL }
+#define NUMBER(field)	{ #field, NULL, &opt.field }
+
+static const struct {
+	const char *name;
+	const char **text;
+	uint64_t *number;
+} settings[] = {
+	TEXT(via), TEXT(oracle), TEXT(until), NUMBER(base), NUMBER(size), NUMBER(seed),
+	NUMBER(batches), NUMBER(depth), NUMBER(count), NUMBER(length), NUMBER(block),
+	NUMBER(uid), NUMBER(wild), NUMBER(migrate), NUMBER(huge), NUMBER(buffered),
+	NUMBER(fail_nth),
+};
+
+int open_target(void)
+{
+	int fd = open(opt.args[0], O_RDONLY | (opt.buffered ? 0 : O_DIRECT));
+
+	CHECK(fd >= 0);
+	if (!opt.size)
+		opt.size = lseek(fd, 0, SEEK_END);
+	if (opt.uid)
+		CHECK(!setgid(opt.uid) && !setuid(opt.uid));
+	return fd;
+}
+
+void *map_memory(size_t size)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | (opt.huge ? MAP_HUGETLB : 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+	CHECK(memory != MAP_FAILED);
+	return memory;
+}
+
+uint64_t random_below(uint64_t n)
+{
+	return ((uint64_t)random() << 31 | random()) % n;
+}
+
+bool told_to_stop(void)
+{
+	return !access(opt.until, F_OK);
+}
+
+int main(int argc, char **argv)
+{
+	struct option options[ARRAY_SIZE(settings) + 1] = { 0 };
+	int c, i;
+
+	for (size_t n = 0; n < ARRAY_SIZE(settings); n++)
+		options[n] = (struct option){ settings[n].name, required_argument, NULL, 0 };
+	while ((c = getopt_long(argc, argv, "", options, &i)) != -1) {
+		if (c)
+			return 2;
+		if (settings[i].text)
+			*settings[i].text = optarg;
+		else
+			*settings[i].number = strtoull(optarg, NULL, 0);
+	}
+	if (argc - optind < 2)
+		errx(2, "name a command and a target");
+	opt.args = argv + optind + 1;
+	srandom(opt.seed);
+
+	for (size_t n = 0; n < ARRAY_SIZE(commands); n++) {
+		if (!strcmp(commands[n].name, argv[optind])) {
+			commands[n].run();
+			return 0;
+		}
+	}
+	errx(2, "no command %s", argv[optind]);
+}
