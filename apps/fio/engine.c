@@ -7,24 +7,13 @@
  * among them.
  */
 #include <errno.h>
-#include <hitchhike.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include <fio.h>
 #include <optgroup.h>
-#include <verify.h>
 
-#include "random.h"
-
-struct engine_options {
-	void *pad; /* fio keeps the thread_data here */
-	char *backend;
-	unsigned int merge;
-	unsigned int register_buffers;
-	unsigned long long bs;
-	unsigned int depth;
-};
+#include "engine.h"
 
 #define OPTION(field, option, kind)                                      \
 	.name = option, .lname = option, .type = kind,                   \
@@ -59,84 +48,12 @@ static struct fio_option options[] = {
 	{ .name = NULL },
 };
 
-/*
- * An I/O unit in grouped accounting. The tag of a read has its unit's index in
- * the low half, and its own place in the unit in the high half.
- */
-struct group {
-	struct io_u *io_u;
-	unsigned int unfinished;
-	uint64_t random; /* the state that its offsets came from */
-};
-
-struct engine {
-	struct hitchhike_queue *queue;
-	unsigned int depth;
-	struct hitchhike_completion *completions;
-
-	/* Requests of one direction and file, not yet given to the library */
-	struct hitchhike_request *run;
-	unsigned int run_length;
-	enum fio_ddir run_ddir;
-	int run_file;
-
-	/* Units queued since the last commit */
-	struct io_u **queued;
-	unsigned int queued_count;
-
-	/* Grouped accounting; bs is zero without it */
-	unsigned int bs;
-	unsigned int short_group; /* reads in the last unit */
-	bool scatter;
-	uint64_t random;
-	struct group *groups;
-	struct io_u **finished;
-	unsigned int finished_count;
-	unsigned int delivered; /* of those, by the last getevents */
-};
-
-static int refuse(struct thread_data *td, int code, const char *cause,
+int engine_refuse(struct thread_data *td, int code, const char *cause,
 		  const char *remedy)
 {
 	log_err("fio: hitchhike: %s\n  %s\n", cause, remedy);
 	td_verror(td, code, "hitchhike");
 	return 1;
-}
-
-static int init_groups(struct thread_data *td, struct engine *e)
-{
-	const struct engine_options *o = td->eo;
-	unsigned long long unit = td_max_bs(td), reads = unit / o->bs;
-	unsigned long long depth = reads * td->o.iodepth;
-
-	if (unit % o->bs || td_min_bs(td) != unit || unit > INT_MAX)
-		return refuse(td, EINVAL, "bs is not one multiple of hitchhike_bs",
-			      "Set bs to hitchhike_bs times the reads in a group.");
-	if (depth > HITCHHIKE_MAX_DEPTH)
-		return refuse(td, EINVAL, "too many reads would be in flight",
-			      "Lower iodepth: it counts groups, not reads.");
-	e->bs = o->bs;
-	e->depth = depth;
-	e->short_group = reads;
-	/* verify looks for a unit's data where fio put the unit. */
-	e->scatter = td_random(td) && td->o.verify == VERIFY_NONE;
-	e->random = random_state(td->rand_seeds[FIO_RAND_BLOCK_OFF], 0);
-
-	if (e->scatter && td->o.random_distribution != FIO_RAND_DIST_RANDOM)
-		return refuse(td, EINVAL, "the reads of a group are always uniform",
-			      "Leave out random_distribution or hitchhike_bs.");
-	if (!o->depth || o->depth == depth)
-		return 0;
-	if (o->depth > depth || o->depth <= depth - reads)
-		return refuse(td, EINVAL, "hitchhike_depth does not match iodepth",
-			      "Set iodepth to hitchhike_depth over the reads in a group, rounded up.");
-	if (!e->scatter || td_write(td) || td_trim(td))
-		return refuse(td, EINVAL,
-			      "a short group would skip blocks that this job needs",
-			      "Make hitchhike_depth a multiple of the group, or use rw=randread without verify.");
-	e->depth = o->depth;
-	e->short_group = reads - (depth - o->depth);
-	return 0;
 }
 
 static int engine_init(struct thread_data *td)
@@ -149,9 +66,9 @@ static int engine_init(struct thread_data *td)
 	td->io_ops_data = e;
 	e->depth = td->o.iodepth;
 	if (o->depth && !o->bs)
-		return refuse(td, EINVAL, "hitchhike_depth needs hitchhike_bs",
-			      "Without groups, iodepth counts reads.");
-	if (o->bs && init_groups(td, e))
+		return engine_refuse(td, EINVAL, "hitchhike_depth needs hitchhike_bs",
+				     "Without groups, iodepth counts reads.");
+	if (o->bs && groups_init(td, e))
 		return 1;
 
 	e->completions = calloc(e->depth, sizeof(*e->completions));
@@ -216,7 +133,7 @@ static int open_queue(struct thread_data *td, struct engine *e, int fd)
 		queue_options.buffers_size = td->orig_buffer_size;
 	}
 	ret = hitchhike_open(&e->queue, fd, &queue_options, &error);
-	return ret ? refuse(td, -ret, error.cause, error.remedy) : 0;
+	return ret ? engine_refuse(td, -ret, error.cause, error.remedy) : 0;
 }
 
 static int engine_open_file(struct thread_data *td, struct fio_file *f)
@@ -266,22 +183,6 @@ static int engine_post_init(struct thread_data *td)
 	return engine_open_file(td, f) || engine_close_file(td, f);
 }
 
-/* Writes stay where fio put them, so that a job covers what it claims to. */
-static bool scattered(const struct engine *e, const struct io_u *io_u)
-{
-	return e->scatter && io_u->ddir == DDIR_READ;
-}
-
-static int engine_prep(struct thread_data *td, struct io_u *io_u)
-{
-	const struct engine *e = td->io_ops_data;
-
-	if (scattered(e, io_u) && io_u->index == td->o.iodepth - 1)
-		io_u->xfer_buflen = io_u->buflen =
-			min(io_u->buflen, (unsigned long long)e->short_group * e->bs);
-	return 0;
-}
-
 /* The library merges the reads of one call. */
 static int end_run(struct engine *e)
 {
@@ -308,42 +209,6 @@ static void add_single(struct engine *e, struct io_u *io_u)
 	request->buffer = io_u->xfer_buf;
 	request->length = io_u->xfer_buflen;
 	request->tag = (uintptr_t)io_u;
-}
-
-static uint64_t blocks_in(const struct fio_file *f, uint64_t bs)
-{
-	return min(f->io_size, f->real_file_size - f->file_offset) / bs;
-}
-
-static void add_group(struct thread_data *td, struct engine *e, struct io_u *io_u)
-{
-	struct hitchhike_request *requests = &e->run[e->run_length];
-	struct group *group = &e->groups[io_u->index];
-	uint64_t bs = e->bs, random = e->random, base = io_u->file->file_offset;
-	uint64_t blocks = blocks_in(io_u->file, bs), tag = io_u->index;
-	size_t count = io_u->xfer_buflen / bs;
-	char *buffer = io_u->xfer_buf;
-
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++, buffer += bs, tag += 1ULL << 32) {
-		requests[i].buffer = buffer;
-		requests[i].length = bs;
-		requests[i].tag = tag;
-	}
-	if (scattered(e, io_u)) {
-		group->random = random;
-#pragma GCC unroll 4
-		for (size_t i = 0; i < count; i++)
-			requests[i].offset = base + random_below(&random, blocks) * bs;
-		e->random = random;
-	} else {
-		for (size_t i = 0; i < count; i++)
-			requests[i].offset = io_u->offset + i * bs;
-	}
-	group->unfinished = count;
-	e->run_length += count;
-	/* fio counts the unit as one. */
-	td->window_ios[io_u->ddir] += count - 1;
 }
 
 /* Flushes and trims, which the library leaves to its callers. */
@@ -384,7 +249,7 @@ static enum fio_q_status engine_queue(struct thread_data *td, struct io_u *io_u)
 		return FIO_Q_COMPLETED;
 
 	if (e->bs)
-		add_group(td, e, io_u);
+		groups_add(td, e, io_u);
 	else
 		add_single(e, io_u);
 	e->queued[e->queued_count++] = io_u;
@@ -420,62 +285,6 @@ static int engine_commit(struct thread_data *td)
 	return 0;
 }
 
-/* A short read fails too: fio could not resume a group with a gap in it. */
-static void fail_group(struct engine *e, const struct hitchhike_completion *done)
-{
-	const struct group *group = &e->groups[(uint32_t)done->tag];
-	struct io_u *io_u = group->io_u;
-	uint64_t random = group->random;
-
-	if (io_u->error)
-		return;
-	io_u->error = done->result < 0 ? -done->result : EIO;
-	if (!scattered(e, io_u))
-		return;
-	/* fio reports the unit's offset, which was never read. Draw the read's again. */
-	for (uint64_t i = 0; i <= done->tag >> 32; i++)
-		io_u->offset = io_u->file->file_offset +
-			       random_below(&random, blocks_in(io_u->file, e->bs)) * e->bs;
-}
-
-static void count_off(struct engine *e, size_t count)
-{
-	struct group *groups = e->groups;
-	const struct hitchhike_completion *done = e->completions;
-	int32_t bs = e->bs;
-
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		struct group *group = &groups[(uint32_t)done[i].tag];
-
-		if (fio_unlikely(done[i].result != bs))
-			fail_group(e, &done[i]);
-		if (fio_unlikely(!--group->unfinished))
-			e->finished[e->finished_count++] = group->io_u;
-	}
-}
-
-static int reap_groups(struct engine *e, unsigned int least, unsigned int most)
-{
-	e->finished_count -= e->delivered;
-	memmove(e->finished, e->finished + e->delivered,
-		e->finished_count * sizeof(*e->finished));
-	e->delivered = 0;
-
-	while (e->finished_count < most && hitchhike_pending(e->queue)) {
-		int ret = hitchhike_reap(e->queue, e->completions,
-					 least ? e->short_group : 0, e->depth);
-
-		if (ret < 0)
-			return ret;
-		count_off(e, ret);
-		if (e->finished_count >= least)
-			break;
-	}
-	e->delivered = min(e->finished_count, most);
-	return e->delivered;
-}
-
 /* fio passes a timeout only with least == 0, and then it is zero. */
 static int engine_getevents(struct thread_data *td, unsigned int least,
 			    unsigned int most,
@@ -486,7 +295,7 @@ static int engine_getevents(struct thread_data *td, unsigned int least,
 	if (!e->queue)
 		return 0;
 	if (e->bs)
-		return reap_groups(e, least, most);
+		return groups_reap(e, least, most);
 	return hitchhike_reap(e->queue, e->completions, least, most);
 }
 
@@ -515,7 +324,7 @@ static struct ioengine_ops ioengine = {
 	.post_init = engine_post_init,
 	.io_u_init = engine_io_u_init,
 	.io_u_free = engine_io_u_free,
-	.prep = engine_prep,
+	.prep = groups_prep,
 	.queue = engine_queue,
 	.commit = engine_commit,
 	.getevents = engine_getevents,

@@ -6,6 +6,7 @@ The first two are linked with our patched libraries, which they thereby test as 
 
 import re
 import shlex
+import time
 from dataclasses import dataclass, field
 
 import pytest
@@ -37,6 +38,9 @@ LIBAIO_SET_UP = (
     " && mount -o loop ext2.img testdir.ext2"
     " && mount -o loop -t ext4 libaio/harness/ext2-enospc.img testdir.enospc"
 )
+
+# Under emulation, 100,000 aio contexts take many minutes, and so do ten passes over most of memory.
+LIBAIO_SCALED = {14: ("SIZE 768*", "SIZE 96*"), 18: ("i < 1000;", "i < 50;")}
 
 FIO_ENGINES = {
     "libaio": "--ioengine=libaio",
@@ -85,6 +89,10 @@ def suites(tmp_path_factory):
     files = [f"liburing/test/{name}.t" for name in uring]
     make = ["make", "-j2", "CC=gcc -static -s"]
     call(*make, "-C", objects / "liburing/test", "CFLAGS=-O1", *(f"{name}.t" for name in uring))
+    for case, (released, scaled) in LIBAIO_SCALED.items():
+        source = objects / f"libaio/harness/cases/{case}.t"
+        assert released in source.read_text()
+        source.write_text(source.read_text().replace(released, scaled))
     call(*make, "-C", objects / "libaio/harness", "CFLAGS=-O2 -I../src")
     files += [f"libaio/harness/cases/{name}.p" for name in aio]
     # sqpoll-exec runs exec-target.t from the current directory.
@@ -132,14 +140,15 @@ def run_all(label, suites):
             return 0 if merging is None else host.counters()["fast_segments"]
 
         for name, command in checks(host, suites):
-            before = fast_segments()
+            before, started = fast_segments(), time.monotonic()
             # Into a file: a child that a test leaves behind would hold a pipe open.
             limited = f"timeout -k 10 {SECONDS} sh -c {shlex.quote(command)} </dev/null >/tmp/out"
             line = f"{limited} 2>&1; code=$?; tail -n 20 /tmp/out; exit $code"
             output = host.run(line, check=False, timeout=2 * SECONDS)
             run.exit_codes[name], run.outputs[name] = output.exit_code, output.stdout
             run.merged[name] = fast_segments() - before
-            print(f"{label:8} {name:45} exit {output.exit_code:<4} merged {run.merged[name]}")
+            outcome = f"exit {output.exit_code:<4} merged {run.merged[name]:<6}"
+            print(f"{label:8} {name:45} {outcome} {time.monotonic() - started:.0f} s")
         run.log = host.run(["dmesg"]).stdout
     return run
 
@@ -167,11 +176,13 @@ def test_outcomes_are_those_of_the_stock_kernel(runs, suite, label):
     assert not differences, "\n".join(differences)
 
 
-@pytest.mark.parametrize(("suite", "share"), [("liburing", 0.8), ("libaio", 0.8), ("fio", 1)])
-def test_the_checks_pass_on_the_stock_kernel(runs, suite, share):
-    """Three equal failures would prove nothing. Some want features that the lab kernel lacks."""
-    codes = of_suite(runs["stock"].exit_codes, suite)
-    assert list(codes.values()).count(0) >= share * len(codes) > 0, codes
+@pytest.mark.parametrize(("suite", "skipped"), [("liburing", 77), ("libaio", 3), ("fio", None)])
+def test_the_checks_pass_on_the_stock_kernel(runs, suite, skipped):
+    """Three equal failures, or three timeouts, would prove nothing."""
+    stock = runs["stock"]
+    codes = of_suite(stock.exit_codes, suite)
+    assert not {name: stock.outputs[name] for name in codes if codes[name] not in (0, skipped)}
+    assert list(codes.values()).count(0) > 0.9 * len(codes)
 
 
 def test_merging_happened_only_when_switched_on(runs):

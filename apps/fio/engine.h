@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the two halves of the hitchhike engine share. */
+#ifndef FIO_HITCHHIKE_ENGINE_H
+#define FIO_HITCHHIKE_ENGINE_H
+
+#include <fio.h>
+#include <hitchhike.h>
+
+struct engine_options {
+	void *pad; /* fio keeps the thread_data here */
+	char *backend;
+	unsigned int merge;
+	unsigned int register_buffers;
+	unsigned long long bs;
+	unsigned int depth;
+};
+
+/*
+ * An I/O unit in grouped accounting. The tag of a read has its unit's index in
+ * the low half, and its own place in the unit in the high half.
+ */
+struct group {
+	struct io_u *io_u;
+	unsigned int unfinished;
+	uint64_t random; /* the state that its offsets came from */
+};
+
+struct engine {
+	struct hitchhike_queue *queue;
+	unsigned int depth;
+	struct hitchhike_completion *completions;
+
+	/* Requests of one direction and file, not yet given to the library */
+	struct hitchhike_request *run;
+	unsigned int run_length;
+	enum fio_ddir run_ddir;
+	int run_file;
+
+	/* Units queued since the last commit */
+	struct io_u **queued;
+	unsigned int queued_count;
+
+	/* Grouped accounting; bs is zero without it */
+	unsigned int bs;
+	unsigned int short_group; /* reads in the last unit */
+	bool scatter;
+	uint64_t random;
+	struct group *groups;
+	struct io_u **finished;
+	unsigned int finished_count;
+	unsigned int delivered; /* of those, by the last getevents */
+};
+
+/* Fail the job. Returns 1, as fio's hooks do on failure. */
+int engine_refuse(struct thread_data *td, int code, const char *cause,
+		  const char *remedy);
+
+/* groups.c */
+int groups_init(struct thread_data *td, struct engine *e);
+int groups_prep(struct thread_data *td, struct io_u *io_u);
+void groups_add(struct thread_data *td, struct engine *e, struct io_u *io_u);
+int groups_reap(struct engine *e, unsigned int least, unsigned int most);
+
+#endif
