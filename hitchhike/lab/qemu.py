@@ -1,7 +1,10 @@
 """The lab machine as a QEMU command line."""
 
+import ctypes
+import errno
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +55,13 @@ def _has_kvm() -> bool:
     return True
 
 
+def _has_io_uring() -> bool:
+    """Return whether this machine allows io_uring. Containers and some distributions do not."""
+    io_uring_setup = 425
+    ctypes.CDLL(None, use_errno=True).syscall(io_uring_setup, 1, None)
+    return ctypes.get_errno() == errno.EFAULT
+
+
 def _processor(machine: Machine) -> list[str]:
     if machine.counted:
         # One busy nanosecond is then one instruction. Without ERMS the kernel copies by words,
@@ -64,6 +74,8 @@ def _processor(machine: Machine) -> list[str]:
 def _drive(name: str, image: Path, device: str) -> list[str]:
     # snapshot=on keeps writes in a file that QEMU unlinks at once, so no crash can leave it.
     drive = f"id={name},if=none,format=raw,snapshot=on,file={str(image).replace(',', ',,')}"
+    # Serves a cached read inline, where the default would wake a thread for it.
+    drive += ",aio=io_uring" * _has_io_uring()
     return ["-drive", drive, "-device", f"{device},drive={name}"]
 
 
@@ -71,6 +83,7 @@ def command(machine: Machine, port: int) -> list[str]:
     """Return the command that boots the machine, with its console on stdout."""
     words = ["qemu-system-x86_64", "-machine", "q35", "-m", "1G", *_processor(machine)]
     words += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
+    words += ["-name", "hitchhike-lab,debug-threads=on"]
     words += ["-serial", "stdio", "-device", "virtio-rng-pci"]
     words += ["-kernel", str(machine.kernel), "-append", " ".join(_KERNEL_ARGUMENTS)]
     words += ["-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"]
@@ -80,3 +93,17 @@ def command(machine: Machine, port: int) -> list[str]:
     for name, serial in DRIVES.items():
         words += _drive(name, machine.drive, f"nvme,serial={serial}")
     return words
+
+
+def put_drives_first(pid: int) -> None:
+    """Let the guest run only while QEMU has no I/O to serve, so that its drives answer at once.
+
+    Otherwise a polling engine's count is mostly its spinning, and every engine's depends on how
+    the controller's load happens to split completions among interrupts.
+    """
+    cpus = sorted(os.sched_getaffinity(0))
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # Worker threads come and go.
+            os.sched_setaffinity(int(thread.name), {cpus[pid % len(cpus)]})
+            if "TCG" in (thread / "comm").read_text():
+                os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))

@@ -124,6 +124,8 @@ def _boot(
     try:
         with progress.step("Booting the lab VM" + " to count instructions" * machine.counted):
             _await_ready(process, console, machine)
+        if machine.counted:
+            qemu.put_drives_first(process.pid)
     except BaseException:
         _kill(process)
         raise
