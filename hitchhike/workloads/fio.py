@@ -38,6 +38,10 @@ def resolve(given: Cell) -> Cell:
         raise ValueError(
             "grouped sequential reads need whole groups\nMake depth a multiple of merge and batch."
         )
+    if _grouped(cell) and cell["size"] and cell["size"] < _group(cell) * cell["bs"]:
+        raise ValueError(
+            "size is less than one group of reads\nRaise it, or lower merge and batch."
+        )
     return cell
 
 

@@ -127,6 +127,7 @@ def test_the_editor_does_not_matter(tmp_path, encoding, newline):
         ("params: {device: ssd0, directory: /x}", 3, "both device and directory"),
         ("params: {directory: /x, filesystem: xfs}", 3, "cannot be formatted"),
         ("params: {engine: hitchhike-uring, rw: randwrite}", 3, "only read"),
+        ("params: {accounting: grouped, size: 8k}", 3, "less than one group"),
         ("repeat: 0", 3, "above zero"),
         ("baseline: {engine: libaio}", 3, "matches no cell"),
         ("exclude: [{bs: 4k}]", 3, "every cell is excluded"),
