@@ -119,7 +119,9 @@ def judge(case: Case, subject: rows.Row, against: rows.Row) -> tuple[str, str, s
     else:
         result, met = f"{saving:.2f}x", saving >= (case.at_least or 0)
     least = MIN_AUTO_SHARE if ENGINES[case.subject.engine].auto else MIN_SHARE
-    if case.at_most is None and (subject["fast_path_share"] or 0) < least:
+    # Lone reads are not merged, and the cases with merging off have no fast path to be on.
+    expected = case.at_most is None or ENGINES[case.subject.engine].merges
+    if expected and (subject["fast_path_share"] or 0) < least:
         return result, target, "OFF THE FAST PATH"
     return result, target, "ok" if met else "MISSED"
 
