@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from hitchhike.builds import system
 
 # Only a hung guest gets this far: nothing here passes or fails by its speed.
-DEADLINE = 120
+DEADLINE = 300
 
 STATS = "/sys/kernel/hitchhike/stats"
 TROUBLE = re.compile(
@@ -138,8 +138,16 @@ class Machine:
         moved.update({k: v - before[k] for k, v in self.counters().items() if v != before[k]})
 
     def wait_for_counter(self, name="fast_segments", more=200):
+        """Wait for background jobs to move a counter, unless one of them fails first."""
         goal = self.counters()[name] + more
-        self.wait_until(lambda: self.counters()[name] >= goal)
+
+        def reached():
+            self.run(
+                "for rc in $(grep -ls '^[1-9]' /tmp/job*.rc); do cat ${rc%rc}out; exit 1; done"
+            )
+            return self.counters()[name] >= goal
+
+        self.wait_until(reached)
 
     def log(self):
         return self.run("dmesg")

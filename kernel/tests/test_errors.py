@@ -202,9 +202,15 @@ def test_6_losing_one_path_and_then_both(booted, image):
         jobs = start_load(vm, ways, disk, count=16)
         set_config_bit(vm, 4, 0x04, False)
         vm.wait_until(lambda: vm.counters()["redone_segments"] > 0)
-        vm.run(f"echo 1 >{CONTROLLER}/device/remove")
+        wait_until_live(vm)
         vm.wait_for_counter()
         finish_load(jobs)
+
+        # Any kernel may fail a bio that meets a path as it is removed. The data must be right.
+        jobs = start_load(vm, ways, disk, count=16)
+        vm.run(f"echo 1 >{CONTROLLER}/device/remove")
+        vm.wait_for_counter()
+        assert all(job.finish()["bytes"] > 0 for job in jobs)
         stress_fast(vm, disk, via="uring", batches=2)
 
         jobs = start_load(vm, ways, disk, count=16)

@@ -28,6 +28,7 @@ def mounted(booted, filesystem, tmp_path_factory):
 def vm(mounted):
     yield mounted
     mounted.throttle(0)
+    mounted.status("killall -q hht; rm -f /tmp/job*")  # Left by a test that failed.
     mounted.run("rm -f /mnt/file* && sync")
     mounted.check_health()
 
