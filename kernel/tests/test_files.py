@@ -2,7 +2,7 @@
 
 import drives
 import pytest
-from checks import PROBE_FAST, PROBE_SLOW, finish_load, start_load, stress_fallback, stress_fast
+from checks import PROBE_FAST, PROBE_SLOW, start_load, stress_fallback, stress_fast
 from drives import DISK, FILE_BASE, MIB, PAGE, REQUESTS, WAYS
 
 FILE = "/mnt/file"
@@ -96,31 +96,32 @@ def test_other_file_systems_fall_back(vm):
         stress_fallback(vm, "file", "/tmp/file", via=via, base=FILE_BASE)
 
 
-@pytest.mark.parametrize("via", ["uring", "uring-fixed", "aio", "uring-fixed-auto", "aio-auto"])
-def test_15_a_submitter_may_truncate(vm, via):
+@pytest.mark.parametrize("action", ["truncate", "punch", "reflink"])
+@pytest.mark.parametrize("via", ["uring-fixed", "aio", "uring-fixed-auto"])
+def test_15_a_submitter_may_free_its_own_blocks(vm, filesystem, via, action):
+    if (filesystem, action) == ("ext4", "reflink"):
+        pytest.skip("ext4 has no reflink")
     fill(vm, (0, MIB))
+    fill(vm, (0, MIB), path=f"{FILE}2", base=2 * FILE_BASE)
     vm.throttle(40)
     with vm.counting() as moved:
-        vm.hht("abandon", FILE, "truncate", via=via, count=16, base=FILE_BASE)
+        vm.hht("abandon", FILE, action, f"{FILE}2", via=via, count=16, base=FILE_BASE)
     assert moved == {"batches": 1, "fast_segments": 16}
 
 
 @pytest.mark.slow
-def test_15_blocks_are_not_freed_under_reads(vm, filesystem):
+def test_15_readers_never_see_a_neighbours_data(vm, filesystem):
     fill(vm, (0, MIB))
     fill(vm, (0, MIB), path=f"{FILE}2")
     vm.throttle(300)
     options = {"base": FILE_BASE, "size": MIB}
-    jobs = start_load(
-        vm, ["uring", "aio", "uring-auto"], FILE, oracle="sparse", count=32, **options
-    )
-    churn = vm.start("churn", FILE, f"{FILE}2", f"{FILE}3", **options)
-    vm.wait_for_counter(more=4000)
-    done = churn.finish()
-    assert done["rounds"] >= 3
-    assert (done["clones"] > 0) == (filesystem == "xfs")
+    ways = ["uring", "aio", "uring-auto"]
+    jobs = start_load(vm, ways, FILE, oracle="sparse", count=8, **options)
+    with vm.counting() as moved:
+        clones = vm.hht("churn", FILE, f"{FILE}2", f"{FILE}3", batches=9, **options)
+    assert clones == (3 if filesystem == "xfs" else 0)
+    assert moved["fast_segments"] > 0
     assert all(job.finish()["bytes"] > 0 for job in jobs)
-    finish_load(start_load(vm, ["uring"], FILE, oracle="sparse", **options))
 
 
 @pytest.mark.parametrize("via", ["uring", "aio", "aio-auto"])

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Taking things away from reads in flight. The drive must be slow. */
+#include <linux/fs.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 
 #include "hht.h"
 
@@ -26,7 +28,24 @@ static void clear_registered(struct io_uring *ring)
 	CHECK(io_uring_register_files_update(ring, 0, &fd, 1) == 1);
 }
 
-/* abandon TARGET ACTION: submit --count reads, then do it. */
+/* Whatever frees the file's blocks must wait until the drive has read them. */
+static void free_blocks(struct batch *b)
+{
+	int fd = open(opt.args[0], O_WRONLY);
+
+	if (doing("truncate"))
+		CHECK(!ftruncate(fd, 0));
+	else if (doing("punch"))
+		CHECK(!fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, opt.size));
+	else
+		CHECK(!ioctl(fd, FICLONE, open(opt.args[2], O_RDONLY)));
+
+	for (struct segment *seg = b->segs; seg < b->segs + b->nr; seg++)
+		if (*(uint64_t *)seg->buffer != opt.base + seg->offset)
+			errx(1, "blocks were freed under a read");
+}
+
+/* abandon TARGET ACTION [FILE]: submit --count reads, then do it. */
 void cmd_abandon(void)
 {
 	size_t size = (opt.count + 1) * PAGE;
@@ -59,8 +78,8 @@ void cmd_abandon(void)
 		for (size_t i = 0; i < PAGE; i++)
 			CHECK(q.merged || !array[i]);
 	} else {
-		if (doing("truncate"))
-			CHECK(!truncate(opt.args[0], 0));
+		if (doing("truncate") || doing("punch") || doing("reflink"))
+			free_blocks(b);
 		else if (doing("unregister"))
 			CHECK(!io_uring_unregister_buffers(&q.ring) &&
 			      !io_uring_unregister_files(&q.ring));

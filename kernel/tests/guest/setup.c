@@ -53,21 +53,21 @@ void cmd_fragment(void)
 }
 
 /*
- * churn FILE TWIN NEIGHBOUR: until told to stop, take blocks away from FILE, and
+ * churn FILE TWIN NEIGHBOUR: --batches times, take blocks away from FILE, and
  * have NEIGHBOUR write over whatever is free. TWIN has the same stamps as FILE.
  */
 void cmd_churn(void)
 {
 	int fd = open_to_write(opt.args[0]), twin = open_to_write(opt.args[1]);
 	int neighbour = open_to_write(opt.args[2]);
-	unsigned int rounds = 0, clones = 0;
+	unsigned int clones = 0;
 
-	for (; !told_to_stop(); rounds++) {
+	for (uint64_t round = 0; round < opt.batches; round++) {
 		uint64_t from = PAGE * random_below(opt.size / PAGE / 2);
 
-		if (rounds % 3 == 0)
+		if (round % 3 == 0)
 			CHECK(!ftruncate(fd, from));
-		else if (rounds % 3 == 1)
+		else if (round % 3 == 1)
 			CHECK(!fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, from,
 					 opt.size - from));
 		else if (!ioctl(fd, FICLONE, twin))
@@ -82,7 +82,7 @@ void cmd_churn(void)
 		CHECK(!ftruncate(neighbour, 0) && !fsync(neighbour));
 		usleep(100000);
 	}
-	printf("{\"rounds\":%u,\"clones\":%u}\n", rounds, clones);
+	printf("%u\n", clones);
 }
 
 /* dm-linear DEVICE: map --size bytes of it, from byte --base on, as /dev/dm-0. */
