@@ -92,7 +92,9 @@ def _start_time(pid: int) -> str | None:
     except (FileNotFoundError, ProcessLookupError):
         return None
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return None if fields[0] == "Z" else f"{boot}+{fields[19]}"
+    state, threads, started = fields[0], fields[17], fields[19]
+    # The first thread is a zombie before the last has closed the forwarded port.
+    return None if (state, threads) == ("Z", "1") else f"{boot}+{started}"
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
