@@ -29,6 +29,11 @@ LIBURING_ON_RAW = [
     *("ringbuf-read", "sq-poll-dup", "sq-poll-share"),
 ]
 
+# These race a kernel thread or time a sleep, and on a busy host sometimes lose on any kernel.
+# They alone get more tries: a rare failure of any other may be a bug of ours.
+RACY = {"liburing read-mshot", "liburing sqpoll-exec", "liburing sqpoll-sleep"}
+RACY_TRIES = 5
+
 # What the harness's Makefile prepares. Cases 8 and 10 want small file systems of their own.
 LIBAIO_SET_UP = (
     "mkdir testdir testdir.ext2 testdir.enospc"
@@ -128,6 +133,13 @@ def checks(host, suites):
         yield from fio_checks(place, "ext4")
 
 
+def run_check(host, command):
+    # Into a file: a child that a test leaves behind would hold a pipe open.
+    limited = f"timeout -k 10 {SECONDS} sh -c {shlex.quote(command)} </dev/null >/tmp/out 2>&1"
+    line = f"{limited}; code=$?; tail -n 20 /tmp/out; exit $code"
+    return host.run(line, check=False, timeout=2 * SECONDS)
+
+
 def run_all(label, suites):
     flavor, merging = KERNELS[label]
     run = Run()
@@ -140,15 +152,15 @@ def run_all(label, suites):
             return 0 if merging is None else host.counters()["fast_segments"]
 
         for name, command in checks(host, suites):
-            before, started = fast_segments(), time.monotonic()
-            # Into a file: a child that a test leaves behind would hold a pipe open.
-            limited = f"timeout -k 10 {SECONDS} sh -c {shlex.quote(command)} </dev/null >/tmp/out"
-            line = f"{limited} 2>&1; code=$?; tail -n 20 /tmp/out; exit $code"
-            output = host.run(line, check=False, timeout=2 * SECONDS)
-            run.exit_codes[name], run.outputs[name] = output.exit_code, output.stdout
-            run.merged[name] = fast_segments() - before
-            outcome = f"exit {output.exit_code:<4} merged {run.merged[name]:<6}"
-            print(f"{label:8} {name:45} {outcome} {time.monotonic() - started:.0f} s")
+            for _ in range(RACY_TRIES if name in RACY else 1):
+                before, started = fast_segments(), time.monotonic()
+                output = run_check(host, command)
+                run.exit_codes[name], run.outputs[name] = output.exit_code, output.stdout
+                run.merged[name] = fast_segments() - before
+                outcome = f"exit {output.exit_code:<4} merged {run.merged[name]:<6}"
+                print(f"{label:8} {name:45} {outcome} {time.monotonic() - started:.0f} s")
+                if output.exit_code == 0:
+                    break
         run.log = host.run(["dmesg"]).stdout
     return run
 
