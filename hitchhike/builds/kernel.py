@@ -32,11 +32,13 @@ def build(flavor: str = "lab", series: Sequence[Path] | None = None) -> Path:
             return image
         series = patches.series(paths.data("kernel") / "patches")
     applied = [] if flavor == "stock" else series
+    # For false alarms in Linux itself. A point release that no longer takes one has its own fix.
+    fixes = sorted(paths.data("kernel").glob("debug-fixes/*.patch")) if flavor == "debug" else []
     options = _options(flavor)
     system.require("sources", "kernel")
     compiler = system.output(["gcc", "--version"])
     key = cache.digest(
-        sources.linux_key(), kconfig.render(options), compiler, Path(__file__), *applied
+        sources.linux_key(), kconfig.render(options), compiler, Path(__file__), *fixes, *applied
     )
     if not (cache.folder(f"kernel-{flavor}") / key).is_dir():
         sources.linux()  # A step of its own, before the build's progress line starts.
@@ -46,7 +48,8 @@ def build(flavor: str = "lab", series: Sequence[Path] | None = None) -> Path:
         tree = cache.folder(f"objects/{pristine.name}") / flavor
         if not tree.is_dir():
             _create_tree(tree, pristine, log)
-        patches.sync(tree, pristine, applied, log)
+        needed = [fix for fix in fixes if patches.applies(fix, pristine)]
+        patches.sync(tree, pristine, [*needed, *applied], log)
         _configure(tree, options, log)
         _make(tree, log, "bzImage")
         shutil.copyfile(tree / "build/arch/x86/boot/bzImage", directory / "bzImage")

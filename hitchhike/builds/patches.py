@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,12 @@ def series(directory: Path) -> list[Path]:
     listing = directory / "series"
     lines = listing.read_text().splitlines() if listing.exists() else []
     return [directory / name for line in lines if (name := line.partition("#")[0].strip())]
+
+
+def applies(patch: Path, tree: Path) -> bool:
+    """Return whether a patch would apply to a tree, which stays as it is."""
+    command = ["patch", "-p1", "--force", "--dry-run", "-i", str(patch.resolve())]
+    return not subprocess.run(command, cwd=tree, capture_output=True).returncode
 
 
 def sync(tree: Path, pristine: Path, patches: Sequence[Path], log: Path) -> None:

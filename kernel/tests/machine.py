@@ -12,6 +12,11 @@ from hitchhike.builds import system
 # Only a hung guest gets this far: nothing here passes or fails by its speed.
 DEADLINE = 300
 
+# The last three spare the debug kernel seconds of setting up devices that no test uses.
+ARGUMENTS = (
+    "console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check"
+    " pty.legacy_count=0 loop.max_loop=0 i8042.noaux"
+)
 STATS = "/sys/kernel/hitchhike/stats"
 TROUBLE = re.compile(
     r"WARNING:|BUG:|Oops|Call Trace|blocked for more than|self-detected stall|Kernel panic"
@@ -34,7 +39,7 @@ class Machine:
             *("qemu-system-x86_64", "-machine", "q35", "-accel", "tcg", "-cpu", "max,-erms"),
             *("-smp", cpus, "-m", "1536M", "-nodefaults", "-no-user-config", "-no-reboot"),
             *("-display", "none", "-kernel", kernel, "-initrd", initramfs),
-            *("-append", f"console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check {append}"),
+            *("-append", f"{ARGUMENTS} {append}"),
             *("-serial", f"file:{self.console}"),
             *("-chardev", f"socket,id=shell,fd={their_shell.fileno()}", "-serial", "chardev:shell"),
             *("-chardev", f"socket,id=qmp,fd={their_qmp.fileno()}", "-mon", "qmp,mode=control"),

@@ -30,7 +30,8 @@ def test_12_a_small_transfer_limit(booted, image):
         with vm.counting() as moved:
             assert vm.hht("read", DISK, "0:8192:512", "0:8704") == [8192, 8704]
         assert (moved["fast_segments"], moved["fallback_length"]) == (1, 1)
-        assert same_as_pread(vm, batches=3)["fast_segments"] > 0
+        # DMA debugging objects when the ordinary path splits a read inside a cache line.
+        assert same_as_pread(vm, batches=3, align=64)["fast_segments"] > 0
 
 
 def test_12_blocks_of_4096_bytes(booted, image):

@@ -93,6 +93,15 @@ def test_a_url_for_linux_needs_a_checksum(tmp_path, monkeypatch):
         sources.linux()
 
 
+def test_a_fix_that_the_source_already_has_does_not_apply(tmp_path):
+    fix = tmp_path / "fix.patch"
+    fix.write_text("--- a/file\n+++ b/file\n@@ -1 +1 @@\n-broken\n+mended\n")
+    for text, applies in ("broken\n", True), ("mended\n", False):
+        (tmp_path / "file").write_text(text)
+        assert patches.applies(fix, tmp_path) == applies
+        assert (tmp_path / "file").read_text() == text
+
+
 def test_options_that_kconfig_dropped_are_found():
     wanted = kconfig.parse("CONFIG_A=y\n# CONFIG_B is not set\n# CONFIG_C is not set\nCONFIG_D=4\n")
     assert kconfig.unmet(wanted, kconfig.parse("CONFIG_B=y\nCONFIG_D=4\n")) == [

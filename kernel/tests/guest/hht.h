@@ -53,6 +53,7 @@ struct options {
 	uint64_t length;	/* of a segment; 0 for any */
 	uint64_t block;		/* offsets and lengths are multiples of this */
 	uint64_t uid;
+	uint64_t align;		/* of odd buffers that are still valid */
 	uint64_t wild;		/* mix in reads that are odd or wrong */
 	uint64_t migrate;
 	uint64_t huge;

@@ -6,6 +6,7 @@
 
 struct options opt = {
 	.via = "uring", .oracle = "stamp", .seed = 1, .batches = 20, .depth = 4, .block = 512,
+	.align = 4,
 };
 
 static const struct {
@@ -30,7 +31,7 @@ static const struct {
 	TEXT(via), TEXT(oracle), TEXT(until), NUMBER(base), NUMBER(size), NUMBER(seed),
 	NUMBER(batches), NUMBER(depth), NUMBER(count), NUMBER(length), NUMBER(block),
 	NUMBER(uid), NUMBER(wild), NUMBER(migrate), NUMBER(huge), NUMBER(buffered),
-	NUMBER(fail_nth),
+	NUMBER(fail_nth), NUMBER(align),
 };
 
 int open_target(void)

@@ -27,6 +27,8 @@ void queue_open(struct queue *q, int fd, void *memory, size_t size)
 			     .merged = via("auto") };
 	if (q->aio) {
 		CHECK(!syscall(SYS_io_setup, ENTRIES, &q->ctx));
+		/* This faults the ring in, which --fail_nth must not spoil. */
+		queue_expect_empty(q);
 		return;
 	}
 

@@ -84,9 +84,9 @@ static void add_random(struct batch *b, bool merged)
 		offset = INT64_MAX - opt.block + 1;
 	/* An ordinary fixed read is stricter than pread() about these. */
 	else if (odd == 8 && !merged)
-		gap += random_below(opt.block);
+		gap += 1 + 2 * random_below(opt.block / 2);
 	else if (odd == 9 && !merged)
-		gap += 4 * random_below(opt.block / 4);
+		gap += opt.align * random_below(opt.block / opt.align);
 
 	batch_add(b, offset, length, gap);
 	/* Inside the target: past its end, only a registered buffer is looked at. */
@@ -111,7 +111,8 @@ static void finish(struct batch *b, int fd)
 {
 	total.batches++;
 	if (b->res < 0) {
-		if (b->res != -ENOMEM && b->res != -EAGAIN)
+		/* The last is io_uring's word for a worker that it could not start. */
+		if (b->res != -ENOMEM && b->res != -EAGAIN && b->res != -ECANCELED)
 			errx(1, "a request was rejected: %s", strerror(-b->res));
 		total.rejected++;
 		return;
