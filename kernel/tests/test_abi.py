@@ -74,7 +74,8 @@ def test_17_each_allocation_may_fail(debug_kernel, vm, via):
             rejected += total["rejected"] + (total["failed"] if via in MERGED else 0)
     assert rejected > 0
     assert moved["fast_segments"] > 0
-    assert moved["fallback_memory"] > 0
+    # io_uring's worker tries a request again, and its allocations are not made to fail.
+    assert via in ("uring", "uring-fixed") or moved["fallback_memory"] > 0
 
 
 def test_a_short_request_breaks_a_link(vm):
