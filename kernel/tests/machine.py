@@ -63,7 +63,9 @@ class Machine:
         self._qmp.readline()
         self.qmp("qmp_capabilities")
         for disk in disks:
-            self.wait_until(f"test -b {disk}")
+            # The node appears before the queue's files do, and the bdi link after them.
+            entry = disk.replace("/dev/", "/sys/class/block/")
+            self.wait_until(f"test -b {disk} && test -e {entry}/bdi -o -e {entry}/partition")
         # With a single hardware queue the default is mq-deadline, which would test the fallback.
         self.run(
             "for s in /sys/block/nvme*/queue/scheduler; do echo none >$s; done 2>&-; dmesg -n 5"

@@ -169,7 +169,7 @@ def boot_two_paths(booted, image):
 
 
 def head_disk(vm):
-    vm.wait_until("test $(ls -d /sys/block/nvme?c?n1 | wc -l) = 2")
+    vm.wait_until("test $(ls /sys/block/nvme?c?n1/queue/io_timeout | wc -l) = 2")
     return vm.run("ls /dev/nvme?n1")
 
 
