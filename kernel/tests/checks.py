@@ -48,13 +48,19 @@ def finish_load(jobs):
         assert total["failed"] == total["rejected"] == 0
 
 
+def wait_until_idle(vm):
+    """A merged read completes a moment before its carrier gives the tags back."""
+    vm.wait_until(lambda: vm.run("cat /sys/block/nvme0n1/inflight").split() == ["0", "0"])
+
+
 def no_tag_is_lost(vm, tags):
     """On an idle drive, a merged batch stays fast only if there is a tag for each read."""
     for cpu in range(vm.cpus):
+        wait_until_idle(vm)
         with vm.counting() as moved:
             vm.run(f"taskset -c {cpu} hht --via=uring-auto read {DISK} {' '.join(pages(tags))}")
         assert moved == {"batches": 1, "fast_segments": tags}
-    assert vm.run("cat /sys/block/nvme0n1/inflight").split() == ["0", "0"]
+    wait_until_idle(vm)
 
 
 def all_read(count):

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from checks import stress_fast
+from checks import stress_fast, wait_until_idle
 from drives import DISK, WAYS
 from machine import hht_line
 
@@ -16,7 +16,7 @@ def abandon(vm, via, action):
         status, output = vm.status(hht_line("abandon", DISK, action, via=via, count=16) + "; exit")
     assert status == (128 + signal.SIGKILL if action == "kill" else 0), output
     assert moved == {"batches": 1, "fast_segments": 16}
-    vm.wait_until(lambda: vm.run("cat /sys/block/nvme0n1/inflight").split() == ["0", "0"])
+    wait_until_idle(vm)
     vm.throttle(0)
     stress_fast(vm, via=via, batches=1, count=8)
 
