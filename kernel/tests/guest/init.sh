@@ -16,7 +16,13 @@ ulimit -l unlimited
 exec </dev/ttyS1 >/dev/ttyS1 2>&1
 stty raw -echo
 printf '\n\0360\n'
-while read -r line; do
-	sh -c "$line" </dev/null
-	printf '\n\036%d\n' "$?"
-done
+
+# Not in process 1: background jobs end as its children, and the signal makes
+# busybox's read drop the part of a line that it already has.
+(
+	while read -r line; do
+		sh -c "$line" </dev/null
+		printf '\n\036%d\n' "$?"
+	done
+)
+reboot -f
