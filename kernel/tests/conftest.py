@@ -50,18 +50,25 @@ def initramfs(tmp_path_factory):
 def booted(flavor, initramfs, tmp_path_factory):
     """A context manager that boots a machine, with merging on if the kernel has it."""
 
-    @contextmanager
-    def boot(devices, append="", disks=(drives.DISK,), flavor=flavor, merging=True):
-        machine = Machine(
-            tmp_path_factory.mktemp("vm"),
-            kernel.build(flavor),
-            initramfs,
-            devices,
-            f"nvme.poll_queues=2 {'sysctl.fs.hitchhike_auto=1' * merging} {append}",
-            cpus=3 if flavor == "debug" else 2,
-        )
+    def start(flavor, devices, append, disks, tries=3):
+        folder, cpus = tmp_path_factory.mktemp("vm"), 3 if flavor == "debug" else 2
+        machine = Machine(folder, kernel.build(flavor), initramfs, devices, append, cpus)
         try:
             machine.wait_for_boot(disks)
+        except BaseException as error:
+            machine.close()
+            # QEMU 7.2 can run a stale translation of code that another CPU has just patched,
+            # as every boot does. It kills one boot in a few hundred.
+            if tries == 1 or "Oops: int3" not in str(error):
+                raise
+            return start(flavor, devices, append, disks, tries - 1)
+        return machine
+
+    @contextmanager
+    def boot(devices, append="", disks=(drives.DISK,), flavor=flavor, merging=True):
+        append = f"nvme.poll_queues=2 {'sysctl.fs.hitchhike_auto=1' * merging} {append}"
+        machine = start(flavor, devices, append, disks)
+        try:
             yield machine
             machine.check_health()
         finally:
