@@ -57,8 +57,8 @@ def booted(flavor, initramfs, tmp_path_factory):
             machine.wait_for_boot(disks)
         except BaseException as error:
             machine.close()
-            # QEMU 7.2 can run a stale translation of code that another CPU has just patched,
-            # as every boot does. It kills one boot in a few hundred.
+            # Rarely, a boot dies in code that another CPU has just patched. The likely cause is
+            # that QEMU 7.2, with a thread for each CPU, runs a stale translation of it.
             if tries == 1 or "Oops: int3" not in str(error):
                 raise
             return start(flavor, devices, append, disks, tries - 1)
