@@ -9,7 +9,10 @@ from hitchhike.model.units import GIB, MIB
 
 DRIVE_SIZE = 1 * GIB
 _GUEST = Path(__file__).with_name("guest")
-_PACKAGES = ("openssh-server", "mount", "e2fsprogs", "xfsprogs", "procps", "python3")
+_PACKAGES = (
+    *("openssh-server", "mount", "procps", "python3"),
+    *("e2fsprogs", "xfsprogs", "dmsetup", "mdadm"),
+)
 
 
 def root() -> Path:

@@ -3,4 +3,4 @@
 hitchhike_applications: all
 
 # What runs need of the distribution. Add bpftrace for tracing.
-hitchhike_packages: [e2fsprogs, xfsprogs, util-linux]
+hitchhike_packages: [e2fsprogs, xfsprogs, util-linux, dmsetup, mdadm]
