@@ -25,7 +25,7 @@ def machine(host: Host, drives: Mapping[str, Drive]) -> Json:
 
 def _drive(drive: Drive) -> Json:
     found = asdict(drive)
-    for name in ("node", "queues", "schedulers", "readable", "generic", "settings"):
+    for name in ("node", "queues", "schedulers", "readable", "generic", "settings", "iommu_type"):
         del found[name]
     return found | drive.settings
 

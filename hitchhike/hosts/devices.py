@@ -41,6 +41,8 @@ class Drive:
     pci: str | None
     """Its controller's address, if the drive is all that the controller has."""
     local_cpus: str | None
+    iommu_type: str | None = None
+    """The type of its controller's IOMMU group, or `none`. None if it is not on the PCI bus."""
 
     @classmethod
     def from_facts(cls, facts: dict[str, str]) -> "Drive":
@@ -67,6 +69,7 @@ class Drive:
             generic=facts.get("generic"),
             pci=None if facts.keys() & {"siblings", "partition"} else facts.get("pci"),
             local_cpus=facts.get("local_cpus"),
+            iommu_type=facts.get("iommu_type"),
         )
 
     @property

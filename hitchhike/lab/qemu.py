@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hitchhike.builds import kernel, system
+from hitchhike.hosts import iommu
 from hitchhike.hosts.host import LAB_MARK
 from hitchhike.lab import images
 from hitchhike.model.units import GIB, MIB
@@ -43,6 +44,7 @@ class Machine:
     cpus: int = 1
     memory: int = MEMORY
     tracers: Path | None = None
+    iommu: str = "off"
 
 
 def build(
@@ -98,8 +100,11 @@ def command(machine: Machine, port: int) -> list[str]:
     words += _processor(machine)
     words += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     words += ["-name", "hitchhike-lab,debug-threads=on"]
+    arguments = [*_KERNEL_ARGUMENTS, f"nr_cpus={machine.cpus}"]
+    if machine.iommu != "off":
+        words += ["-device", "intel-iommu"]  # It translates only for the devices that follow it.
+        arguments.append(iommu.KERNEL_ARGUMENTS[machine.iommu])
     words += ["-serial", "stdio", "-device", "virtio-rng-pci"]
-    arguments = (*_KERNEL_ARGUMENTS, f"nr_cpus={machine.cpus}")
     words += ["-kernel", str(machine.kernel), "-append", " ".join(arguments)]
     words += ["-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"]
     words += ["-device", "virtio-net-pci,netdev=net,romfile="]

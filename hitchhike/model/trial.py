@@ -96,6 +96,7 @@ class Needs:
 
     # The rest comes from the parameters that every workload has.
     kernel: str | None = None
+    iommu: str | None = None
     settings: tuple[tuple[str, str], ...] = ()
     """Of the drives and the CPUs, by the parameters' names."""
     pin: str | None = None
@@ -164,3 +165,5 @@ class Record:
     notes: list[str] = field(default_factory=list)
     raw: str | None = None
     """The folder of its raw output, within the run directory."""
+    iommu: str | None = None
+    """The mode that the host had for the trial's drives."""

@@ -103,7 +103,8 @@ class Lab(Machine):
         self._needs = all_needs
         self._default = image
         self._images: dict[Boot, Path | KernelError] = {}
-        self._running: Path | None = None
+        self._running: tuple[Path, str] | None = None
+        """The image and the IOMMU mode."""
         self._vm: vm.Guest | None = None
 
     def build(self, boot: Boot) -> dict[str, Any]:
@@ -124,6 +125,7 @@ class Lab(Machine):
         self.drop()
         tools = {needs.tool for needs in self._needs if needs.tool}
         machine = qemu.build(image, counted=self._plan.counted, tools=tools)
+        machine = replace(machine, iommu=boot.iommu or "off")
         # A user's own image serves traced and untraced cells in one boot.
         if "bpftrace" in self._plan.collect and (boot.traced or self._default != "lab"):
             machine = replace(machine, tracers=tracers.disk())
@@ -140,11 +142,11 @@ class Lab(Machine):
                 f"the kernel {boot.kernel} did not boot: {error}"
             )
             raise failure from None
-        self._running = image
+        self._running = (image, machine.iommu)
         return self._host
 
     def restarts(self, boot: Boot) -> bool:
-        return self._host is None or self._images.get(boot) != self._running
+        return self._host is None or (self._images.get(boot), boot.iommu or "off") != self._running
 
     def drop(self) -> str:
         said = self._vm.last_words() if self._vm else ""
@@ -160,7 +162,7 @@ class Lab(Machine):
         return replace(machine, cpus=max([1, *cpus]), memory=max([qemu.MEMORY, *memory]))
 
     def _boot_any(self) -> Host:
-        boots: Sequence[Boot] = list(dict.fromkeys(Boot(n.kernel, n.traced) for n in self._needs))
+        boots: Sequence[Boot] = list(dict.fromkeys(map(Boot.of, self._needs)))
         for boot in boots:
             try:
                 return self.boot(boot)

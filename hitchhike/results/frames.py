@@ -28,7 +28,13 @@ def load_trials(directories: Sequence[str | os.PathLike[str]]) -> pd.DataFrame:
         figures.reindex(columns=list(metrics)).rename(columns=metrics),
         outcomes[["notes", "run"]],
     ]
-    return pd.concat(parts, axis="columns")
+    frame = pd.concat(parts, axis="columns")
+    in_force = outcomes["iommu"]
+    if "iommu" not in frame:
+        frame["iommu"] = in_force
+    elif (unnamed := frame["iommu"].isna() & in_force.notna()).any():
+        frame["iommu"] = frame["iommu"].astype(object).mask(unnamed, in_force)
+    return frame
 
 
 def _stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -45,12 +51,13 @@ def _load(run: rundir.Run) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     for place, r in enumerate(rundir.journal(run)):
         latest[r.host, r.cell, r.repeat] = place
         notes = "; ".join(r.notes) or None
-        outcomes.append((r.host, r.repeat, r.status, r.reason, r.emulated, r.filled, notes))
+        outcome_fields = (r.host, r.repeat, r.status, r.reason, r.emulated, r.filled, notes)
+        outcomes.append((*outcome_fields, r.iommu))
         figures.add(place, r.metrics)
     kept = list(latest.values())
     used, places = np.unique(np.fromiter((key[1] for key in latest), int), return_inverse=True)
     cells = pd.DataFrame([run.plan.cells[index] for index in used]).take(places)
-    outcome = pd.DataFrame([outcomes[place] for place in kept], columns=_FIELDS)
+    outcome = pd.DataFrame([outcomes[place] for place in kept], columns=[*_FIELDS, "iommu"])
     numbers = figures.frame(kept, len(outcomes))
     return cells.reset_index(drop=True), outcome.assign(run=str(run.path)), numbers
 

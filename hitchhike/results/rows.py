@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, TextIO
 
 from hitchhike.model.plan import Plan
+from hitchhike.model.trial import Record
 from hitchhike.results.cells import Result, gather, measured
 from hitchhike.results.rundir import Run
 from hitchhike.results.stats import Estimate
@@ -53,7 +54,7 @@ def columns(
 
 def trials(run: Run) -> list[Row]:
     parameters, metrics = columns([run.plan], metric_names(run), (*OUTCOME, "notes", "run"))
-    return [
+    found = [
         {
             **{column: run.plan.cells[record.cell].get(n) for n, column in parameters.items()},
             **{name: getattr(record, name) for name in OUTCOME},
@@ -62,6 +63,14 @@ def trials(run: Run) -> list[Row]:
         }
         for record in run.records
     ]
+    return [_with_iommu(row, [record]) for row, record in zip(found, run.records, strict=True)]
+
+
+def _with_iommu(row: Row, records: Iterable[Record]) -> Row:
+    """Add the mode that was in force, unless a parameter or a metric has filled that column."""
+    if row.get("iommu") is None:
+        row["iommu"] = ", ".join(dict.fromkeys(r.iommu for r in records if r.iommu)) or None
+    return row
 
 
 def cells(run: Run, counted: Run | None = None) -> list[Row]:
@@ -72,12 +81,13 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
     results = gather(run, counted)
     detailed = list(dict.fromkeys([*run.plan.metrics, *measured(results)]))
     parameters, metrics = columns([run.plan], [*metric_names(run), *detailed], _SUMMARY)
-    return [
+    found = [
         {column: result.cell.get(name) for name, column in parameters.items()}
         | _means(result, metrics)
         | _spreads(result, {name: metrics[name] for name in detailed})
         for result in results
     ]
+    return [_with_iommu(row, result.records) for row, result in zip(found, results, strict=True)]
 
 
 def ratio(top: float | None, bottom: float | None) -> float | None:

@@ -67,7 +67,7 @@ class HostRun:
         locked.add(self.machine_id)
         session = self._open(host)
         for index, needs in self._runnable().items():
-            here = not self.machine.restarts(_boot_of(needs))
+            here = not self.machine.restarts(Boot.of(needs))
             if (
                 reason := session.obstacles.now(needs)
                 if here
@@ -85,7 +85,7 @@ class HostRun:
         """Build the tools and kernels. One that fails costs only its own cells."""
         if self._runnable():
             self._provide_tools()
-        for boot in dict.fromkeys(map(_boot_of, self._runnable().values())):
+        for boot in dict.fromkeys(map(Boot.of, self._runnable().values())):
             try:
                 self._built[boot] = self.machine.build(boot)
             except KernelError as error:
@@ -220,6 +220,9 @@ class HostRun:
             progress.say(f"Failed: {title}: {reason}")
             outcome = {"reason": reason, "raw": raw}
         self._origin.add_fillings(target.fillings)
+        self._origin.add_iommu(attempt.iommu)
+        if "iommu" in self._job.workload.common:  # Else that column is the workload's own.
+            outcome["iommu"] = attempt.iommu
         self._origin.save(self._writer)
         status: Status = "ok" if "metrics" in outcome else "failed"
         self._record(trial, status, filled=target.filled, notes=attempt.notes, **outcome)
@@ -281,10 +284,6 @@ class HostRun:
         name = f"{rundir.host_folder(self.name)}/build.log"
         self._writer.add_file(name, text)
         return self._writer.path / name
-
-
-def _boot_of(needs: Needs) -> Boot:
-    return Boot(needs.kernel, needs.traced)
 
 
 def _writes(needs: Needs) -> bool:

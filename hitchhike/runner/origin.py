@@ -1,7 +1,7 @@
 """A host's provenance as a run learns it, held against what an earlier part of the run stored."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NoReturn
 
 from hitchhike.collectors import _provenance
 from hitchhike.model.errors import RefusedError
@@ -12,6 +12,7 @@ from hitchhike.runner.schedule import Boot
 from hitchhike.runner.session import Session
 
 Json = dict[str, Any]
+_BETWEEN = ", "
 
 
 class Origin:
@@ -27,6 +28,16 @@ class Origin:
         if hashes := sorted(session.job.programs.values()):
             found["program_hash"] = " ".join(hashes)
         self._add(found)
+        self._check_iommu(session)
+
+    def _check_iommu(self, session: Session) -> None:
+        """Refuse to go on in another mode, unless the cells choose their own boots."""
+        all_needs = session.job.needs
+        if "iommu" not in self._known or any(Boot.of(needs) != Boot() for needs in all_needs):
+            return
+        before, now = self._known["iommu"], {session.iommu(needs) for needs in all_needs}
+        if now.isdisjoint(before.split(_BETWEEN)):
+            self._refuse([f"the host has changed: iommu was {before}, and is {min(now)}"])
 
     @property
     def began_on(self) -> str:
@@ -54,6 +65,16 @@ class Origin:
                 self._known["drives"][name] |= state
                 self._saved = False
 
+    def add_iommu(self, mode: str) -> None:
+        self._collect(self._known, "iommu", mode)
+
+    def _collect(self, entry: Json, name: str, value: str) -> None:
+        """Add a value to those that trials have had."""
+        seen = entry[name].split(_BETWEEN) if name in entry else []
+        if value not in seen:
+            entry[name] = _BETWEEN.join([*seen, value])
+            self._saved = False
+
     def save(self, writer: Writer) -> None:
         while self._configs:
             name, text = self._configs.popitem()
@@ -64,13 +85,16 @@ class Origin:
 
     def _add(self, found: Json) -> None:
         if changes := list(_provenance.changes(self._known, found)):
-            raise RefusedError(
-                "\n".join(["this run cannot go on:", *changes]),
-                "Put that back, or start a new run without --resume.",
-                place=self._host,
-            )
+            self._refuse(changes)
         self._known = _merged(self._known, found)
         self._saved = False
+
+    def _refuse(self, changes: list[str]) -> NoReturn:
+        raise RefusedError(
+            "\n".join(["this run cannot go on:", *changes]),
+            "Put that back, or start a new run without --resume.",
+            place=self._host,
+        )
 
 
 def _merged(old: Json, new: Json) -> Json:

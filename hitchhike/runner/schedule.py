@@ -20,10 +20,15 @@ T = TypeVar("T")
 
 
 class Boot(NamedTuple):
-    """The kernel that a trial wants. With no name, it is the one that the host was found with."""
+    """How a trial wants the host booted. What it does not name stays as the host was found."""
 
     kernel: str | None = None
     traced: bool = False
+    iommu: str | None = None
+
+    @classmethod
+    def of(cls, needs: Needs) -> "Boot":
+        return cls(needs.kernel, needs.traced, needs.iommu)
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ def _rounds(
 ) -> Iterator[tuple[int, Boot, Storage, list[int]]]:
     groups: dict[Boot, dict[Storage, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, cell in needs.items():
-        groups[Boot(cell.kernel, cell.traced)][cell.storage].append(index)
+        groups[Boot.of(cell)][cell.storage].append(index)
     for turn in range(repeat):
         for boot in _rotated(list(groups), turn):
             # At first what only reads, while the drives are still filled.

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 
 from hitchhike.collectors._kernel_log import KernelLog
+from hitchhike.hosts import iommu
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model.errors import BuildError, HostError, TrialError
@@ -27,7 +28,6 @@ class Session:
         self.settings = settings.Settings(host)
         self._keep_log = keep_log
         self._programs: dict[Program, Installed | str] = {}
-        self._backing: dict[str, Drive | None] = {}
         self._changes: ExitStack | None = None
 
     def begin(self) -> None:
@@ -65,8 +65,9 @@ class Session:
 
     def observed(self, target: storage.Target, needs: Needs) -> tuple[Drive, ...]:
         """Return the drives that a trial's I/O reaches."""
-        if not (directory := needs.storage.directory):
-            return tuple(target.drives)
-        if directory not in self._backing:
-            self._backing[directory] = storage.backing(self.host, directory)
-        return tuple(filter(None, [self._backing[directory]]))
+        if needs.storage.directory:
+            return tuple(self.obstacles.reached(needs.storage))
+        return tuple(target.drives)
+
+    def iommu(self, needs: Needs) -> str:
+        return iommu.mode(self.host, self.obstacles.reached(needs.storage))

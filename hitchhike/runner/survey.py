@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from hitchhike import collectors
-from hitchhike.hosts import devices
+from hitchhike.hosts import devices, iommu
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.host import Host
@@ -95,9 +95,26 @@ class Obstacles:
         return self._spdk(target.devices) if target.driver == "spdk" else None
 
     def now(self, needs: Needs) -> str | None:
-        return (
-            self.anywhere(needs) or self._kernel(needs) or self._room(needs) or self._drive(needs)
-        )
+        checks = (self.anywhere, self._kernel, self._iommu, self._room, self._drive)
+        return next(filter(None, (check(needs) for check in checks)), None)
+
+    def reached(self, target: Storage) -> list[Drive]:
+        """Return the drives that I/O to this storage reaches, as the host was found."""
+        if target.directory:
+            return list(filter(None, [self._backing(target.directory)]))
+        return [self._drives[name] for name in target.devices]
+
+    def _iommu(self, needs: Needs) -> str | None:
+        if needs.iommu is None:
+            return None
+        if (found := iommu.mode(self._host, self.reached(needs.storage))) == needs.iommu:
+            return None
+        remedy = f"Boot it with {iommu.KERNEL_ARGUMENTS[needs.iommu]}"
+        if self._host.in_lab:
+            remedy = "Use a lab VM of the run's own, on a kernel with CONFIG_INTEL_IOMMU"
+        elif found == "off":
+            remedy += ", and VT-d or AMD-Vi on in its firmware"
+        return f"needs iommu: {needs.iommu}, and on {self._host.name} it is {found}\n{remedy}."
 
     def _kernel(self, needs: Needs) -> str | None:
         facts = self._host.facts

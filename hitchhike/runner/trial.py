@@ -43,6 +43,7 @@ class Attempt:
         self._needs: Needs = session.job.needs[trial.cell]
         self.evidence = Evidence()
         self.notes: list[str] = []
+        self.iommu = session.iommu(self._needs)
 
     def prepare(self) -> None:
         """Make the dataset that this trial shares with the rest of its block."""

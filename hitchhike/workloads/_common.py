@@ -11,13 +11,14 @@ from pydantic import AfterValidator, BaseModel
 
 from hitchhike.model.trial import Cell, Needs
 from hitchhike.model.units import parse_cpus
-from hitchhike.workloads._types import Count, Duration, Index, Switch
+from hitchhike.workloads._types import Count, Duration, Index, Switch, one_of
 
 DRIVE_SETTINGS = (
     *("scheduler", "nomerges", "nr_requests", "rq_affinity", "iostats"),
     *("max_sectors_kb", "wbt_lat_usec"),
 )
 HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
+IOMMU_MODES = ("off", "lazy", "strict", "passthrough")
 
 
 def _cpus(value: str) -> str:
@@ -37,6 +38,7 @@ Word = Annotated[str, AfterValidator(str.lower)]
 
 class Params(BaseModel):
     kernel: Word | None = None
+    iommu: Annotated[str, one_of("iommu", IOMMU_MODES)] | None = None
     auto_merge: Switch | None = None
     cpus: Annotated[str, AfterValidator(_cpus)] | None = None
     timeout: Annotated[Duration, AfterValidator(_positive)] | None = None
@@ -74,6 +76,7 @@ def needs(cell: Cell, names: Collection[str], own: Needs) -> Needs:
         return own
     changes: dict[str, Any] = {
         "kernel": given.get("kernel"),
+        "iommu": given.get("iommu"),
         "traced": given.get("traced", False),
         "deadline": given.get("timeout", own.deadline),
         "settings": tuple((name, _text(given[name])) for name in HOST_SETTINGS if name in given),

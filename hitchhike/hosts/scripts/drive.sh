@@ -12,6 +12,17 @@ attribute() {
 	[ -r "$1" ] && read -r value <"$1"
 }
 
+# Prints the type of the IOMMU group of the PCI device that $1, in sysfs, is under.
+iommu_type() {
+	cd -P "$1" || return
+	while [ ! -e "$PWD/config" ] || [ ! -e "$PWD/vendor" ]; do
+		[ "$PWD" != / ] || return
+		cd ..
+	done
+	attribute iommu_group/type
+	echo "iommu_type=${value:-none}"
+}
+
 case $1 in
 /*) path=$1 ;;
 *) path=/dev/disk/by-id/$1 ;;
@@ -51,6 +62,8 @@ for name in queue/logical_block_size queue/scheduler queue/io_poll queue/nomerge
 	attribute "$disk/$name" && echo "${name#*/}=$value"
 done
 
+iommu_type "$disk"
+
 attribute "$disk/nsid" || exit 0
 nsid=$value
 # With multipath the disk's parent is a subsystem, and the numbers in the names
@@ -59,6 +72,7 @@ queues=
 for controller in "$disk/device" "$disk"/device/nvme*; do
 	attribute "$controller/transport" || continue
 	[ "$value" = pcie ] && attribute "$controller/address" && echo "pci=$value"
+	iommu_type "$controller"
 	attribute "$controller/device/local_cpulist" && echo "local_cpus=$value"
 	for other in "$controller"/nvme*; do
 		attribute "$other/nsid" || continue

@@ -29,10 +29,19 @@ attribute vendor /sys/class/dmi/id/sys_vendor
 attribute governor $cpus/cpu0/cpufreq/scaling_governor
 attribute governors $cpus/cpu0/cpufreq/scaling_available_governors
 attribute smt $cpus/smt/control
+printf iommu_types=
+for group in /sys/kernel/iommu_groups/*; do
+	[ -r "$group/type" ] && read -r value <"$group/type" && printf '%s ' "$value"
+done
+echo
+for program in dmsetup mdadm; do
+	command -v $program >/dev/null && echo "has_$program=1"
+done
 printf path_fio=
 command -v fio || echo
 [ -e /sys/kernel/hitchhike/stats ] && echo series=1
 [ -e /proc/sys/fs/hitchhike_auto ] && echo auto_merge=1
+[ -e /proc/sys/fs/hitchhike_premap ] && echo premap=1
 [ -d /run/systemd/system ] && echo systemd=1
 for tool in "$1"/bin/*; do
 	[ -x "$tool" ] && echo "tool_${tool##*/}=$tool"
