@@ -151,21 +151,20 @@ class Host:
         cpus = sorted({*cpus} & {*parse_cpus(found.get("online_cpus", found["allowed_cpus"]))})
         return found | {"cpus": str(len(cpus)), "allowed_cpus": format_cpus(cpus)}
 
-    def follow(
-        self, command: Sequence[str], *, root: bool = False
-    ) -> Callable[[], list[str] | None]:
-        """Start a command that runs until we disconnect. A host has one at a time.
+    def keep_open(self, path: str, *, root: bool = False) -> Callable[[], Output] | None:
+        """Open a device until we disconnect, or return None if we may not. A host has one at a time.
 
-        Returns what gives its new lines, or None once it has ended, and starts no process to do so.
+        Returns what reads on from where it last stopped, until a read would block or fails.
         """
-        keeper = self._shell(root)
-        keeper.evaluate(f'eval "$leftovers"; {shlex.join(["follow", *command])}')
+        if self._shell(root).evaluate(f"command exec 8<{shlex.quote(path)}").exit_code:
+            return None
+        read = "LC_ALL=C dd iflag=nonblock bs=16k status=none <&8"
+        return lambda: self.run(read, root=root, check=False)
 
-        def news() -> list[str] | None:
-            found = keeper.evaluate("news")
-            return None if found.exit_code else found.stdout.splitlines()
-
-        return news
+    def peek(self, paths: Iterable[str]) -> dict[str, str]:
+        """Return the first line of each of these files that can be read. This starts no process."""
+        line = f'for f in {shlex.join(paths)}; do read -r v <"$f" && echo "$f=$v"; done'
+        return fields(self._shell(False).evaluate(line))
 
     def running_kernel(self) -> str:
         """Ask again what `facts["version"]` holds. This starts no process."""

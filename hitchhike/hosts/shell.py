@@ -22,8 +22,8 @@ from hitchhike.model.trial import Output
 # `read` drops a line that a dying connection cut short, and lets traps run while it waits.
 START = ("sh", "-c", 'while IFS= read -r line; do eval "$line"; done')
 # The shell would take these for its own.
-_BUILTINS = {"answer", "claim", "family", "follow", "here", "leave", "lines", "news", "reap", "run"}
-_BUILTINS |= {"stop", "echo", "eval", "exec", "exit", "set", "time"}
+_BUILTINS = {"answer", "claim", "family", "here", "leave", "lines", "reap", "run", "stop"}
+_BUILTINS |= {"echo", "eval", "exec", "exit", "set", "time"}
 _GRACE_SECONDS = 30
 _POLL_SECONDS = 0.25
 

@@ -202,7 +202,7 @@ class HostRun:
                 while left:
                     self._record(left.pop(), "failed", reason=f"set-up failed: {reason}", raw=raw)
                 return
-            session.log.warnings()  # Those of the set-up are not the first trial's.
+            session.log.news()  # What came before is not the first trial's.
             while left and go_on(schedule.trial_seconds(self._job.needs[left[-1].cell])):
                 self._run_trial(Attempt(session, target, left[-1]), left[-1], target)
                 left.pop()

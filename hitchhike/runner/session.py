@@ -33,7 +33,6 @@ class Session:
     def begin(self) -> None:
         if self._changes is None:
             self._changes = ExitStack()
-            self.log.warnings()  # Starts to follow the log.
             self._changes.enter_context(settings.upgrades_paused(self.host))
             self._changes.callback(self.settings.release)
 

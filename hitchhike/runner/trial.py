@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from hitchhike import collectors
 from hitchhike.collectors import _outside, _window
 from hitchhike.hosts.devices import Drive
-from hitchhike.model.errors import CommandError, DeadlineError, TrialError
+from hitchhike.model.errors import CommandError, DeadlineError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Measurement, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
 from hitchhike.runner import schedule, spdk, tools
@@ -51,6 +51,16 @@ class Attempt:
 
     def measure(self) -> dict[str, float | None]:
         """Return the trial's metrics, or raise CommandError or TrialError."""
+        try:
+            found = self._set_up_and_run()
+        except (CommandError, TrialError, RefusedError):
+            self._kernel_faults()  # They may be why, and they are not the next trial's.
+            raise
+        if faults := self._kernel_faults():
+            raise TrialError("\n".join(["the kernel met a fault during the trial:", *faults[:4]]))
+        return found
+
+    def _set_up_and_run(self) -> dict[str, float | None]:
         session, needs = self._session, self._needs
         session.check_kernel()
         self._target.renew()
@@ -60,21 +70,19 @@ class Attempt:
         patience = needs.deadline or max(3600, schedule.deadline(needs))
         try:
             self._steps("before", patience)
-            try:
-                found = self._run()
-            finally:
-                warnings = session.log.warnings()
-                if warnings:
-                    self.evidence.files["dmesg"] = "".join(f"{line}\n" for line in warnings)
+            found = self._run()
         except (CommandError, TrialError):
             self._clean_up_quietly(patience)
             raise
         self._steps("after", patience)
-        if warnings:
-            raise TrialError("\n".join(["the kernel warned during the trial:", *warnings[:4]]))
-        if not session.log.readable:
-            self.notes.append("the kernel log could not be read, so no warning would be noticed")
         return found
+
+    def _kernel_faults(self) -> list[str]:
+        """Take what the kernel has logged since the last trial ended."""
+        news = self._session.log.news()
+        self.evidence.files["dmesg"] = "".join(f"{line}\n" for line in news.lines)
+        self.notes += news.notes
+        return news.faults
 
     def _clean_up_quietly(self, patience: float) -> None:
         try:

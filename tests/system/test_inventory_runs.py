@@ -12,8 +12,10 @@ import pytest
 from ruamel.yaml import YAML
 
 import hitchhike
+from hitchhike.collectors._kernel_log import KernelLog, News
 from hitchhike.hosts import ssh
 from hitchhike.hosts.host import connect
+from hitchhike.hosts.inventory import from_variables
 from hitchhike.lab import qemu, vm
 from hitchhike.model.errors import HostError, RefusedError
 
@@ -204,12 +206,42 @@ def test_resuming_refuses_another_drive_kernel_or_binary(cli, experiment, invent
 
 def test_a_kernel_warning_fails_its_trial_alone(cli, experiment, inventory, tmp_path):
     text = """
-        command: {run: 'echo "<{level}>something happened" > /dev/kmsg'}
-        matrix: {level: [4, 6]}
+        command: {run: 'echo {line} > /dev/kmsg', cleanup: 'echo {last} > /dev/kmsg'}
+        params: {last: '<6>the end'}
+        include:
+          - {line: '<4>WARNING: CPU: 0 PID: 1 at block/blk-mq.c:1'}
+          - {line: '<6>something happened'}
+          - {line: '<6>it went well', last: '<3>I/O error, dev nvme0n1, sector 8'}
+          - {line: '<4>nvme nvme0: using unchecked data buffer'}
     """
     cli("run", experiment(text, "command"), "-i", inventory(), "--out=out", code=1)
     frame = hitchhike.load(tmp_path / "out")
-    assert list(frame.status) == ["failed", "ok"] and "something happened" in frame.reason[0]
+    assert list(frame.status) == ["failed", "ok", "failed", "ok"]
+    assert "blk-mq.c" in frame.reason[0] and "sector 8" in frame.reason[2]
+    assert list(frame.notes.dropna()) == [
+        "the kernel logged: nvme nvme0: using unchecked data buffer"
+    ]
+
+
+def test_the_kernel_log_is_read_on_after_it_has_wrapped(guest):
+    log = KernelLog(guest)
+    log.news()
+    # A new open for each line, since the kernel limits the rate of each open file.
+    flood = 'i=0; while [ $((i += 1)) -le 700 ]; do printf "<7>%0900d\\n" $i >/dev/kmsg; done'
+    guest.run(f"{flood}; echo '<3>EXT4-fs error (device sda): late' >/dev/kmsg")
+    news = log.news()
+    assert news.faults == ["EXT4-fs error (device sda): late"] and "overflowed" in news.notes[0]
+    assert log.news() == News()
+
+
+def test_a_kernel_log_that_may_not_be_read_gives_a_note(guest, lab_variables):
+    guest.run("mount --bind /dev/null /dev/kmsg")
+    try:
+        with connect(from_variables("lab", lab_variables)) as host:
+            assert "could not be read" in KernelLog(host).news().notes[0]
+            assert host.keep_open("/dev/absent") is None and host.run("echo on").stdout == "on\n"
+    finally:
+        guest.run("umount --lazy /dev/kmsg")
 
 
 def test_every_engine_runs_or_is_skipped_with_the_reason(cli, experiment, inventory, tmp_path):

@@ -5,7 +5,6 @@
 PATH=$PATH:/usr/sbin:/sbin
 job=
 undo=
-leftovers=
 
 # Ends the answer to a call, on both streams. $1 is its mark, $2 its exit code.
 answer() {
@@ -68,23 +67,6 @@ stop() {
 	[ -z "$living" ] || kill -KILL $living
 } 2>/dev/null
 
-# Starts a command whose output `news` prints, and which ends with this shell.
-follow() {
-	file=$(mktemp) || return
-	"$@" >"$file" 2>&1 9<&- &
-	follower=$!
-	exec 8<"$file"
-	leftovers="kill $follower; rm -f $file"
-}
-
-# Prints the lines that have come since the last call, and fails if no more will.
-news() {
-	while IFS= read -r news <&8; do
-		printf '%s\n' "$news"
-	done
-	kill -0 "$follower"
-}
-
 # Takes the lock file $1 for the run $2, or prints its holder and fails. With
 # $3, a holder from the same run is a survivor of a lost connection, and is ended.
 claim() {
@@ -111,7 +93,6 @@ leave() {
 	exec >/dev/null 2>&1
 	stop
 	reap
-	eval "$leftovers"
 	eval "$undo"
 }
 
