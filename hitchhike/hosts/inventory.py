@@ -39,6 +39,8 @@ class HostSpec:
     variables: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """All that Ansible has for it."""
     become_password: str | None = field(default=None, repr=False)
+    profiler: Path | None = None
+    """Of a lab VM that QEMU profiles: the folder, on the controller, that gets the counts."""
 
 
 LOCALHOST = HostSpec("localhost", local=True)
