@@ -94,13 +94,15 @@ $(STAGE)/lib/libhitchhike-window.a: common/window.c common/window.h $(O)/libhitc
 	$(AR) rcs $@ $(O)/window.o
 	install -m 644 -t $(STAGE)/include common/window.h
 
-# Programs: static, so that one build runs on the host and in any guest
+# Programs: static, so that one build runs on the host and in any guest. They keep
+# their symbols, for profiles.
 
 $(STAGE)/bin/reads: $(wildcard reads/* common/*) $(O)/libhitchhike.installed
 	@mkdir -p $(@D)
 	$(CC) $(OUR_CFLAGS) $(LDFLAGS) -Icommon -static -pthread -o $(O)/reads \
 		-DLIBRARY_VERSION='"$(LIBRARY_VERSION)"' $(filter %.c,$^) $(STATIC_LIBS)
-	install -s $(O)/reads $@
+	strip --strip-debug $(O)/reads
+	install $(O)/reads $@
 
 # Whatever this machine has installed, and whatever its CPU, fio comes out the same.
 FIO_WITHOUT := native numa rdma rados rbd http gfapi lex pmem libzbc xnvme isal libblkio \
@@ -116,4 +118,5 @@ $(STAGE)/bin/fio: $(wildcard fio/*.[ch] common/*) $(O)/fio.configured $(O)/libhi
 	for file in $(filter %.c %.h,$^); do install -C -m 644 -t $(O)/fio/hitchhike $$file || exit; done
 	rm -f $(O)/fio/fio $(O)/fio/hitchhike/*.o
 	$(MAKE) -s -C $(O)/fio fio OPTFLAGS=-ffast-math HITCHHIKE_CFLAGS='$(WARNINGS)'
-	install -s $(O)/fio/fio $@
+	strip --strip-debug $(O)/fio/fio
+	install $(O)/fio/fio $@

@@ -114,6 +114,16 @@ static void announce(const char *line)
 	close(fd);
 }
 
+/*
+ * An instruction that does nothing on a CPU. The lab's profiler knows it by its
+ * displacement (hitchhike/lab/plugin/marks.h), and counts between the two.
+ */
+#ifdef __x86_64__
+#define MARK(number) __asm__ volatile("nopl " #number "(%%rax)" ::: "memory")
+#else
+#define MARK(number)
+#endif
+
 void window_init(struct window *window, unsigned int workers)
 {
 	memset(window, 0, sizeof(*window));
@@ -131,12 +141,14 @@ void window_enter(struct window *window, window_count_fn *count, void *context)
 	read_counters(&window->start);
 	window->start.ios = count(context);
 	window->start.clock_ns = clock_ns();
+	MARK(0x48495701);
 }
 
 void window_leave(struct window *window, window_count_fn *count, void *context)
 {
 	if (__atomic_sub_fetch(&window->to_leave, 1, __ATOMIC_ACQ_REL))
 		return;
+	MARK(0x48495702);
 	window->end.clock_ns = clock_ns();
 	window->end.ios = count(context);
 	read_cpus(&window->end);

@@ -61,6 +61,6 @@ def _application(name: str, base: Path) -> Path:
             options = ["-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_PREFIX_PATH={base}"]
             system.run(["cmake", "-S", folder, "-B", objects, *options], log)
             system.run(["cmake", "--build", objects, system.jobs()], log)
-            system.run(["cmake", "--install", objects, "--strip", "--prefix", directory], log)
+            system.run(["cmake", "--install", objects, "--prefix", directory], log)
 
     return cache.entry(f"app-{name}", cache.digest(folder, base.name), f"Building {name}", make)
