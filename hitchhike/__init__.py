@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["load"]
+__all__ = ["load", "profiles"]
 
 
 def load(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd.DataFrame:
@@ -17,3 +17,12 @@ def load(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd
     from hitchhike.results.frames import load_trials
 
     return load_trials([directory, *more])
+
+
+def profiles(
+    directory: str | os.PathLike[str], *more: str | os.PathLike[str], stacks: bool = False
+) -> pd.DataFrame:
+    """Return what `collect: [profile]` found: a row for each function, or stack, of each trial."""
+    from hitchhike.results.frames import load_profiles
+
+    return load_profiles([directory, *more], stacks=stacks)

@@ -11,12 +11,15 @@ from rich.table import Table
 
 from hitchhike.model import progress
 from hitchhike.model.units import format_duration
-from hitchhike.results import cells, expectations, labels, ranking, rows, tables
+from hitchhike.results import cells, expectations, labels, profiles, ranking, rows, tables
 from hitchhike.results.comparison import Comparison
 from hitchhike.results.rundir import Run
 
 if TYPE_CHECKING:  # `show` need not wait for the planner and the workloads to load.
     from hitchhike.operations.plan import Preview
+
+_TOP_FUNCTIONS = 10
+_MOST_PROFILES = 6
 
 
 def print_table(
@@ -73,6 +76,8 @@ def print_run(
         more = [] if trials or metrics else [*tables.others(results), *ranking.asked(results)]
         print(tables.shared(run.plan), end="\n\n")
         print_tables(first, *more, remarks=list(map(str, outcomes)))
+        if not trials and not metrics:
+            _print_top_functions(results)
     else:
         print_rows(rows.trials(run) if trials else rows.cells(run, counted), form)
         for outcome in outcomes:
@@ -80,6 +85,35 @@ def print_run(
                 progress.say(str(outcome))
     if run.missing:
         progress.say(f"Planned trials with no record: {run.missing}. The run is not complete.")
+
+
+def print_profiles(run: Run, *, counted: Run | None, trials: bool, form: str) -> None:
+    """Print every function of every cell's profile, or of every trial's."""
+    if form != "table":
+        found = profiles.trial_rows(run) if trials else profiles.cell_rows(run, counted)
+        if not found:
+            raise profiles.absent(run)
+        print_rows(found, form)
+    elif titled := profiles.titled(cells.gather(run, counted)):
+        print(tables.shared(run.plan))
+        _print_functions(titled)
+    else:
+        raise profiles.absent(run)
+
+
+def _print_top_functions(results: Sequence[cells.Result]) -> None:
+    if titled := profiles.titled(results):
+        _print_functions(titled[:_MOST_PROFILES], _TOP_FUNCTIONS)
+        print("\n`show --profile` has every cell and function, and `report` the flame graphs.")
+
+
+def _print_functions(
+    titled: Sequence[tuple[str, profiles.Profile]], most: int | None = None
+) -> None:
+    for title, profile in titled:
+        table = profiles.table(profile, most)
+        print(f"\n{title}\n")
+        print_table(table.headings, table.lines, table.left)
 
 
 def print_comparison(comparison: Comparison, form: str, metrics: Sequence[str]) -> None:

@@ -22,11 +22,17 @@ _METRICS = click.option(
 @click.command()
 @_DIRECTORY
 @click.option("--trials", is_flag=True, help="One row a trial, instead of one a cell.")
+@click.option("--profile", is_flag=True, help="The cost of each function, from collect: [profile].")
 @_FORMAT
 @_METRICS
 @_COUNTED
 def show(
-    directory: Path, trials: bool, form: str, metrics: tuple[str, ...], counted: Path | None
+    directory: Path,
+    trials: bool,
+    profile: bool,
+    form: str,
+    metrics: tuple[str, ...],
+    counted: Path | None,
 ) -> None:
     """Show the results of a run, finished or not."""
     from hitchhike.cli import _tables
@@ -36,13 +42,15 @@ def show(
         raise click.UsageError("--counted joins cells, so it cannot go with --trials.")
     if metrics and form != "table":
         raise click.UsageError("--metric is for tables. CSV and JSON have every metric.")
-    _tables.print_run(
-        rundir.read(directory),
-        counted=rundir.read(counted) if counted else None,
-        trials=trials,
-        form=form,
-        metrics=metrics,
-    )
+    if profile and metrics:
+        raise click.UsageError("--profile shows functions, so it cannot go with --metric.")
+    if profile and trials and form == "table":
+        raise click.UsageError("--profile with --trials needs --format csv or json.")
+    run, twin = rundir.read(directory), rundir.read(counted) if counted else None
+    if profile:
+        _tables.print_profiles(run, counted=twin, trials=trials, form=form)
+    else:
+        _tables.print_run(run, counted=twin, trials=trials, form=form, metrics=metrics)
 
 
 @click.command()

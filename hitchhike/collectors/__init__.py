@@ -7,14 +7,17 @@ A module may also have:
 - `ROOT = True`, if it needs root.
 - `APART = True`, if it slows the workload. Each cell then gets a twin with `traced: true`, which
   alone runs it, and whose time metrics are null. If the host cannot run it, the twins are skipped.
+- `WHILE_COUNTING = True`, if it adds no instructions to the window, so that a counted run has it.
+- `complete(sample, host, tool)`: the sample, with whatever `files` the controller makes of it.
 """
 
 import importlib
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, cast
 
 from hitchhike.hosts.devices import Drive
+from hitchhike.hosts.host import Host
 
 ALWAYS = ("hitchhike", "dmesg")
 """What every trial collects: the Hitchhike counters and the kernel log. `collect` may name them."""
@@ -50,6 +53,8 @@ class Sample:
     drives: tuple[Drive, ...]
     counted: bool
     """Whether the host's nanoseconds are instructions."""
+    files: dict[str, str] = field(default_factory=dict)
+    """More to store with the trial, by name."""
 
 
 class Collector(Protocol):
@@ -68,6 +73,16 @@ def names() -> list[str]:
 
 def apart(name: str) -> bool:
     return getattr(get(name), "APART", False)
+
+
+def while_counting(name: str) -> bool:
+    return getattr(get(name), "WHILE_COUNTING", False)
+
+
+def complete(name: str, sample: Sample, host: Host, tool: str | None) -> Sample:
+    """`tool` is the trial's program, as `Needs` names it."""
+    step = getattr(get(name), "complete", None)
+    return cast(Sample, step(sample, host, tool)) if step else sample
 
 
 def get(name: str) -> Collector:

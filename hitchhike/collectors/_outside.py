@@ -11,9 +11,17 @@ _EXACT = "grep -E 'now at|(idle|iowait)_sleeptime' /proc/timer_list"
 
 
 def probe(*, counted: bool) -> Probe:
+    start, stop = [_FILES, _mark("open")], [_mark("close"), _FILES]
     if counted:
-        return Probe(start=f"{_FILES}; {_EXACT}", stop=f"{_EXACT}; {_FILES}")
-    return Probe(start=_FILES, stop=_FILES)
+        # Each mark comes just before a reading of the clock, so the two windows are equally long.
+        start.append(_EXACT)
+        stop.insert(1, _EXACT)
+    return Probe("; ".join(start), "; ".join(stop))
+
+
+def _mark(edge: str) -> str:
+    """Show the lab's profiler an edge of the window, if scripts/profile.sh has said how."""
+    return f"${{window_mark:+$window_mark {edge}}}"
 
 
 def window(sample: Sample) -> dict[str, Any]:

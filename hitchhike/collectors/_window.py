@@ -3,6 +3,7 @@
 Our tools sample the kernel's counters themselves, as only they know when the ramp has ended.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from hitchhike.model.errors import TrialError
@@ -20,7 +21,10 @@ def metrics(
     ios = window.get("reads", 0) + window.get("writes", 0)
     found = dict.fromkeys(measurement.metrics) if counted or traced else dict(measurement.metrics)
     found |= measurement.counts
-    found |= {"fast_path_share": _fast_path_share(window), "ios_done": ios or None}
+    fast_path = _fast_path(window)
+    found |= {"fast_path_share": fast_path.pop("fast_path_share"), "ios_done": ios or None}
+    # A workload's own metric keeps its name.
+    found |= {name: value for name, value in fast_path.items() if name not in found}
     if traced:
         return found
     if counted:
@@ -46,9 +50,27 @@ def fallbacks(measurement: Measurement) -> list[str]:
     return [f"some reads left the fast path: {', '.join(reasons)}"] if reasons else []
 
 
-def _fast_path_share(window: dict[str, Any]) -> float | None:
-    if "hitchhike" not in window or not window["reads"]:
-        return None
-    fast = window["hitchhike"]["fast_segments"] - window["hitchhike"]["redone_segments"]
+def shares(counters: Mapping[str, int], reads: float) -> dict[str, float]:
+    """Return the kernel's counts of segments as shares of so many reads, by column."""
+    counts = {"fast_path": counters["fast_segments"] - counters["redone_segments"]}
+    for name, count in counters.items():
+        counts_segments = name.startswith("fallback_") or name.endswith("_segments")
+        if counts_segments and name not in ("fast_segments", "fallback_segments"):
+            counts[name.removesuffix("_segments")] = count
     # Reads in flight as the window opens can be in one count and not in the other.
-    return float(min(1, max(0, fast / window["reads"])))
+    return {f"{name}_share": float(min(1, max(0, n / reads))) for name, n in counts.items()}
+
+
+def _fast_path(window: dict[str, Any]) -> dict[str, float | None]:
+    if not (counters := window.get("hitchhike")) or not window["reads"]:
+        return {"fast_path_share": None}
+    segments, batches = segments_of(counters), counters["batches"]
+    return {
+        **shares(counters, window["reads"]),
+        "reads_per_batch": segments / batches if batches else None,
+    }
+
+
+def segments_of(counters: Mapping[str, int]) -> int:
+    """Return how many reads reached Hitchhike."""
+    return counters["fast_segments"] + counters["fallback_segments"]

@@ -45,6 +45,8 @@ class Machine:
     memory: int = MEMORY
     tracers: Path | None = None
     iommu: str = "off"
+    plugin: str | None = None
+    """The value of -plugin, from `profiler.option`."""
 
 
 def build(
@@ -80,6 +82,8 @@ def _processor(machine: Machine) -> list[str]:
         # not with a `rep movsb` that would count once a byte.
         return ["-accel", "tcg", "-smp", "1", "-cpu", "max,-erms", "-icount", "shift=0,sleep=on"]
     accelerator, model = ("kvm", "host") if _has_kvm() else ("tcg", "max,-erms")
+    if machine.plugin:  # Under KVM it would see no instruction, and it takes no locks.
+        accelerator, model = "tcg,thread=single", "max,-erms"
     # Before 8.1, QEMU drops the memory barriers of a machine that can have only one CPU. Its I/O
     # thread can then miss NVMe's shadow doorbell, and the reads time out. nr_cpus hides the spare.
     cpus = f"{machine.cpus},maxcpus={max(2, machine.cpus)}"
@@ -98,6 +102,8 @@ def command(machine: Machine, port: int) -> list[str]:
     """Return the command that boots the machine, with its console on stdout."""
     words = ["qemu-system-x86_64", "-machine", "q35", "-m", f"{machine.memory // MIB}M"]
     words += _processor(machine)
+    if machine.plugin:
+        words += ["-plugin", machine.plugin]
     words += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     words += ["-name", "hitchhike-lab,debug-threads=on"]
     arguments = [*_KERNEL_ARGUMENTS, f"nr_cpus={machine.cpus}"]

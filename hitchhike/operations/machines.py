@@ -1,5 +1,6 @@
 """The machines that a run uses: the lab VM, which restarts on another kernel, and other hosts."""
 
+import tempfile
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any
 from hitchhike.builds import cache, kernel
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.lab import qemu, tracers, vm
+from hitchhike.lab import profiler, qemu, tracers, vm
 from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, CommandError, HostError, KernelError, RefusedError
 from hitchhike.model.plan import KERNELS, Kernel, Plan
@@ -129,9 +130,17 @@ class Lab(Machine):
         # A user's own image serves traced and untraced cells in one boot.
         if "bpftrace" in self._plan.collect and (boot.traced or self._default != "lab"):
             machine = replace(machine, tracers=tracers.disk())
+        profiles = None
+        if "profile" in self._plan.collect:
+            scratch = tempfile.TemporaryDirectory(prefix="hitchhike-profile-")
+            profiles = Path(self._stack.enter_context(scratch))
+            machine = replace(machine, plugin=profiler.option(profiles))
         try:
             self._vm = self._stack.enter_context(vm.started(self._sized(machine)))
-            self._host = self._stack.enter_context(connect(self._vm.spec))
+            spec = replace(self._vm.spec, profiler=profiles)
+            self._host = self._stack.enter_context(connect(spec))
+            if profiles:
+                profiler.install(self._host, profiles, tools)
             if machine.tracers:
                 tracers.install(self._host)
         except HostError as error:

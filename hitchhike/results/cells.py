@@ -9,7 +9,7 @@ from typing import Any
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Record, Status
-from hitchhike.results import stats
+from hitchhike.results import labels, stats
 from hitchhike.results.rundir import Run
 
 INSTRUCTIONS = ("instructions_per_op", "instructions_per_io")
@@ -167,6 +167,13 @@ def identifying(*some: Plan) -> list[str]:
         if name in plan.axes or any(cell.get(name) for cell in plan.cells)
     ]
     return list(dict.fromkeys(names))
+
+
+def titles(results: Sequence[Result]) -> dict[Result, str]:
+    """Return words that tell each cell from the others, like `engine=libaio depth=64`."""
+    places = [name for name in ("run", "host") if len({setting(r, name) for r in results}) > 1]
+    names = dict.fromkeys([*places, *identifying(*plans(results))])
+    return {r: labels.settings({name: setting(r, name) for name in names}) for r in results}
 
 
 def _join(results: Iterable[Result], timed: Run, counted: Run) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hitchhike.results import rows, rundir
+from hitchhike.results import profiles, rows, rundir
 
 _FIELDS = (*rows.OUTCOME, "notes")
 _BATCH = 1024
@@ -35,6 +35,15 @@ def load_trials(directories: Sequence[str | os.PathLike[str]]) -> pd.DataFrame:
     elif (unnamed := frame["iommu"].isna() & in_force.notna()).any():
         frame["iommu"] = frame["iommu"].astype(object).mask(unnamed, in_force)
     return frame
+
+
+def load_profiles(directories: Sequence[str | os.PathLike[str]], *, stacks: bool) -> pd.DataFrame:
+    frames = []
+    for run in map(rundir.read, directories):
+        if not (found := profiles.trial_rows(run, stacks=stacks)):
+            raise profiles.absent(run)
+        frames.append(pd.DataFrame(found).assign(run=str(run.path)))
+    return _stack(frames)
 
 
 def _stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

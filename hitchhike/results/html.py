@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2
 
 from hitchhike.results import labels
+from hitchhike.results.flame import Flame
 from hitchhike.results.plots import Chart
 from hitchhike.results.tables import Table
 
@@ -41,7 +42,7 @@ class Section:
         return fragment(self)
 
 
-Block = str | Table | Chart | Listing | Link | Section
+Block = str | Table | Chart | Flame | Listing | Link | Section
 """A string is a paragraph of plain text."""
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from hitchhike.model.trial import Cell
 from hitchhike.model.units import format_size
+from hitchhike.results import fast_path
 from hitchhike.results.stats import Estimate
 
 EMULATED = "These figures are emulated. They do not tell the speed of real hardware."
@@ -41,6 +42,11 @@ _METRICS = {
         "Instructions per operation", "", "lower", "instructions\nper op"
     ),
     "fast_path_share": Metric("Fast-path share of reads", "", "higher", "fast-path\nshare"),
+    "reads_per_batch": Metric("Reads per batch", "", "higher", "reads\nper batch"),
+    "redone_share": Metric("Redone share of reads", "", "lower", "redone\nshare"),
+    "premapped_share": Metric("Premapped share of reads", "", "higher", "premapped\nshare"),
+    "worker_share": Metric("Share of reads issued by workers", "", "lower", "worker\nshare"),
+    "unpolled_share": Metric("Unpolled share of reads", "", "lower", "unpolled\nshare"),
     "achieved_depth": Metric("Achieved depth", "reads in flight", None, "achieved\ndepth"),
     "wall_seconds": Metric("Wall time", "s", "lower", "wall\nseconds"),
     "cpu_user_cores": Metric("User CPU", "cores", "lower", "user\ncores"),
@@ -99,6 +105,10 @@ def metric(name: str, counted: bool = False) -> Metric:
         words = "total latency" if kind == "lat" else "completion latency"
         short = f"{direction}{' total' * (kind == 'lat')}\n{statistic} us"
         return Metric(f"{direction.title()} {words}, {statistic}", "µs", "lower", short)
+    if reason := fast_path.reason_of(name):
+        return Metric(
+            f"Share of reads that fell back: {reason}", "", "lower", f"fallback\n{reason}"
+        )
     stem, _, last = name.rpartition("_")
     heading = name.replace("_per_", "\nper_") if len(name) > 12 else name
     if stem and last in _COSTS:
@@ -117,7 +127,7 @@ def number(figure: float | None, name: str = "") -> str:
     """Write a metric's value with three significant digits, or all those before the point."""
     if figure is None:
         return "-"
-    if name == "fast_path_share":
+    if name == "fast_path_share" or (name.endswith("_share") and fast_path.is_column(name)):
         return f"{figure:.3f}"
     if is_checksum(name) and figure == int(figure):
         return str(int(figure))

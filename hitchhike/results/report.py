@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hitchhike.model.trial import Record
-from hitchhike.results import cells, labels, plots, provenance, ranking, tables
+from hitchhike.results import cells, labels, plots, profiles, provenance, ranking, tables
 from hitchhike.results.cells import Result
+from hitchhike.results.flame import Flame
 from hitchhike.results.html import Block, Link, Listing, Section
 from hitchhike.results.rundir import Run
 from hitchhike.results.tables import Table
@@ -16,6 +17,8 @@ RAW_BYTES = 8 << 20
 
 _FIRST = ("command", "exit_code", "stderr", "stdout")
 _MOST_TRIALS = 5000
+_MOST_UNFOLDED = 4
+_TOP_FUNCTIONS = 25
 _METHOD = (
     "Each figure is the mean of a cell's good trials. Intervals are 95%: Student's t for a mean, "
     "and Welch's on the logarithm for a ratio. A cell with one trial has none."
@@ -33,6 +36,8 @@ def blocks(run: Run, counted: Run | None = None, *, beside: Path | None = None) 
     if charts := plots.charts(results):
         parts.append(Section("Figures", charts))
     parts.append(Section("Results", numbers(results)))
+    if profiled := costs(results):
+        parts.append(Section("Profiles", profiled))
     parts.append(Section("Provenance", origin(run)))
     parts.append(Section("Trials", evidence(run, beside=beside)))
     if counted:
@@ -55,6 +60,19 @@ def numbers(results: Sequence[Result]) -> list[Block]:
     """Return the summary, with every other metric folded away below it."""
     every = Section("Every metric", tables.means(results, cells.measured(results)), folded=True)
     return [_METHOD, tables.summary(results), *tables.others(results), every]
+
+
+def costs(results: Sequence[Result]) -> list[Block]:
+    """Return the flame graph and the dearest functions of each cell that has a profile."""
+    found = profiles.titled(results)
+    return [
+        Section(
+            title,
+            [Flame(title, profile), profiles.table(profile, _TOP_FUNCTIONS)],
+            folded=len(found) > _MOST_UNFOLDED,
+        )
+        for title, profile in found
+    ]
 
 
 def origin(run: Run) -> list[Block]:

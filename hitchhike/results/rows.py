@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Record
+from hitchhike.results import fast_path
 from hitchhike.results.cells import Result, gather, measured
 from hitchhike.results.rundir import Run
 from hitchhike.results.stats import Estimate
@@ -23,6 +24,7 @@ METRICS = (
     ),
     *("cpu_cores", "iops_per_core", "submit_ns_per_io", "irq_ns_per_io"),
     *("instructions_per_io", "fast_path_share", "achieved_depth", "ios_done"),
+    *fast_path.COLUMNS,
 )
 """The columns that every run has, measured or not. A workload may add others."""
 

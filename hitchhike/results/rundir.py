@@ -14,6 +14,7 @@ from pydantic_core import from_json
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Record
+from hitchhike.results import fast_path
 
 FORMAT = 2
 
@@ -51,7 +52,8 @@ class Run:
         found = dict.fromkeys(
             n for r in self.records for n, v in r.metrics.items() if v is not None
         )
-        return ([name for name in found if name not in _ADDED] or list(found)[:1])[:4]
+        own = [name for name in found if name not in _ADDED and not fast_path.is_column(name)]
+        return (own or list(found)[:1])[:4]
 
     @property
     def planned(self) -> int:

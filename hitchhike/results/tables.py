@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Plan
-from hitchhike.results import cells, expectations, labels, rows, stats
+from hitchhike.results import cells, diagnosis, expectations, fast_path, labels, rows, stats
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 
@@ -19,7 +19,7 @@ _MOST_PLANNED = 300
 # What nearly every trial has. A table shows these only if the experiment or the user names them.
 _ROUTINE = re.compile(
     r"(read|write)_(iops|c?lat_\w+_us)|bandwidth_mib_s|cpu_cores|iops_per_core"
-    r"|achieved_depth|ios_done|verified"
+    r"|achieved_depth|ios_done|verified|profile_[a-z]+_per_io"
 )
 
 
@@ -86,7 +86,7 @@ def others(results: Sequence[Result]) -> list[Table]:
     named |= {name for plan in plans for plot in plan.plots for name in (plot.x, plot.y)}
     if any(plan.collect for plan in plans):
         named |= {"cpu_cores", "iops_per_core"}
-    routine = set(filter(_ROUTINE.fullmatch, have))
+    routine = {name for name in have if _ROUTINE.fullmatch(name) or fast_path.is_column(name)}
     hidden = (routine - named) | {*_headline(results, have), "fast_path_share"}
     return means(results, [name for name in have if name not in hidden])
 
@@ -240,7 +240,7 @@ def _remarks(results: Sequence[Result]) -> list[str]:
         if reason:  # One trial stands for all that failed alike.
             reasons.setdefault(reason.partition("\n  Its output is in ")[0], reason)
     notes = (note for result in results for note in result.notes)
-    return list(dict.fromkeys([*reasons.values(), *notes]))
+    return list(dict.fromkeys([*reasons.values(), *notes, *diagnosis.sentences(results)]))
 
 
 def _notes(results: Sequence[Result], names: list[str]) -> list[str]:

@@ -140,7 +140,7 @@ class Attempt:
         for name in self._plan.collect:
             if collectors.apart(name) != self._needs.traced:
                 continue
-            if self._plan.counted and not self._needs.traced:
+            if self._plan.counted and not (self._needs.traced or collectors.while_counting(name)):
                 self.notes.append(f"{name} was not collected: its instructions would be counted")
             elif reason := self._session.obstacles.collector(name):
                 self.notes.append(f"{name} was not collected: {reason.splitlines()[0]}")
@@ -204,12 +204,14 @@ class Attempt:
             window = _outside.window(watch.sample(_OUTSIDE, None, drives, counted))
             found = replace(found, window=window)
         metrics = _window.metrics(found, counted=counted, traced=self._needs.traced)
-        self.notes += found.notes + _window.fallbacks(found)
+        self.notes += found.notes
         ios = metrics["ios_done"] or (found.metrics.get("iops") or 0) * watch.seconds or None
         for name in self._plan.collect:  # One that did not run still has its columns.
             metrics |= {m: None for m in collectors.get(name).METRICS if m not in metrics}
         for name in names if watch.seconds else ():
             sample = watch.sample(name, ios, drives, counted)
+            sample = collectors.complete(name, sample, self._host, self._needs.tool)
+            self.evidence.files |= sample.files
             try:
                 metrics |= collectors.get(name).metrics(sample)
             except (ValueError, LookupError) as error:

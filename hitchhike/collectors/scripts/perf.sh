@@ -1,21 +1,13 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154 # find_perf.sh sets perf_program.
 # perf stat on all CPUs. It starts with its counters off, and is told when to count.
-
-# Ubuntu's perf is a wrapper that refuses any kernel but Ubuntu's. The programs behind it do not.
-perf_find() {
-	for perf_program in perf /usr/lib/linux-tools/*/perf; do
-		"$perf_program" version >/dev/null 2>&1 && return
-	done
-}
 
 # $1 is the event that it cannot do without.
 perf_obstacle() {
-	if ! grep -qs . /sys/bus/event_source/devices/*/events/cpu?cycles; then
+	if ! perf_has_counters; then
 		echo "the CPU offers no performance counters, as in most virtual machines"
 		echo "Use bare metal. In the lab, --count-instructions gives the cost of a read."
 	elif ! perf_find; then
-		echo "perf is not installed"
-		echo "Install linux-perf (Debian) or linux-tools-generic (Ubuntu)."
+		perf_say_missing
 	elif ! perf_said=$(LC_ALL=C "$perf_program" stat -a -x, -e "$1" -- true 2>&1) ||
 		! echo "$perf_said" | grep -q '^[0-9]'; then
 		echo "perf cannot count $1 here: $(echo "$perf_said" | grep . | head -n 2 | tr '\n' ' ')"

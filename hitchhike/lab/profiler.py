@@ -1,0 +1,69 @@
+"""The lab's profiler: a plugin that makes QEMU count the guest's instructions by call stack.
+
+collectors/_lab_stacks.py reads the folder that a machine with the plugin is given.
+"""
+
+import subprocess
+from collections.abc import Collection
+from pathlib import Path
+
+from hitchhike.builds import apps, cache, system
+from hitchhike.collectors import _lab_stacks
+from hitchhike.hosts.host import Host
+from hitchhike.model.errors import RefusedError
+
+_SOURCE = Path(__file__).with_name("plugin")
+_QEMU = "qemu-system-x86_64"
+# A plugin states one version of the interface. QEMU 9 and 10 take 2, and earlier ones take 1.
+_INTERFACE_VERSIONS = (2, 1)
+
+
+def build() -> Path:
+    """Return a folder with plugin.so, as this machine's QEMU takes it, and the guest's `mark`."""
+    system.require("apps", "lab")
+    release = system.output([_QEMU, "--version"])
+
+    def make(directory: Path, log: Path) -> None:
+        gcc = ["gcc", "-O2", "-Wall", "-Wextra"]
+        system.run([*gcc, "-static", "-s", "-o", directory / "mark", _SOURCE / "mark.c"], log)
+        plugin, sources = directory / "plugin.so", (_SOURCE / "plugin.c", _SOURCE / "tree.c")
+        for version in _INTERFACE_VERSIONS:
+            shared = ["-shared", "-fPIC", "-fvisibility=hidden", f"-DINTERFACE_VERSION={version}"]
+            system.run([*gcc, *shared, "-o", plugin, *sources], log)
+            if (complaint := _try_loading(plugin)) is None:
+                return
+        raise RefusedError(
+            f"{release.splitlines()[0]} cannot load the lab's profiler: {complaint}",
+            "Use a QEMU from 7.2 to 10 with TCG plugins, as Debian's is, "
+            "or take profile out of collect.",
+        )
+
+    key = cache.digest(_SOURCE, Path(__file__), release)
+    return cache.entry("lab-profiler", key, "Building the lab's profiler", make)
+
+
+def option(folder: Path) -> str:
+    """Return the value of QEMU's -plugin, for a machine whose counts go to that folder."""
+    return _option(build() / "plugin.so", folder / _lab_stacks.TREE)
+
+
+def install(host: Host, folder: Path, tools: Collection[str]) -> None:
+    """Equip a machine that was booted with the plugin, and give the folder its symbols."""
+    host.put(build() / "mark", _lab_stacks.MARK)
+    # A kernel without the file still has a profile, in which it is one lump.
+    symbols = host.run(["cat", "/proc/kallsyms"], check=False, timeout=600).stdout
+    (folder / _lab_stacks.KERNEL_SYMBOLS).write_text(symbols)
+    (folder / _lab_stacks.TOOLS).symlink_to(apps.build(*tools) / "bin")
+
+
+def _option(plugin: Path, out: Path) -> str:
+    return ",".join(part.replace(",", ",,") for part in (f"file={plugin}", f"out={out}"))
+
+
+def _try_loading(plugin: Path) -> str | None:
+    """Return why QEMU does not start with the plugin, or None if it does."""
+    command = [_QEMU, "-machine", "none", "-accel", "tcg", "-display", "none", "-nodefaults"]
+    command += ["-no-user-config", "-monitor", "stdio"]
+    command += ["-plugin", _option(plugin, plugin.with_name("unused"))]
+    done = subprocess.run(command, input="quit\n", capture_output=True, text=True)
+    return done.stderr.strip() if done.returncode else None

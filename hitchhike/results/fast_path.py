@@ -1,0 +1,142 @@
+"""Why reads miss the fast path, and what to do about it. `show` and `doctor` share this table."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Cause(NamedTuple):
+    because: str
+    remedy: str
+
+
+REASONS = {
+    "buffered": Cause("the file is not open with O_DIRECT", "open it so"),
+    "file": Cause(
+        "the file is not on ext4 or XFS, or has DAX, verity, encryption, inline or journalled "
+        "data, or is on a realtime device",
+        "use a plain file on ext4 or XFS, or the raw drive",
+    ),
+    "driver": Cause(
+        "the device is not a PCIe NVMe namespace, its multipath disk, a partition, or dm-linear, "
+        "dm-stripe or md RAID 0 over those",
+        "put the data on one of these",
+    ),
+    "volume": Cause(
+        "they straddle two chunks or targets of a volume", "align reads to the chunk size"
+    ),
+    "scheduler": Cause(
+        "the queue has an I/O scheduler", "write `none` to /sys/block/DRIVE/queue/scheduler"
+    ),
+    "format": Cause("the namespace has metadata or zones", "use one that is formatted without"),
+    "cgroup": Cause(
+        "io.max limits the cgroup's reads, or iocost or iolatency is on for the device",
+        "lift the limit",
+    ),
+    "busy": Cause(
+        "the controller was resetting or had no path, or tags or the file's lock were not free",
+        "keep fewer reads in flight than the queue has tags, and see the kernel log",
+    ),
+    "length": Cause(
+        "they are empty, or longer than 32 KiB or the queue's max_sectors_kb",
+        "read 32 KiB or less at a time",
+    ),
+    "alignment": Cause(
+        "an offset or a length is not whole blocks, or a buffer is misaligned",
+        "align all three to the drive's block size",
+    ),
+    "buffer": Cause(
+        "a buffer cannot be pinned, or is outside the registered one",
+        "read into ordinary memory, inside the registered buffer if there is one",
+    ),
+    "range": Cause("they are not wholly inside the file or device", "stop at its last whole block"),
+    "dirty": Cause("the page cache has newer data for them", "fsync after writing"),
+    "extent": Cause(
+        "they touch a hole or an unwritten extent, or span two extents",
+        "write the file in full, in one go",
+    ),
+    "memory": Cause("an allocation failed", "free some memory, or raise the cgroup's limit"),
+}
+"""By what follows `fallback_` in /sys/kernel/hitchhike/stats. A newer kernel may have more."""
+
+UNREACHED = Cause(
+    "they were neither in a Hitchhike request nor merged with other direct reads of their file",
+    "submit many reads with each system call, through libhitchhike or with fs.hitchhike_auto on",
+)
+_REDONE = Cause(
+    "they failed there and were read again", "look in the kernel log for drive errors and resets"
+)
+_WORKER = Cause(
+    "another read of their request fell back, or tags or a lock were not free",
+    "keep such reads in requests of their own, and fewer in flight than the queue has tags",
+)
+_UNPOLLED = Cause(
+    "a worker issued them, or the drive has no poll queues",
+    "keep requests off the workers, and boot with nvme.poll_queues above 0",
+)
+
+_OTHER_SHARES = ("redone_share", "premapped_share", "worker_share", "unpolled_share")
+COLUMNS = ("reads_per_batch", *(f"fallback_{name}_share" for name in REASONS), *_OTHER_SHARES)
+"""What every run has beside `fast_path_share`, measured or not."""
+
+_FALLBACK = re.compile(r"fallback_(\w+)_share")
+_FEW_MISSES = 0.01
+# Above what the reads in flight at a window's edges can account for.
+_NOTABLE = 0.05
+
+
+class Symptom(NamedTuple):
+    share: float
+    """Of all reads."""
+    effect: str
+    cause: Cause
+
+    def __str__(self) -> str:
+        return self.sentence(percent(self.share))
+
+    def sentence(self, how_many: str) -> str:
+        return f"{how_many} of reads {self.effect} because {'; '.join(self.cause)}."
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0.99 < share < 0.9995 else f"{share:.0%}"
+
+
+def reason_of(column: str) -> str | None:
+    match = _FALLBACK.fullmatch(column)
+    return match[1] if match else None
+
+
+def is_column(name: str) -> bool:
+    return name in COLUMNS or reason_of(name) is not None
+
+
+def symptoms(shares: Mapping[str, float]) -> list[Symptom]:
+    """Return what is worth a sentence, given `fast_path_share` and the columns that have values."""
+    misses = [
+        Symptom(share, "missed the fast path", _cause(reason))
+        for name, share in shares.items()
+        if (reason := reason_of(name))
+    ]
+    if not misses:  # An older run. Its notes have the reasons.
+        return []
+    misses.append(Symptom(shares.get("redone_share", 0), "left the fast path", _REDONE))
+    missed = sum(miss.share for miss in misses)
+    found = []
+    if missed > _FEW_MISSES:
+        # The main cause, and any other that would matter without it.
+        main, *rest = sorted(misses, reverse=True)
+        found += [main, *(miss for miss in rest if miss.share >= _NOTABLE)]
+    if (unreached := 1 - shares["fast_path_share"] - missed) >= _NOTABLE:
+        found.append(Symptom(unreached, "never reached Hitchhike", UNREACHED))
+    # Reads that fell back go through a worker as a matter of course.
+    if (worker := shares.get("worker_share", 0)) - missed >= _NOTABLE:
+        found.append(Symptom(worker, "cost about double, in an io-wq worker,", _WORKER))
+    if (unpolled := shares.get("unpolled_share", 0)) >= _NOTABLE:
+        found.append(Symptom(unpolled, "completed by interrupt on a polled ring", _UNPOLLED))
+    return found
+
+
+def _cause(name: str) -> Cause:
+    unknown = Cause(f"of what the kernel counts as fallback_{name}", "see that kernel's manual")
+    return REASONS.get(name, unknown)
