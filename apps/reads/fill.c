@@ -140,9 +140,13 @@ void fill_target(const struct config *c)
 		direct = size - size % geometry.block_size;
 		write_direct(&target, direct);
 	}
+	if (c->extents)
+		split_file(&target, size, c->extents);
 	write_cached(&target, direct, size);
 	if (fsync(target.fd))
 		die(STATUS_FAILED, REMEDY, "%s: flush failed: %s", path, strerror(errno));
+	if (c->extents)
+		check_extents(&target, size, c->extents);
 	/* Cached pages would make the first direct reads dearer. */
 	posix_fadvise(target.fd, 0, 0, POSIX_FADV_DONTNEED);
 	close(target.fd);

@@ -16,7 +16,7 @@
 static const char usage[] =
 	"Usage: reads [OPTION]... PATH...\n"
 	"       reads --probe PATH\n"
-	"       reads --fill [--size BYTES] [--overwrite] PATH\n"
+	"       reads --fill [--size BYTES] [--overwrite | --extents N] PATH\n"
 	"Read files or drives with O_DIRECT, and print the result as JSON.\n"
 	"\n"
 	"  --engine NAME      auto (default), or one of --list-engines\n"
@@ -43,6 +43,7 @@ static const char usage[] =
 	"                     and why the others do not\n"
 	"  --fill             create PATH, each 8-byte word holding its own offset\n"
 	"  --overwrite        let --fill destroy an existing file or device\n"
+	"  --extents N        have --fill give the new file at least N extents\n"
 	"  --version          print the version\n"
 	"\n"
 	"BYTES takes k, M, G or T, in powers of 1024.\n"
@@ -69,6 +70,7 @@ static const struct option options[] = {
 	{ "probe", no_argument, NULL, 'p' },
 	{ "fill", no_argument, NULL, 'f' },
 	{ "overwrite", no_argument, NULL, 'o' },
+	{ "extents", required_argument, NULL, 'x' },
 	{ "list-engines", no_argument, NULL, 'l' },
 	{ "version", no_argument, NULL, 'V' },
 	{ "help", no_argument, NULL, 'h' },
@@ -218,6 +220,9 @@ static void apply(struct config *c, int option, const char *name)
 	case 'o':
 		c->overwrite = true;
 		break;
+	case 'x':
+		c->extents = parse_count(name, 1, UINT32_MAX);
+		break;
 	case 'l':
 		for (unsigned int i = 0; hitchhike_backend_name(i); i++)
 			puts(hitchhike_backend_name(i));
@@ -268,6 +273,8 @@ void parse_options(struct config *c, int argc, char **argv)
 		die(STATUS_REFUSED, SEE_HELP, "--fill and --probe do not go together");
 	if (c->overwrite && !c->fill)
 		die(STATUS_REFUSED, SEE_HELP, "--overwrite goes only with --fill");
+	if (c->extents && (!c->fill || c->overwrite))
+		die(STATUS_REFUSED, SEE_HELP, "--extents goes only with --fill of a new file");
 	if (c->bs % 512)
 		die(STATUS_REFUSED, "Direct reads need a multiple of 512 bytes.",
 		    "--bs is %" PRIu64, c->bs);

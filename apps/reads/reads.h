@@ -32,6 +32,7 @@ struct config {
 	uint64_t max_workers; /* zero: the backend's default */
 	uint64_t size;	      /* zero: the whole of the smallest target */
 	uint64_t ios;	      /* zero: bounded by runtime */
+	uint64_t extents;     /* zero: as the file system likes */
 	double runtime, ramp;
 	enum verify verify;
 	bool sequential, no_register, fill, overwrite, probe;
@@ -71,6 +72,10 @@ void stamp(uint64_t *words, size_t bytes, uint64_t offset);
 void poison_block(const struct config *config, void *block);
 void verify_block(const struct config *config, const struct target *target,
 		  const void *block, uint64_t offset, void *scratch);
+
+/* extents.c */
+void split_file(const struct target *target, uint64_t size, uint64_t extents);
+void check_extents(const struct target *target, uint64_t size, uint64_t extents);
 
 /* fill.c */
 void fill_target(const struct config *config);
