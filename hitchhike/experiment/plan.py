@@ -16,7 +16,7 @@ from hitchhike.workloads import Workload
 
 MAX_TRIALS = 1_000_000
 # For an `include` entry that leaves out what other cells name.
-_UNLESS_GIVEN = {"kernel": "hitchhike", "auto_merge": False}
+_UNLESS_GIVEN = {"kernel": "hitchhike", "auto_merge": False, "volume": "none"}
 
 
 def make(experiment: Experiment, *, counted: bool = False) -> Plan:

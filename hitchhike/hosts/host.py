@@ -152,7 +152,7 @@ class Host:
         return found | {"cpus": str(len(cpus)), "allowed_cpus": format_cpus(cpus)}
 
     def keep_open(self, path: str, *, root: bool = False) -> Callable[[], Output] | None:
-        """Open a device until we disconnect, or return None if we may not. A host has one at a time.
+        """Open a device until we disconnect, or return None. A host has one at a time.
 
         Returns what reads on from where it last stopped, until a read would block or fails.
         """
@@ -163,7 +163,7 @@ class Host:
 
     def peek(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the first line of each of these files that can be read. This starts no process."""
-        line = f'for f in {shlex.join(paths)}; do read -r v <"$f" && echo "$f=$v"; done'
+        line = f'for f in {shlex.join(paths)}; do v=; read -r v <"$f"; echo "$f=$v"; done'
         return fields(self._shell(False).evaluate(line))
 
     def running_kernel(self) -> str:

@@ -43,12 +43,16 @@ class Storage:
     """Whether its writes may leave blocks unmapped, so that the drive needs filling again."""
     fill: Literal["never", "once", "steady"] = "once"
     driver: Literal["kernel", "spdk"] = "kernel"
+    volume: str | None = None
+    """The kind of volume that joins the drives. The workload then sees one device of `size`."""
+    extents: int | None = None
+    """The fewest extents that each file may have."""
 
     @property
     def destructive(self) -> bool:
-        """Whether the drives' contents are lost, whatever state they are in."""
+        """Whether the drives are taken over, whatever state they are in."""
         changes = self.writes or self.filesystem != "none" or self.driver != "kernel"
-        return bool(self.devices) and changes
+        return bool(self.devices) and (changes or self.volume is not None)
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,8 @@ class Needs:
     series: bool = False
     """Whether the kernel must have the Hitchhike series."""
     auto_merge: bool = False
+    registered: bool | None = None
+    """Whether it reads into buffers that are registered with io_uring, if that is known."""
     poll_queues: bool = False
     generic: bool = False
     """Whether it wants the raw drive's NVMe character device, in place of the block device."""
@@ -97,6 +103,7 @@ class Needs:
     # The rest comes from the parameters that every workload has.
     kernel: str | None = None
     iommu: str | None = None
+    premap: bool | None = None
     settings: tuple[tuple[str, str], ...] = ()
     """Of the drives and the CPUs, by the parameters' names."""
     pin: str | None = None

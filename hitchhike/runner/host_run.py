@@ -220,6 +220,7 @@ class HostRun:
             progress.say(f"Failed: {title}: {reason}")
             outcome = {"reason": reason, "raw": raw}
         self._origin.add_fillings(target.fillings)
+        self._origin.add_settings(self._job.needs[trial.cell].storage, target, attempt.settings)
         self._origin.add_iommu(attempt.iommu)
         if "iommu" in self._job.workload.common:  # Else that column is the workload's own.
             outcome["iommu"] = attempt.iommu

@@ -5,11 +5,13 @@ from typing import Any, NoReturn
 
 from hitchhike.collectors import _provenance
 from hitchhike.model.errors import RefusedError
+from hitchhike.model.trial import Storage
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
 from hitchhike.runner.fill import Filling
 from hitchhike.runner.schedule import Boot
 from hitchhike.runner.session import Session
+from hitchhike.runner.storage import Target
 
 Json = dict[str, Any]
 _BETWEEN = ", "
@@ -64,6 +66,21 @@ class Origin:
             if not state.items() <= self._known["drives"][name].items():
                 self._known["drives"][name] |= state
                 self._saved = False
+
+    def add_settings(self, storage: Storage, target: Target, settings: dict[str, str]) -> None:
+        """Add what a trial found in the queues of its drives, and of its volume."""
+        pairs = zip(storage.devices, target.drives, strict=False)  # SPDK's have no queues.
+        entries = [(self._known["drives"][name], drive) for name, drive in pairs]
+        if target.volume and target.layout:
+            name = "+".join([target.layout.kind, *storage.devices])
+            shape = {"size": target.layout.size, "chunk_size": target.layout.chunk}
+            entry = self._known.setdefault("volumes", {}).setdefault(name, shape)
+            entries.append((entry, target.volume))
+        for entry, drive in entries:
+            for path, value in settings.items():
+                folder, _, setting = path.rpartition("/")
+                if folder in drive.queues:
+                    self._collect(entry.setdefault("during_trials", {}), setting, value)
 
     def add_iommu(self, mode: str) -> None:
         self._collect(self._known, "iommu", mode)

@@ -87,7 +87,10 @@ def trial_seconds(needs: Needs) -> float:
 def set_up_seconds(storage: Storage) -> float:
     if not storage.destructive and not storage.directory:
         return 0
-    formats = len(storage.devices) * (storage.filesystem != "none")
+    if storage.volume and storage.filesystem == "none" and not storage.writes:
+        return 0
+    targets = 1 if storage.volume else len(storage.devices)
+    formats = 0 if storage.filesystem == "none" else targets
     return (storage.size or 0) * max(1, formats) / _WRITE_RATE + formats * _SECONDS_A_FORMAT
 
 

@@ -12,8 +12,18 @@ from hitchhike.model.trial import Needs
 from hitchhike.workloads._common import DRIVE_SETTINGS
 
 _AUTO_MERGE = "/proc/sys/fs/hitchhike_auto"
+_PREMAP = "/proc/sys/fs/hitchhike_premap"
 _CPUS = "/sys/devices/system/cpu"
 _UPGRADES = ("apt-daily.timer", "apt-daily-upgrade.timer")
+# A volume passes its I/O on without queueing it, so the other settings are its drives' alone.
+_VOLUME_SETTINGS = ("nomerges", "iostats")
+_RECORDED = (*DRIVE_SETTINGS, "io_poll", "write_cache")
+
+
+def _selected(text: str) -> str:
+    """Return a file's value. One that lists its choices has that in brackets."""
+    selected = re.search(r"\[(.+)\]", text)
+    return selected[1] if selected else text.strip()
 
 
 class Held:
@@ -61,8 +71,7 @@ class Held:
         for pattern, new in wanted.items():
             expression = re.compile("(" + re.escape(pattern).replace(r"\*", "[^/]*") + "):(.*)")
             for match in filter(None, map(expression.fullmatch, lines)):
-                selected = re.search(r"\[(.+)\]", match[2])
-                found.append((match[1], selected[1] if selected else match[2].strip(), new))
+                found.append((match[1], _selected(match[2]), new))
         return found
 
     def _write(
@@ -82,9 +91,9 @@ class Settings:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._smt, self._cpus, self._merging, self._queues = (Held(host) for _ in range(4))
+        self._smt, self._cpus, self._sysctls, self._queues = (Held(host) for _ in range(4))
 
-    def apply(self, needs: Needs, drives: Sequence[Drive]) -> None:
+    def apply(self, needs: Needs, drives: Sequence[Drive], volume: Drive | None) -> None:
         named = dict(needs.settings)
         smt = (
             {f"{_CPUS}/smt/control": "on" if named["smt"] == "1" else "off"}
@@ -98,34 +107,38 @@ class Settings:
         self._cpus.set({governor: named["governor"]} if "governor" in named else {})
         # Off matters too: a host that has it on would merge the baseline.
         merging = "auto_merge" in self._host.facts
-        self._merging.set({_AUTO_MERGE: str(int(needs.auto_merge))} if merging else {})
+        sysctls = {_AUTO_MERGE: str(int(needs.auto_merge))} if merging else {}
+        if needs.premap is not None:
+            sysctls[_PREMAP] = str(int(needs.premap))
+        self._sysctls.set(sysctls)
         # A scheduler shuts the fast path. Random reads never merge, and only writes are throttled,
         # yet each read pays for those checks.
         best = {"scheduler": "none", "nomerges": "2" if needs.storage.random else "0"}
         best |= {"wbt_lat_usec": "0"}
         queue = best | {name: named[name] for name in DRIVE_SETTINGS if name in named}
         folders = [folder for drive in drives for folder in drive.queues]
-        self._queues.set(
-            {f"{folder}/{name}": value for folder in folders for name, value in queue.items()},
-            optional=[name for name in ("nomerges", "wbt_lat_usec") if name not in named],
-        )
+        wanted = {f"{folder}/{name}": value for folder in folders for name, value in queue.items()}
+        if volume:
+            wanted |= {f"{volume.queues[0]}/{n}": queue[n] for n in _VOLUME_SETTINGS if n in queue}
+        optional = [name for name in ("nomerges", "wbt_lat_usec") if name not in named]
+        self._queues.set(wanted, optional)
 
     @property
     def notes(self) -> list[str]:
         return list(dict.fromkeys(self._queues.notes))
 
-    def describe(self) -> str:
-        """Return the settings that are in force, a line each."""
-        groups = (self._smt, self._cpus, self._merging, self._queues)
-        return "".join(
-            f"{path} {value}\n" for held in groups for path, value in held.values.items()
-        )
+    def in_force(self, drives: Sequence[Drive]) -> dict[str, str]:
+        """Return each setting by its file. Those of the queues and the series are read back."""
+        files = [f"{folder}/{n}" for drive in drives for folder in drive.queues for n in _RECORDED]
+        found = self._host.peek([_AUTO_MERGE, _PREMAP, *files])
+        read_back = {path: _selected(text) for path, text in found.items()}
+        return self._smt.values | self._cpus.values | read_back
 
     def release_drives(self) -> None:
         self._queues.release()
 
     def release(self) -> None:
-        for held in (self._queues, self._merging, self._cpus, self._smt):
+        for held in (self._queues, self._sysctls, self._cpus, self._smt):
             held.release()
 
 

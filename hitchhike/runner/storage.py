@@ -1,4 +1,4 @@
-"""Prepares what trials work on: raw drives, new file systems on them, or a scratch folder."""
+"""Prepares what trials work on: drives or a volume, new file systems, or a scratch folder."""
 
 import glob
 import re
@@ -16,7 +16,7 @@ from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, InputError
 from hitchhike.model.trial import Storage
 from hitchhike.model.units import MIB, format_size
-from hitchhike.runner import fill, spdk
+from hitchhike.runner import fill, spdk, volume
 from hitchhike.runner.fill import Filling
 
 # No discard, which would empty the drive, and nothing left to initialise during a trial.
@@ -37,6 +37,10 @@ class Target:
         self._tools = tools
         self.drives: list[Drive] = []
         """Those that the kernel has, the one under a scratch folder aside."""
+        self.volume: Drive | None = None
+        self.layout: volume.Layout | None = None
+        self._assembly = ExitStack()
+        """Removes the volume."""
         self.folder: str | None = None
         self.paths: list[str] = []
         self.size = storage.size or 0
@@ -50,12 +54,12 @@ class Target:
     @contextmanager
     def provided(self) -> Iterator[None]:
         storage = self._storage
-        with ExitStack() as stack:
+        with self._assembly, ExitStack() as stack:
             if storage.directory:
                 self._use([stack.enter_context(self._scratch(storage.directory))])
             elif storage.filesystem != "none":
                 self.root = True
-                self._use([stack.enter_context(self._mounted(name)) for name in storage.devices])
+                self._use([stack.enter_context(self._mounted(*each)) for each in self._emptied()])
             elif storage.devices:
                 self._raw()
             if storage.driver == "spdk":
@@ -63,10 +67,16 @@ class Target:
                 self.paths = [stack.enter_context(spdk.lent(self._host, d)) for d in drives]
             yield
 
+    @property
+    def renews(self) -> bool:
+        """Whether its trials write to raw drives, so that each must pass the guard itself."""
+        return self._storage.writes and self._storage.filesystem == "none" and bool(self.drives)
+
     def renew(self) -> None:
-        """Before each trial. One that writes to a raw drive passes the guard itself."""
+        """Before each trial. A volume is made anew, as its drives are in use while it stands."""
         storage = self._storage
-        if storage.writes and storage.filesystem == "none" and self.drives:
+        if self.renews:
+            self._assembly.close()
             self._raw()
             for name, drive in zip(storage.devices, self.drives, strict=True):
                 # What a program of its own format leaves unwritten, it never reads either.
@@ -78,31 +88,46 @@ class Target:
         storage, host = self._storage, self._host
         find = self._guard.claim if storage.destructive else Host.resolve
         self.drives = [find(host, name) for name in storage.devices]
-        self.paths = [drive.path for drive in self.drives]
-        self.size = storage.size or min(drive.size for drive in self.drives)
         self.root = storage.destructive or not all(drive.readable for drive in self.drives)
         if self.root:
-            host.require_root(f"to open {self.paths[0]}")
+            host.require_root(f"to open {self.drives[0].path}")
+        layout = volume.Layout(storage.volume, self.drives) if storage.volume else None
+        room = layout.size if layout else min(drive.size for drive in self.drives)
         self.notes = []
         if storage.dataset:
-            self.size, self.filled = min(drive.size for drive in self.drives), True
-            return
-        self.fillings = dict(map(self._filled, storage.devices, self.drives))
-        self.filled = all(filling.size for filling in self.fillings.values())
-        self.stamped = all(filling.stamped for filling in self.fillings.values())
+            self.size, self.filled = room, True
+        else:
+            self.size = storage.size or room
+            self._fill(layout)
+        self.paths = [self._assemble(layout).path] if layout else [d.path for d in self.drives]
 
-    def _filled(self, name: str, drive: Drive) -> tuple[str, Filling]:
+    def _fill(self, layout: volume.Layout | None) -> None:
+        """Fill the drives themselves, even under a volume, so that each record is of its drive."""
+        sizes = [self.size] * len(self.drives)
+        if layout:
+            sizes = [max(share, MIB) for share in layout.shares(self.size)]
+        self.fillings = dict(map(self._filled, self._storage.devices, self.drives, sizes))
+        self.filled = all(filling.size for filling in self.fillings.values())
+        in_place = layout is None or layout.keeps_offsets(self.size)
+        self.stamped = in_place and all(filling.stamped for filling in self.fillings.values())
+
+    def _assemble(self, layout: volume.Layout) -> Drive:
+        self.layout = layout
+        self.volume = self._assembly.enter_context(volume.made(self._host, layout))
+        return self.volume
+
+    def _filled(self, name: str, drive: Drive, size: int) -> tuple[str, Filling]:
         host, wanted = self._host, self._storage.fill
         if not devices.lookup(host.spec, name).erase:
             self.notes.append(_unfilled(name, "it lacks `erase: true`"))
             return name, Filling()
-        found = fill.recall(host, drive, self.size)
+        found = fill.recall(host, drive, size)
         if wanted == "steady" and not found.steady:
             return name, fill.precondition(host, name, self._guard.claim(host, name), self._tools)
         if wanted == "never" and not found.size:
             self.notes.append(_unfilled(name, "fill is false"))
         elif not found.size:
-            found = fill.fill(host, name, self._guard.claim(host, name), self.size, self._tools)
+            found = fill.fill(host, name, self._guard.claim(host, name), size, self._tools)
         return name, found
 
     @contextmanager
@@ -118,14 +143,24 @@ class Target:
         with self._host.undoing(f"remove {folder}", ["rm", "-rf", "--one-file-system", folder]):
             yield folder
 
+    def _emptied(self) -> Iterator[tuple[str, Drive]]:
+        """Yield what to format, with its name. Each drive is claimed only as its turn comes."""
+        host, storage = self._host, self._storage
+        for name in storage.devices:
+            drive = self._guard.claim(host, name)
+            if storage.fill == "steady" and not fill.recall(host, drive, drive.size).steady:
+                fill.precondition(host, name, drive, self._tools)
+            self.drives.append(drive)
+            fill.remember(host, drive, Filling())
+            if not storage.volume:
+                yield name, drive
+        if storage.volume:
+            joined = self._assemble(volume.Layout(storage.volume, self.drives))
+            yield f"the {storage.volume} volume", joined
+
     @contextmanager
-    def _mounted(self, name: str) -> Iterator[str]:
+    def _mounted(self, name: str, drive: Drive) -> Iterator[str]:
         host, kind = self._host, self._storage.filesystem
-        drive = self._guard.claim(host, name)
-        if self._storage.fill == "steady" and not fill.recall(host, drive, drive.size).steady:
-            fill.precondition(host, name, drive, self._tools)
-        self.drives.append(drive)
-        fill.remember(host, drive, Filling())
         with progress.step(f"Formatting {host.name}: {name} as {kind}"):
             host.run([*_MKFS[kind], "-L", LABEL, drive.path], root=True, timeout=1800)
         folder = host.run(["mktemp", "-d", "/run/hitchhike.XXXXXX"], root=True).stdout.strip()
@@ -145,6 +180,8 @@ class Target:
         for path in self.paths:
             with progress.step(f"Writing a file of {format_size(self.size)}"):
                 write = fill.write_command(path, length, self._tools, exists=False)
+                if self._storage.extents:  # The tools then include `reads`.
+                    write.append(f"--extents={self._storage.extents}")
                 self._host.run(write, root=self.root, timeout=fill.deadline(length))
         self.stamped = "reads" in self._tools and not self._storage.writes
 

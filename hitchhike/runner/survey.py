@@ -11,7 +11,7 @@ from hitchhike.hosts.host import Host
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs, Storage
 from hitchhike.model.units import KIB, format_capacity, format_size, parse_cpus
-from hitchhike.runner import fill, spdk, storage
+from hitchhike.runner import fill, spdk, storage, volume
 
 
 def drives(host: Host, all_needs: Collection[Needs]) -> dict[str, Drive]:
@@ -21,6 +21,10 @@ def drives(host: Host, all_needs: Collection[Needs]) -> dict[str, Drive]:
         for name in target.devices:
             found[name] = found.get(name) or host.resolve(name)
             _check_fit(target, block_size, found[name], f"{host.name}: {name}")
+        if target.volume:
+            layout = volume.Layout(target.volume, [found[name] for name in target.devices])
+            place = f"{host.name}: {', '.join(target.devices)}"
+            _check_room(target.size or block_size, "volume", layout.size, place)
         if len({found[name].node for name in target.devices}) < len(target.devices):
             raise RefusedError(
                 f"two of {', '.join(target.devices)} are the same drive",
@@ -30,13 +34,18 @@ def drives(host: Host, all_needs: Collection[Needs]) -> dict[str, Drive]:
     return found
 
 
-def _check_fit(target: Storage, block_size: int, drive: Drive, place: str) -> None:
-    if (size := target.size or block_size) > drive.size:
+def _check_room(size: int, what: str, room: int, place: str) -> None:
+    if size > room:
         raise RefusedError(
-            f"{format_size(size)} do not fit on a drive of {format_size(drive.size)}",
+            f"{format_size(size)} do not fit on a {what} of {format_size(room)}",
             "Lower size, or leave it out.",
             place=place,
         )
+
+
+def _check_fit(target: Storage, block_size: int, drive: Drive, place: str) -> None:
+    if not target.volume:
+        _check_room(target.size or block_size, "drive", drive.size, place)
     if block_size % drive.block_size:
         raise RefusedError(
             f"the drive's blocks are {drive.block_size} bytes, and bs is {block_size}",
@@ -92,6 +101,8 @@ class Obstacles:
             return (
                 f"needs {target.uploads[0]}, which is neither here nor on the host\nCheck the path."
             )
+        if target.volume:
+            return volume.obstacle(self._host, target.volume)
         return self._spdk(target.devices) if target.driver == "spdk" else None
 
     def now(self, needs: Needs) -> str | None:
@@ -127,6 +138,11 @@ class Obstacles:
         if needs.auto_merge and "auto_merge" not in facts:
             return (
                 "needs fs.hitchhike_auto, which this kernel lacks\nBoot one with the whole series."
+            )
+        if needs.premap is not None and "premap" not in facts:
+            return (
+                "needs fs.hitchhike_premap, which this kernel lacks\n"
+                "Boot one with the whole series, or leave premap out."
             )
         tracers = filter(collectors.apart, self._collect if needs.traced else ())
         return next(filter(None, map(self.collector, tracers)), None)

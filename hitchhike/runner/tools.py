@@ -14,6 +14,7 @@ def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
     """Return each tool's path. All cells get the same build, or they would not compare."""
     names = {needs.tool for needs in all_needs if needs.tool}
     names |= {"fio" for needs in all_needs if needs.storage.fill == "steady"}
+    names |= {"reads" for needs in all_needs if needs.storage.extents}
     ours = names & {*apps.BASE_TOOLS, *apps.applications()}
     found = {name: _on_path(host, name) for name in names - ours}
     # `reads` also fills drives and files, if it is to be had without a build.

@@ -43,6 +43,8 @@ class Attempt:
         self._needs: Needs = session.job.needs[trial.cell]
         self.evidence = Evidence()
         self.notes: list[str] = []
+        self.settings: dict[str, str] = {}
+        """Those that were in force as its command began, by their files."""
         self.iommu = session.iommu(self._needs)
 
     def prepare(self) -> None:
@@ -61,21 +63,30 @@ class Attempt:
         return found
 
     def _set_up_and_run(self) -> dict[str, float | None]:
-        session, needs = self._session, self._needs
+        session, needs, target = self._session, self._needs, self._target
         session.check_kernel()
-        self._target.renew()
-        session.settings.apply(needs, self._target.drives)
-        self.notes += self._target.notes + session.settings.notes
-        self.evidence.files["settings"] = session.settings.describe()
+        if target.renews and target.volume:
+            session.settings.release_drives()  # While the volume that has them is still there.
+        target.renew()
+        session.settings.apply(needs, target.drives, target.volume)
+        self.notes += target.notes + session.settings.notes
         patience = needs.deadline or max(3600, schedule.deadline(needs))
         try:
             self._steps("before", patience)
+            self._record_settings()
             found = self._run()
         except (CommandError, TrialError):
             self._clean_up_quietly(patience)
             raise
         self._steps("after", patience)
         return found
+
+    def _record_settings(self) -> None:
+        drives = [*self._session.observed(self._target, self._needs)]
+        drives += filter(None, [self._target.volume])
+        self.settings = self._session.settings.in_force(drives)
+        lines = (f"{path} {value}\n" for path, value in self.settings.items())
+        self.evidence.files["settings"] = "".join(lines)
 
     def _kernel_faults(self) -> list[str]:
         """Take what the kernel has logged since the last trial ended."""

@@ -1,4 +1,4 @@
-"""The parameters that every workload has: the kernel, the host's settings, pinning and filling.
+"""The parameters that every workload has: the boot, the host's settings, pinning and storage.
 
 Each is a column only if the experiment names it. A workload's own parameter hides one of these.
 """
@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel
 
-from hitchhike.model.trial import Cell, Needs
-from hitchhike.model.units import parse_cpus
+from hitchhike.model.trial import Cell, Needs, Storage
+from hitchhike.model.units import format_size, parse_cpus
 from hitchhike.workloads._types import Count, Duration, Index, Switch, one_of
 
 DRIVE_SETTINGS = (
@@ -19,6 +19,8 @@ DRIVE_SETTINGS = (
 )
 HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
 IOMMU_MODES = ("off", "lazy", "strict", "passthrough")
+VOLUMES = ("none", "linear", "stripe", "raid0")
+_LEAST_EXTENT = 4096
 
 
 def _cpus(value: str) -> str:
@@ -40,6 +42,9 @@ class Params(BaseModel):
     kernel: Word | None = None
     iommu: Annotated[str, one_of("iommu", IOMMU_MODES)] | None = None
     auto_merge: Switch | None = None
+    premap: Switch | None = None
+    volume: Annotated[str, one_of("volume", VOLUMES)] | None = None
+    extents: Count | None = None
     cpus: Annotated[str, AfterValidator(_cpus)] | None = None
     timeout: Annotated[Duration, AfterValidator(_positive)] | None = None
     fill: Switch | None = None
@@ -55,9 +60,20 @@ class Params(BaseModel):
     smt: Switch | None = None
 
 
+def has_volume(cell: Cell) -> bool:
+    return cell.get("volume") not in (None, "none")
+
+
 def resolve(given: Cell, own: Needs) -> Cell:
     """Blank what does not apply to a cell whose workload has these needs."""
     cell = dict(given)
+    fast_path = own.series or cell.get("auto_merge")
+    if "premap" in cell and own.registered is not None and not (own.registered and fast_path):
+        cell["premap"] = None
+    if has_volume(cell):
+        _check_volume(cell["volume"], own.storage)
+    if cell.get("extents"):
+        cell["extents"] = _extents(cell["extents"], own.storage)
     if own.auto_merge and "auto_merge" in cell:
         cell["auto_merge"] = None
     if cell.get("precondition") and cell.get("fill") is False:
@@ -69,6 +85,38 @@ def resolve(given: Cell, own: Needs) -> Cell:
     return cell
 
 
+def _check_volume(kind: str, storage: Storage) -> None:
+    if not storage.devices:
+        raise ValueError(
+            f"volume: {kind} is made of drives, and none is named\nSet device, and no directory."
+        )
+    if kind != "linear" and len(storage.devices) < 2:
+        raise ValueError(
+            f"volume: {kind} needs two drives or more, and device is only {storage.devices[0]}\n"
+            "Write it like `device: [ssd0, ssd1]`, or use `volume: linear`."
+        )
+
+
+def _extents(count: int, storage: Storage) -> int | None:
+    """Return the count, or None if the runner writes no file for this storage."""
+    if storage.dataset or not (storage.directory or storage.filesystem != "none"):
+        return None
+    if count * _LEAST_EXTENT > (size := storage.size or 0):
+        raise ValueError(
+            f"a file of {format_size(size)} has room for {size // _LEAST_EXTENT} extents, "
+            f"not {count}\nLower extents, or raise size."
+        )
+    return count
+
+
+def _refusal(kind: str, own: Needs) -> str | None:
+    if own.generic or own.storage.driver != "kernel":
+        return "needs a raw drive, not a volume\nLeave out volume."
+    if own.poll_queues and kind == "raid0":
+        return "polls, which md does not support\nUse `volume: stripe`."
+    return None
+
+
 def needs(cell: Cell, names: Collection[str], own: Needs) -> Needs:
     """Add what those of these parameters that a cell has ask for."""
     given = {name: cell[name] for name in names if cell.get(name) is not None}
@@ -77,15 +125,21 @@ def needs(cell: Cell, names: Collection[str], own: Needs) -> Needs:
     changes: dict[str, Any] = {
         "kernel": given.get("kernel"),
         "iommu": given.get("iommu"),
+        "premap": given.get("premap"),
         "traced": given.get("traced", False),
         "deadline": given.get("timeout", own.deadline),
         "settings": tuple((name, _text(given[name])) for name in HOST_SETTINGS if name in given),
     }
     if given.get("auto_merge"):
         changes |= {"auto_merge": True, "series": True}
+    storage: dict[str, Any] = {"extents": given["extents"]} if "extents" in given else {}
     if given.get("precondition") or given.get("fill") is False:
-        fill = "steady" if given.get("precondition") else "never"
-        changes["storage"] = replace(own.storage, fill=fill)  # type: ignore[arg-type]
+        storage["fill"] = "steady" if given.get("precondition") else "never"
+    if has_volume(given):
+        storage["volume"] = given["volume"]
+        changes["skip"] = own.skip or _refusal(given["volume"], own)
+    if storage:
+        changes["storage"] = replace(own.storage, **storage)
     if pin := given.get("cpus"):
         threads = cell.get("threads")
         changes |= {"pin": pin, "threads": threads if isinstance(threads, int) else own.threads}

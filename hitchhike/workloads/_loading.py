@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 from hitchhike.model.errors import HitchhikeError, InputError, TrialError
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
 from hitchhike.workloads import _common
+from hitchhike.workloads._types import devices
 
 _REQUIRED = ("Params", "needs", "command", "parse")
 
@@ -41,30 +43,47 @@ class Workload:
         """Return the whole cell for these validated values, or raise ValueError."""
         common = {name: value for name, value in given.items() if name in self.common}
         own = {name: given[name] for name in given if name not in common} if common else given
+        joined = self._joins(given)
         cell: Cell = self.defaults | own
         if hasattr(self._module, "resolve"):
-            cell = self._planning(self._module.resolve, own)
+            cell = self._planning(self._module.resolve, _one_device(own) if joined else own)
+        if joined:
+            cell = cell | {"device": given["device"]}
         if common:
-            return cell | _common.resolve(common, self._planning(self._module.needs, cell))
+            return cell | _common.resolve(common, self._own_needs(cell, joined))
         return cell
 
     def needs(self, cell: Cell) -> Needs:
-        return _common.needs(cell, self.common, self._planning(self._module.needs, cell))
+        return _common.needs(cell, self.common, self._own_needs(cell, self._joins(cell)))
+
+    def _own_needs(self, cell: Cell, joined: bool) -> Needs:
+        found: Needs = self._planning(self._module.needs, _one_device(cell) if joined else cell)
+        if joined and found.storage.devices:
+            return replace(found, storage=replace(found.storage, devices=devices(cell)))
+        return found
+
+    def _joins(self, cell: Cell) -> bool:
+        """Return whether a volume stands for the cell's devices. The module then sees only one."""
+        ours = "volume" in self.common and _common.has_volume(cell)
+        return ours and isinstance(cell.get("device"), str)
+
+    def _seen(self, cell: Cell) -> Cell:
+        return _one_device(cell) if self._joins(cell) else cell
 
     def command(self, cell: Cell, site: Site) -> list[str]:
         with self._blaming(TrialError):
-            return _words(self._module.command(cell, site))
+            return _words(self._module.command(self._seen(cell), site))
 
     def steps(self, hook: str, cell: Cell, site: Site) -> list[list[str]]:
         """Return the command lines of `prepare`, `before` or `after`."""
         if not hasattr(self._module, hook):
             return []
         with self._blaming(TrialError):
-            return [_words(line) for line in getattr(self._module, hook)(cell, site)]
+            return [_words(line) for line in getattr(self._module, hook)(self._seen(cell), site)]
 
     def parse(self, cell: Cell, output: Output) -> Measurement:
         with self._blaming(TrialError):
-            found = self._module.parse(cell, output)
+            found = self._module.parse(self._seen(cell), output)
             if not isinstance(found, Measurement):
                 raise TypeError("parse() must return a Measurement")
             for name, value in (found.metrics | found.counts).items():
@@ -86,6 +105,10 @@ class Workload:
             if self._file is None or isinstance(error, (HitchhikeError, *passing)):
                 raise
             raise _blame(kind, error, self._file) from None
+
+
+def _one_device(cell: Cell) -> Cell:
+    return cell | {"device": devices(cell)[0]}
 
 
 def _words(line: object) -> list[str]:

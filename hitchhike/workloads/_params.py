@@ -104,6 +104,7 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
         any_build=any_build,
         series=engine.needs_series,
         auto_merge=engine.auto,
+        registered=bool(cell.get("registered_buffers")),
         poll_queues=engine.polled,
         generic=engine.generic,
         skip="needs a raw drive, not a file\nLeave out filesystem and directory."

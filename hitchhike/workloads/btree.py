@@ -123,6 +123,7 @@ def needs(cell: Cell) -> Needs:
         deadline=600 + _seconds(cell) * (20 if cell["operations"] else 1.1) + 10 * unmeasured,
         series=engine.needs_series,
         auto_merge=engine.auto,
+        registered=engine.registers,
         poll_queues=engine.polled,
         memory=cell["cache"] + _OTHER_MEMORY,
         skip=skip,

@@ -114,6 +114,7 @@ def needs(cell: Cell) -> Needs:
         deadline=600 + visits / _SLOW if vertices else 12 * 3600,
         series=engine.needs_series,
         auto_merge=engine.auto,
+        registered=engine.registers,
         poll_queues=engine.polled,
         threads=cell["workers"] + (cell["stripes"] or 1),
         memory=int(vertices * VERTEX_BYTES[cell["algorithm"]]) + cell["budget"],

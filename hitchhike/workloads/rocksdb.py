@@ -68,6 +68,7 @@ def needs(cell: Cell) -> Needs:
         deadline=300 + 10 * (cell["operations"] + warm_up) / _SLOW_KEYS_A_SECOND,
         series=engine.needs_series,
         auto_merge=engine.auto,
+        registered=False,
         poll_queues=engine.polled,
         memory=cached,
         skip=skip,
