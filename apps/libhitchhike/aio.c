@@ -183,15 +183,19 @@ static int merging_open(struct hitchhike_queue *q, struct hitchhike_error *error
 {
 	int ret = aio_open(q, error);
 	struct aio *aio = q->state;
+	int answer;
 
 	if (ret)
 		return ret;
 	prepare(aio, HH_AIO_PROBE, q->fds[0], NULL, 0, 0, 0);
-	if (collect(q, 1, 1) || !hh_probe_ok(aio->events[0].res)) {
+	answer = collect(q, 1, 1);
+	if (!answer)
+		answer = aio->events[0].res;
+	if (!hh_probe_ok(answer)) {
 		aio_close(q);
-		return hh_fail_stock_kernel(q, error);
+		return hh_fail_probe(q, answer, error);
 	}
-	q->fast_path = aio->events[0].res & HH_PROBE_FAST;
+	q->fast_path = answer & HH_PROBE_FAST;
 	aio->collected = 0;
 	return 0;
 }

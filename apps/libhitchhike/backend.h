@@ -87,8 +87,9 @@ void hh_describe_ring(struct hitchhike_queue *q);
 int hh_fail(struct hitchhike_error *error, int code, const char *remedy,
 	    const char *format, ...) __attribute__((format(printf, 4, 5)));
 int hh_fail_memory(struct hitchhike_error *error);
-int hh_fail_stock_kernel(const struct hitchhike_queue *q,
-			 struct hitchhike_error *error);
+/* answer is the Hitchhike probe's result, or the error that kept it from being sent. */
+int hh_fail_probe(const struct hitchhike_queue *q, int answer,
+		  struct hitchhike_error *error);
 
 /* file.c */
 int hh_check_file(int fd, struct hitchhike_error *error);

@@ -126,9 +126,10 @@ static int merging_open(struct hitchhike_queue *q, struct hitchhike_error *error
 	if (ret)
 		return ret;
 	prepare_command(q, HH_URING_PROBE, file_of(q, 0), 0, NULL);
-	if (uring_reap(q, &answer, 1, 1) != 1 || !hh_probe_ok(answer.result)) {
+	ret = uring_reap(q, &answer, 1, 1);
+	if (ret != 1 || !hh_probe_ok(answer.result)) {
 		hh_ring_close(q);
-		return hh_fail_stock_kernel(q, error);
+		return hh_fail_probe(q, ret == 1 ? answer.result : ret, error);
 	}
 	q->fast_path = answer.result & HH_PROBE_FAST;
 	return 0;

@@ -61,6 +61,11 @@ int main(int argc, char **argv)
 		      stderr);
 		return 1;
 	}
+	if (full == -EACCES) {
+		fputs("io_uring commands are denied: under SELinux, allow 'io_uring { cmd }'\n",
+		      stderr);
+		return 1;
+	}
 	check(full, "Hitchhike read");
 
 	for (int i = 0; i < COUNT; i++)
