@@ -30,7 +30,7 @@ enum ending { OTHER, CALL, RETURN };
 
 /* What QEMU translates at once. Only its last instruction can jump. */
 struct block {
-	uint64_t address;
+	uint64_t address, end;
 	enum ending ending;
 	uint16_t count;
 	uint16_t offsets[]; /* of each instruction */
@@ -42,6 +42,9 @@ static struct cpu {
 	uint32_t node; /* that block's */
 	bool counted; /* it has reached its last instruction */
 	bool moving; /* which is a call or a return that has yet to touch the stack */
+	bool lost; /* that return found no call filed */
+	uint64_t call_end; /* where the latest call will return to */
+	uint32_t call_stack; /* and the stack there */
 } cpus[MOST_CPUS];
 
 /* Stacks by the place of a return address. A collision only cuts a stack short. */
@@ -100,6 +103,12 @@ static void block_starts(unsigned int index, void *data)
 	if (previous) {
 		if (!cpu->counted)
 			count_abandoned(cpu, block->address);
+		/*
+		 * The kernel's error_entry moves its return address before it uses it. Any
+		 * other such return is from a call that was made before the window.
+		 */
+		if (cpu->lost)
+			cpu->stack = block->address == cpu->call_end ? cpu->call_stack : TREE_ROOT;
 		if (in_kernel(block->address) && !in_kernel(previous->address))
 			descend(cpu);
 		else if (!in_kernel(block->address) && in_kernel(previous->address))
@@ -107,7 +116,7 @@ static void block_starts(unsigned int index, void *data)
 	}
 	cpu->block = block;
 	cpu->node = tree_child(cpu->stack, block->address);
-	cpu->counted = cpu->moving = false;
+	cpu->counted = cpu->moving = cpu->lost = false;
 }
 
 static void block_ends(unsigned int index, void *data)
@@ -131,11 +140,15 @@ static void stack_moves(unsigned int index, uint32_t access, uint64_t place, voi
 		return;
 	slot = slot_at(place);
 	if (cpu->block->ending == RETURN) {
-		/* A call from before the window is not known. */
-		cpu->stack = slot->place == place ? slot->stack : TREE_ROOT;
-		slot->place = 0;
+		cpu->lost = slot->place != place;
+		if (!cpu->lost) {
+			cpu->stack = slot->stack;
+			slot->place = 0;
+		}
 	} else if (qemu_plugin_mem_is_store(access)) {
 		*slot = (struct slot){ place, cpu->stack };
+		cpu->call_end = cpu->block->end;
+		cpu->call_stack = cpu->stack;
 		descend(cpu);
 	} else {
 		return; /* An indirect call has loaded its target. */
@@ -228,6 +241,7 @@ static void translated(uint64_t id, struct qemu_plugin_tb *tb)
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, mark_runs, QEMU_NO_REGISTERS,
 							       (void *)mark);
 	}
+	block->end = qemu_plugin_insn_vaddr(insn) + qemu_plugin_insn_size(insn);
 	qemu_plugin_register_vcpu_tb_exec_cb(tb, block_starts, QEMU_NO_REGISTERS, block);
 	qemu_plugin_register_vcpu_insn_exec_cb(insn, block_ends, QEMU_NO_REGISTERS, block);
 	if (block->ending != OTHER)
