@@ -19,6 +19,7 @@ from hitchhike.provision import readiness
 from hitchhike.provision.readiness import Finding
 
 _LAB_BYTES = 6 * GIB
+_COUNTERS = Path("/sys/kernel/hitchhike/stats")
 
 
 def doctor(
@@ -31,6 +32,9 @@ def doctor(
         controller.append(_packages("the lab VM", "sources", "kernel", "apps", "lab"))
     elif any(spec.variables.get("hitchhike_build_host") == "localhost" for spec in specs):
         controller.append(_packages("builds", "sources", "kernel", "deb", "apps", "cmake"))
+    if _COUNTERS.exists() and not any(spec.local for spec in specs):
+        with connect(inventory.LOCALHOST) as host:
+            controller += readiness.since_boot(host)
     with ThreadPoolExecutor(max(len(specs), 1)) as pool:
         return [("controller", controller), *pool.map(_host, specs)]
 

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from hitchhike.collectors import _window
 from hitchhike.hosts import guard
+from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model import paths
 from hitchhike.model.errors import HitchhikeError
-from hitchhike.provision import boot
+from hitchhike.provision import boot, eligibility
+from hitchhike.results import fast_path
 
 _PROVISION = "Run: hitchhike provision -i INVENTORY"
 
@@ -35,6 +38,34 @@ def examine(host: Host) -> Iterator[Finding]:
     yield from _software(host)
     yield from _tuning(host)
     yield from _drives(host)
+    yield from since_boot(host)
+
+
+def since_boot(host: Host) -> Iterator[Finding]:
+    """Judge the kernel's counters, which cover every program that has run."""
+    if "series" not in host.facts:
+        return
+    counters = host.counters()
+    if not (reads := _window.segments_of(counters)):
+        merging = "auto_merge" in host.facts and int(host.read("/proc/sys/fs/hitchhike_auto"))
+        if merging:
+            text = "merging is on, but no read since boot has reached Hitchhike because"
+            yield _warning(text, fast_path.UNREACHED)
+        else:
+            yield Finding("ok", "no program has used Hitchhike since boot, and merging is off")
+        return
+    shares = _window.shares(counters, reads)
+    share, each = fast_path.percent(shares["fast_path_share"]), reads / max(counters["batches"], 1)
+    text = f"since boot, {reads:,} reads reached Hitchhike, {each:.1f} a batch"
+    yield Finding("ok", f"{text}, and {share} took the fast path")
+    for symptom in fast_path.symptoms(shares):
+        text = f"{fast_path.percent(symptom.share)} of them {symptom.effect} because"
+        yield _warning(text, symptom.cause)
+
+
+def _warning(lead: str, cause: fast_path.Cause) -> Finding:
+    remedy = f"{cause.remedy[0].upper()}{cause.remedy[1:]}."
+    return Finding("warning", f"{lead} {cause.because}", remedy)
 
 
 def _software(host: Host) -> Iterator[Finding]:
@@ -93,8 +124,16 @@ def _drives(host: Host) -> Iterator[Finding]:
         elif not device.erase:
             text = f"{name} will not be filled, and unwritten blocks read too fast"
             yield Finding("warning", text, "If its data may be lost, give it erase: true.")
-        if not drive.name.startswith("nvme"):
-            yield Finding("warning", f"{name} cannot take the fast path", "Use an NVMe drive.")
-        elif not drive.polls:
+        yield from _fast_path(host, name, drive)
+        if drive.name.startswith("nvme") and not drive.polls:
             text = f"{name} has no poll queues, so the polling engines are skipped"
             yield Finding("warning", text, f"{_PROVISION} (with hitchhike_poll_queues above 0)")
+
+
+def _fast_path(host: Host, name: str, drive: Drive) -> Iterator[Finding]:
+    for reason, culprit in eligibility.reasons(host, drive):
+        # A run sets the scheduler of its own drive, but not of those below it.
+        mended = reason == "scheduler" and culprit is drive
+        reads = f"outside experiments, reads of {name}" if mended else f"reads of {name}"
+        lead = f"{reads} miss the fast path at {culprit.path} because"
+        yield _warning(lead, fast_path.REASONS[reason])

@@ -38,6 +38,9 @@ def test_an_untuned_host_gets_warnings():
         def require_root(self, purpose):
             pass
 
+        def counters(self):
+            return {"batches": 0, "fast_segments": 0, "fallback_segments": 0}
+
     findings = [finding for finding in readiness.examine(Untuned()) if finding.level != "ok"]
     assert [finding.level for finding in findings] == ["warning"] * 3
     for finding, word in zip(findings, ("governor", "smt", "devices"), strict=True):
