@@ -106,7 +106,8 @@ def test_cpu_is_the_hosts_over_the_window():
 
 
 def test_the_share_leaves_out_redone_reads_and_is_null_without_counters():
-    counters = {"hitchhike": {"fast_segments": 9, "redone_segments": 2}}
+    stats = {"batches": 1, "fast_segments": 9, "redone_segments": 2, "fallback_segments": 0}
+    counters = {"hitchhike": stats}
     found = window.metrics(Measurement({}, WINDOW | counters), counted=False)
     assert found["fast_path_share"] == 0.7
     assert window.metrics(Measurement({}, WINDOW), counted=False)["fast_path_share"] is None
