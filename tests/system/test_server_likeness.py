@@ -14,7 +14,7 @@ from hitchhike.hosts.inventory import from_variables
 from hitchhike.lab import qemu, vm
 from hitchhike.model.units import GIB, KIB, MIB
 from hitchhike.results import rundir
-from hitchhike.runner import volume
+from hitchhike.runner import fill, volume
 
 STANDING = "ls /sys/block/nvme*/holders | grep -E '^(dm-|md)'"
 
@@ -128,6 +128,14 @@ def test_a_volume_has_the_layout_that_is_recorded(guest):
             assert made.size == 2 * GIB
             for offset, stamp in leads_to.items():
                 assert int(guest.run(f"od -An -tu8 -N8 -j{offset} {made.path}").stdout) == stamp
+
+
+def test_writes_to_a_volume_void_its_drives_stamps(cli, experiment, inventory, guest):
+    text = "params: {device: [ssd0, ssd1], volume: stripe, rw: randwrite, size: 4MiB, ios: 64}"
+    cli("run", experiment(text), "-i", inventory())
+    for name in ("ssd0", "ssd1"):
+        assert fill.recall(guest, guest.resolve(name), 2 * MIB) == fill.Filling(2 * MIB)
+    assert not guest.run(STANDING, check=False).stdout
 
 
 @pytest.fixture
