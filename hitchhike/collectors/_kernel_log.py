@@ -14,7 +14,8 @@ _RECORD = re.compile(r"^(\d+),(\d+),(\d+),[^;]*;(.*)$", re.MULTILINE)
 _FAULTS = (
     r"\bOops\b|\bBUG\b(:| at)|general protection fault|Kernel panic",
     r"WARNING: CPU:|Call Trace:|blocked for more than|detected (expedited )?stall",
-    r"I/O [Ee]rror|error, dev \w+|severity=Uncorrect",
+    # Not a drive's refusal to zero or discard, which its caller then does another way.
+    r"I/O [Ee]rror|(?<!not supported )error, dev \w+|severity=Uncorrect",
     r"^nvme.*(timeout|reset|[Aa]bort|controller is down|Disabling|Removing|invalid id|\(sct 0x)",
     r"^DMAR: .*fault|IO_PAGE_FAULT|^DMA-API: |swiotlb buffer is full",
     r"^EXT4-fs (error|warning)|^XFS .*([Cc]orrupt|error)",

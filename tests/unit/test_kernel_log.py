@@ -32,6 +32,7 @@ def test_a_fault_fails(level, text):
         "nvme nvme0: using unchecked data buffer",
         "workqueue: iomap_dio_complete_work hogged CPU for >10000us 4 times, consider switching",
         "Spectre V2 : WARNING: Unprivileged eBPF is enabled with eIBRS on",
+        "operation not supported error, dev loop0, sector 16256 op 0x9:(WRITE_ZEROES)",
         "MDS CPU bug present and SMT on, data leak possible.",
     ],
 )
