@@ -46,7 +46,7 @@ test-variants: setup ## Build and run the example with a kernel of its own, whic
 	$(PYTEST) -m slow tests/system/test_own_kernels.py
 
 test-kernel: setup ## Run every fault test on the debug kernel
-	$(PYTEST) kernel/tests --kernel debug
+	$(PYTEST) -n 2 --dist worksteal kernel/tests --kernel debug
 
 lint: lint-python lint-shell checkpatch ## Run the linters alone
 

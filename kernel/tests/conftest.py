@@ -1,19 +1,44 @@
 import shutil
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
-import drives
 import pytest
-from machine import Machine
+from rigs import PLAIN, Bench
 
-from hitchhike.builds import kernel, system
+from hitchhike.builds import system
+
+pytest.register_assert_rewrite("checks")
 
 GUEST = Path(__file__).parent / "guest"
+FAILED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", default="lab", choices=["lab", "debug"], help="flavor to test")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "rig(rig): the machine that `vm` is, if not rigs.PLAIN")
+
+
+def rig_of(item):
+    marker = item.get_closest_marker("rig")
+    return marker.args[0] if marker else PLAIN
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Run the tests of one rig together, so that they share a boot."""
+    rigs = list(dict.fromkeys(map(rig_of, items)))
+    items.sort(key=lambda item: rigs.index(rig_of(item)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        item.stash[FAILED] = True
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -34,8 +59,9 @@ def initramfs(tmp_path_factory):
     for name in ("bin", "dev", "mnt", "proc", "sys", "tmp"):
         (root / name).mkdir(parents=True)
     shutil.copy(shutil.which("busybox"), root / "bin")
-    shutil.copyfile(GUEST / "init.sh", root / "init")
-    (root / "init").chmod(0o755)
+    for script, name in ("init.sh", "init"), ("find-disk.sh", "bin/find-disk"):
+        shutil.copyfile(GUEST / script, root / name)
+        (root / name).chmod(0o755)
     flags = ["-O2", "-static", "-s", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"]
     sources = sorted(GUEST.glob("*.c"))
     subprocess.run(["gcc", *flags, *sources, "-luring", "-o", root / "bin/hht"], check=True)
@@ -47,54 +73,31 @@ def initramfs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def booted(flavor, initramfs, tmp_path_factory):
-    """A context manager that boots a machine, with merging on if the kernel has it."""
+def bench(flavor, initramfs, tmp_path_factory):
+    bench = Bench(flavor, initramfs, tmp_path_factory)
+    yield bench
+    bench.shut_down()
 
-    def start(flavor, devices, append, disks, tries=3):
-        folder, cpus = tmp_path_factory.mktemp("vm"), 3 if flavor == "debug" else 2
-        machine = Machine(folder, kernel.build(flavor), initramfs, devices, append, cpus)
-        try:
-            machine.wait_for_boot(disks)
-        except BaseException as error:
-            machine.close()
-            # Rarely, a boot dies in code that another CPU has just patched. The likely cause is
-            # that QEMU 7.2, with a thread for each CPU, runs a stale translation of it.
-            if tries == 1 or "Oops: int3" not in str(error):
-                raise
-            return start(flavor, devices, append, disks, tries - 1)
-        return machine
 
-    @contextmanager
-    def boot(devices, append="", disks=(drives.DISK,), flavor=flavor, merging=True):
-        append = f"nvme.poll_queues=2 {'sysctl.fs.hitchhike_auto=1' * merging} {append}"
-        machine = start(flavor, devices, append, disks)
-        try:
-            yield machine
+@pytest.fixture
+def vm(bench, request):
+    """The test's rig, running. It goes on to the next test only if it is known to be sound."""
+    machine = bench.machine(rig_of(request.node))
+    yield machine
+    sound = False
+    try:
+        if FAILED not in request.node.stash:
+            machine.restore()
             machine.check_health()
-        finally:
-            machine.close()
-
-    return boot
-
-
-@pytest.fixture
-def image(tmp_path):
-    path = drives.stamped(tmp_path / "drive.img")
-    yield path
-    path.unlink()
-
-
-@pytest.fixture(scope="session")
-def shared_machine(booted, tmp_path_factory):
-    image = drives.stamped(tmp_path_factory.mktemp("shared") / "drive.img")
-    with booted(drives.nvme(image)) as machine:
-        yield machine
-    image.unlink()
+            sound = True
+    finally:
+        if not sound:
+            bench.shut_down()
 
 
 @pytest.fixture
-def vm(shared_machine):
-    """A machine with one plain drive, for tests that leave both as they found them."""
-    yield shared_machine
-    shared_machine.throttle(0)
-    shared_machine.check_health()
+def no_mapping_is_left(vm, flavor):
+    """Only the debug kernel has a list of them."""
+    if flavor == "debug":
+        dump = "/sys/kernel/debug/dma-api/dump"
+        vm.afterwards(vm.wait_until, f"test -e {dump} && ! grep -q 'nvme.*DMA_FROM_DEVICE' {dump}")

@@ -5,7 +5,11 @@ import re
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+
+from drives import DISK
+from jobs import Client, Job, hht_line
 
 from hitchhike.builds import system
 
@@ -18,6 +22,11 @@ ARGUMENTS = (
     " pty.legacy_count=0 loop.max_loop=0 i8042.noaux"
 )
 STATS = "/sys/kernel/hitchhike/stats"
+MERGING = "/proc/sys/fs/hitchhike_auto"
+PREMAP = "/proc/sys/fs/hitchhike_premap"
+# These count segments a second time, whichever path they took.
+DETAILS = ("worker_segments", "unpolled_segments", "premapped_segments")
+GAUGE = "premapped_bytes"
 TROUBLE = re.compile(
     r"WARNING:|BUG:|Oops|Call Trace|blocked for more than|self-detected stall|Kernel panic"
     r"|genctr mismatch|invalid id|could not locate request|DMAR:.*[Ff]ault|DMA-API: \S+ \S+:"
@@ -28,11 +37,20 @@ class GuestError(AssertionError):
     pass
 
 
+class Moved(dict):
+    """How far each counter of batches and their paths moved, if it did."""
+
+    details: Counter
+    """The same for DETAILS."""
+
+
 class Machine:
     def __init__(self, folder, kernel, initramfs, devices, append, cpus):
         self.cpus = cpus
+        self.defaults = {}  # The sysctls as they were at boot. Merging is turned on then.
         self.console = folder / "console.log"
-        self._jobs = 0
+        self._jobs = self._holds = 0
+        self._undo = ExitStack()
         shell, their_shell = socket.socketpair()
         qmp, their_qmp = socket.socketpair()
         command = [
@@ -58,18 +76,19 @@ class Machine:
             qmp.settimeout(DEADLINE)
             self._shell, self._qmp = shell.makefile("rwb"), qmp.makefile("rwb")
 
-    def wait_for_boot(self, disks):
+    def wait_for_boot(self):
         self._answer("booting")
         self._qmp.readline()
         self.qmp("qmp_capabilities")
+        settings = self.run(f"dmesg -n 5; grep -Hs . {MERGING} {PREMAP}; true")
+        self.defaults = dict(line.split(":") for line in settings.splitlines())
+        if MERGING in self.defaults:
+            self.run(f"echo 1 >{MERGING}")
+
+    def find(self, *disks):
+        """Wait for disks to appear, or to come back, and make their names valid."""
         for disk in disks:
-            # The node appears before the queue's files do, and the bdi link after them.
-            entry = disk.replace("/dev/", "/sys/class/block/")
-            self.wait_until(f"test -b {disk} && test -e {entry}/bdi -o -e {entry}/partition")
-        # With a single hardware queue the default is mq-deadline, which would test the fallback.
-        self.run(
-            "for s in /sys/block/nvme*/queue/scheduler; do echo none >$s; done 2>&-; dmesg -n 5"
-        )
+            self.wait_until(f"find-disk {disk.name}")
 
     def close(self):
         self._qemu.kill()
@@ -107,11 +126,28 @@ class Machine:
     def wait_until(self, condition):
         """Wait for a shell command to succeed, or a function to return true."""
         holds = condition if callable(condition) else lambda: not self.status(condition)[0]
-        deadline = time.monotonic() + DEADLINE
+        deadline, pause = time.monotonic() + DEADLINE, 0.005
         while not holds():
             if time.monotonic() > deadline:
                 self._fail(f"never happened: {condition}")
-            time.sleep(0.05)
+            time.sleep(pause)
+            pause = min(2 * pause, 0.1)
+
+    def afterwards(self, undo, *arguments):
+        """Have restore() call a function. The last one given is called first."""
+        self._undo.callback(undo, *arguments)
+
+    def set(self, path, value):
+        """Change a setting until the test ends."""
+        before = self.run(f"cat {path} && echo {value} >{path}")
+        # A scheduler's file lists all choices, with the present one in brackets.
+        before = chosen[1] if (chosen := re.search(r"\[(.*)\]", before)) else before
+        self.afterwards(self.run, f"echo {before} >{path}")
+
+    def restore(self):
+        """Undo what a test has changed, so that the next one can use this machine."""
+        self._undo.close()
+        self.run("rm -f /tmp/job*")
 
     def qmp(self, command, **arguments):
         self._qmp.write(json.dumps({"execute": command, "arguments": arguments}).encode())
@@ -119,78 +155,109 @@ class Machine:
         while "event" in (reply := json.loads(self._qmp.readline())):
             pass
         assert "return" in reply, reply
+        return reply["return"]
 
-    def throttle(self, reads_a_second, drive="d0"):
-        """Slow a drive's reads down, or with 0, stop doing so."""
+    def throttle(self, reads_a_second, disk=DISK):
+        """Slow a drive's reads down until the test ends, or with 0, stop doing so."""
         others = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_wr"), 0)
-        self.qmp("block_set_io_throttle", device=drive, iops_rd=reads_a_second, **others)
+        self.qmp("block_set_io_throttle", device=disk.name, iops_rd=reads_a_second, **others)
+        if reads_a_second:
+            self.afterwards(self.throttle, 0, disk)
+
+    @contextmanager
+    def holding(self, disk=DISK):
+        """Keep the drive's next read from ending. A reset would hang QEMU meanwhile.
+
+        Yields a function that waits until a read is held.
+        """
+        self._holds += 1
+        tag = f"hold{self._holds}"
+
+        def blkdebug(command):
+            self.qmp(
+                "human-monitor-command", **{"command-line": f'qemu-io {disk.name} "{command}"'}
+            )
+
+        def wait():
+            self.wait_until(lambda: f"Suspended request '{tag}'" in self._errors.read_text())
+
+        blkdebug(f"break read_aio {tag}")
+        yield wait
+        wait()
+        blkdebug(f"resume {tag}")
+
+    @contextmanager
+    def tracing(self, *events):
+        """Yield a list that afterwards holds the words of each such trace event of QEMU's."""
+        start, lines = len(self._errors.read_text()), []
+        for event in events:
+            self.qmp("trace-event-set-state", name=event, enable=True)
+        yield lines
+        for event in events:
+            self.qmp("trace-event-set-state", name=event, enable=False)
+        pattern = rf"\b(?:{'|'.join(events)}) .*"
+        lines += map(str.split, re.findall(pattern, self._errors.read_text()[start:]))
 
     def hht(self, *words, **options):
         """Run the test program of guest/, and return what it printed."""
         return json.loads(self.run(hht_line(*words, **options)))
 
+    def _job_path(self):
+        self._jobs += 1
+        return f"/tmp/job{self._jobs}"
+
     def start(self, *words, **options):
         """Run it in the background."""
-        self._jobs += 1
-        return Job(self, f"/tmp/job{self._jobs}", words, options)
+        path = self._job_path()
+        return Job(self, path, f"exec {hht_line(*words, **{'until': f'{path}.stop', **options})}")
 
-    def counters(self):
-        return {k: int(v) for k, v in map(str.split, self.run(f"cat {STATS}").splitlines())}
+    def start_shell(self, line):
+        return Job(self, self._job_path(), line)
+
+    def client(self, target=DISK, **options):
+        options = {"depth": 1, "count": 16, "length": 4096, **options}
+        return Client(self, self._job_path(), target, options)
+
+    def counters(self, after=""):
+        lines = self.run(f"{after}cat {STATS}").splitlines()
+        return Counter({name: int(value) for name, value in map(str.split, lines)})
+
+    def premapped_bytes(self):
+        return self.counters()[GAUGE]
 
     @contextmanager
     def counting(self):
-        """Yield a dict that afterwards holds how far each counter moved, if it did."""
-        before, moved = self.counters(), {}
+        """Yield a Moved, which is filled in afterwards."""
+        before, moved = self.counters(), Moved()
         yield moved
-        moved.update({k: v - before[k] for k, v in self.counters().items() if v != before[k]})
+        moved.update(self.counters() - before)
+        moved.pop(GAUGE, None)
+        moved.details = Counter({name: moved.pop(name) for name in DETAILS if name in moved})
 
-    def wait_for_counter(self, name="fast_segments", more=200):
+    def wait_for_counter(self, name="fast_segments", more=200, since=None):
         """Wait for background jobs to move a counter, unless one of them fails first."""
-        goal = self.counters()[name] + more
-
-        def reached():
-            self.run(
-                "for rc in $(grep -ls '^[1-9]' /tmp/job*.rc); do cat ${rc%rc}out; exit 1; done"
-            )
-            return self.counters()[name] >= goal
-
-        self.wait_until(reached)
+        goal = (since or self.counters())[name] + more
+        none_failed = (
+            "for rc in /tmp/job*.rc; do"
+            " test -s $rc && read status <$rc && test $status != 0 && cat ${rc%rc}out && exit 1;"
+            " done; "
+        )
+        self.wait_until(lambda: self.counters(after=none_failed)[name] >= goal)
 
     def log(self):
         return self.run("dmesg")
 
-    def pinned_pages(self):
+    def pins(self):
+        """Return how many pages have been pinned since boot, and how many released."""
         text = self.run("echo 1 >/proc/sys/vm/stat_refresh; grep foll_pin /proc/vmstat")
-        acquired, released = (int(line.split()[1]) for line in text.splitlines())
-        return acquired - released
+        return tuple(int(line.split()[1]) for line in text.splitlines())
 
     def check_health(self):
-        """Fail on any kernel warning since the last check, and on pages left pinned."""
-        log = self.run("dmesg -c")
+        """Fail on any kernel warning since the last check, and on pages left pinned or mapped."""
+        # Rings and deferred work let go of theirs a moment after the process has ended.
+        self.wait_until(lambda: len(set(self.pins())) == 1)
+        self.wait_until(f"! grep -qs '^{GAUGE} [^0]' {STATS}")
+        tainted, _, log = self.run("cat /proc/sys/kernel/tainted; dmesg -c").partition("\n")
         if found := TROUBLE.search(log):
             raise GuestError(f"the kernel complained:\n{log[max(found.start() - 500, 0) :][:8000]}")
-        assert self.run("cat /proc/sys/kernel/tainted") == "0", log
-        # Rings and deferred work let go of theirs a moment after the process has ended.
-        self.wait_until(lambda: self.pinned_pages() == 0)
-
-
-class Job:
-    def __init__(self, machine, path, words, options):
-        self._machine, self._path = machine, path
-        line = hht_line(*words, **{"until": f"{path}.stop", **options})
-        machine.run(f"({line} >{path}.out 2>&1; echo $? >{path}.rc) >/dev/null 2>&1 &")
-
-    def running(self):
-        return bool(self._machine.status(f"test -s {self._path}.rc")[0])
-
-    def finish(self):
-        """Tell it to stop, wait for it, and return what it printed."""
-        path = self._path
-        self._machine.run(f"touch {path}.stop")
-        self._machine.wait_until(f"test -s {path}.rc")
-        return json.loads(self._machine.run(f"cat {path}.out; exit $(cat {path}.rc)"))
-
-
-def hht_line(*words, **options):
-    flags = [f"--{k}={int(v) if isinstance(v, bool) else v}" for k, v in options.items() if v]
-    return " ".join(["hht", *flags, *map(str, words)])
+        assert tainted == "0", log

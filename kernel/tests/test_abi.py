@@ -2,11 +2,11 @@
 
 import errno
 
-import drives
 import pytest
 from checks import PROBE_FAST, PROBE_SLOW, all_read, stress_fallback, stress_fast
 from drives import DISK, MERGED, PAGE, REQUESTS, WAYS, pages
 from machine import GuestError
+from rigs import Rig, one_drive
 
 NOBODY = 65534
 
@@ -32,7 +32,7 @@ def test_a_file_without_o_direct_falls_back(vm, via):
 
 @pytest.mark.parametrize("via", ["uring-fixed", "uring-fixed-auto", "aio"])
 def test_huge_pages(debug_kernel, vm, via):
-    vm.run("echo 16 >/proc/sys/vm/nr_hugepages")
+    vm.set("/proc/sys/vm/nr_hugepages", 16)
     stress_fast(vm, via=via, huge=True, depth=2, batches=6)
 
 
@@ -95,12 +95,12 @@ def test_20_random_batches_equal_pread_without_privilege(vm, via):
         assert moved["fast_segments"] + moved["fallback_segments"] == total["segments"]
 
 
-def test_20_a_stock_kernel_rejects_every_form(booted, image):
-    with booted(drives.nvme(image), flavor="stock") as vm:
-        assert vm.hht("read", DISK, *pages(2), via="uring-auto") == all_read(2)
-        for via in REQUESTS:
-            for result in vm.hht("probe", DISK, via=via), vm.hht("read", DISK, *pages(2), via=via):
-                assert result in (-errno.EINVAL, -errno.EOPNOTSUPP)
+@pytest.mark.rig(Rig(one_drive, flavor="stock"))
+def test_20_a_stock_kernel_rejects_every_form(vm):
+    assert vm.hht("read", DISK, *pages(2), via="uring-auto") == all_read(2)
+    for via in REQUESTS:
+        for result in vm.hht("probe", DISK, via=via), vm.hht("read", DISK, *pages(2), via=via):
+            assert result in (-errno.EINVAL, -errno.EOPNOTSUPP)
 
 
 def test_the_harness_notices_wrong_data(vm):

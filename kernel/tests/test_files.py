@@ -1,36 +1,55 @@
-"""ext4 and XFS (faults 14 and 15)."""
+"""ext4 and XFS (faults 14, 15, 27 and 38)."""
+
+from functools import partial
 
 import drives
 import pytest
-from checks import PROBE_FAST, PROBE_SLOW, start_load, stress_fallback, stress_fast
-from drives import DISK, FILE_BASE, MIB, PAGE, REQUESTS, WAYS
+from checks import (
+    PROBE_FAST,
+    PROBE_SLOW,
+    all_read,
+    cache_misses_overlap,
+    counts,
+    finish_load,
+    start_load,
+    stress_fallback,
+    stress_fast,
+)
+from drives import DISK, FILE_BASE, KIB, MIB, PAGE, REQUESTS, WAYS, pages
+from rigs import Rig
 
 FILE = "/mnt/file"
 
 
-@pytest.fixture(scope="module", params=["ext4", "xfs"])
+def formatted_drive(filesystem, folder):
+    return drives.nvme(DISK, drives.formatted(folder / "drive.img", filesystem))
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=pytest.mark.rig(Rig(partial(formatted_drive, name))))
+        for name in drives.FILESYSTEMS
+    ]
+)
 def filesystem(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def mounted(booted, filesystem, tmp_path_factory):
-    image = drives.formatted(tmp_path_factory.mktemp(filesystem) / "drive.img", filesystem)
-    with booted(drives.nvme(image)) as vm:
-        vm.run(f"mount -t {filesystem} {DISK} /mnt")
-        yield vm
-        # This fails for good if a batch has kept a file.
-        vm.wait_until("umount /mnt")
-    image.unlink()
+def mount(vm, filesystem):
+    vm.run(f"mount -t {filesystem} {DISK} /mnt")
+
+
+def unmount(vm):
+    # This fails for good if a batch has kept a file.
+    vm.wait_until("umount /mnt")
 
 
 @pytest.fixture
-def vm(mounted):
-    yield mounted
-    mounted.throttle(0)
-    mounted.status("killall -q hht; rm -f /tmp/job*")  # Left by a test that failed.
-    mounted.run("rm -f /mnt/file* && sync")
-    mounted.check_health()
+def vm(vm, filesystem):
+    mount(vm, filesystem)
+    vm.afterwards(unmount, vm)
+    vm.afterwards(vm.run, "rm -f /mnt/file*")
+    return vm
 
 
 def fill(vm, *ranges, path=FILE, **options):
@@ -47,7 +66,7 @@ def test_a_written_file_takes_the_fast_path(vm):
 
 def test_a_fragmented_file_is_mapped_extent_by_extent(vm):
     fill(vm, (0, 2 * MIB))
-    vm.hht("fragment", FILE, length=16 * PAGE)  # Far more extents than a batch remembers.
+    vm.hht("fragment", FILE, length=16 * PAGE)
     stress_fast(vm, FILE, via="uring", oracle="pread", block=PAGE, length=PAGE, batches=4)
     with vm.counting() as moved:
         assert vm.hht("stress", FILE, oracle="pread", batches=6)["failed"] == 0
@@ -62,7 +81,7 @@ def test_14_holes_unwritten_extents_and_a_ragged_end(vm, via):
     fill(vm, (0, MIB), (3 * MIB, MIB))
     vm.run(f"truncate -s {size} {FILE} && sync")
 
-    reads = {0: PAGE, MIB - 512: PAGE, MIB: PAGE, 2 * MIB: PAGE, 4 * MIB - PAGE: 3096, 4 * MIB: 0}
+    reads = {4 * MIB: 0, 0: PAGE, MIB - 512: PAGE, MIB: PAGE, 2 * MIB: PAGE, 4 * MIB - PAGE: 3096}
     with vm.counting() as moved:
         segments = (f"{at}:{PAGE}" for at in reads)
         assert vm.hht("read", FILE, *segments, via=via, oracle="pread") == list(reads.values())
@@ -131,3 +150,68 @@ def test_reads_into_a_mapped_file_reach_its_drive(vm, via):
     with vm.counting() as moved:
         vm.hht("redirty", FILE, f"{FILE}2", via=via, count=16, base=FILE_BASE)
     assert moved == {"batches": 1, "fast_segments": 16}
+
+
+@pytest.mark.parametrize("via", ["uring", "aio"])
+def test_27_buffered_segments_of_a_file_are_read_side_by_side(vm, via):
+    fill(vm, (0, 9 * MIB))
+    cache_misses_overlap(vm, FILE, via, base=FILE_BASE)
+
+
+EXTENT, EXTENTS = 8 * KIB, 2048
+SCATTERED = {"base": FILE_BASE, "size": EXTENTS * EXTENT}
+IN_EXTENTS = {"boundary": EXTENT, **SCATTERED}
+
+
+def stay_fast_cold_and_warm(vm, filesystem):
+    def remount():
+        unmount(vm)
+        mount(vm, filesystem)
+
+    def drop_caches():
+        vm.run("echo 3 >/proc/sys/vm/drop_caches")
+
+    for seed, via in enumerate(WAYS, 1):
+        for cool in remount, drop_caches:
+            cool()
+            options = {"via": via, "seed": seed, "count": 64, "batches": 2, **IN_EXTENTS}
+            if filesystem == "xfs" and via in ("uring-auto", "uring-fixed-auto"):
+                # These may not wait, and XFS has first to read the file's tree of extents.
+                with vm.counting() as moved:
+                    assert vm.hht("stress", FILE, **options)["failed"] == 0
+                assert moved.get("fallback_busy", 0) + moved.get("fast_segments", 0) == 128
+            else:
+                stress_fast(vm, FILE, **options)
+        stress_fast(vm, FILE, via=via, seed=seed, batches=4, **IN_EXTENTS)
+
+
+def only_the_gaps_fall_back(vm):
+    # Of every 64 extents, a hole and an unwritten one, from end to end of the file.
+    step = SCATTERED["size"] // 32
+    for command, first in ("punch", EXTENT), ("unwrite", 3 * EXTENT):
+        vm.hht(command, FILE, *(f"{first + i * step}:{EXTENT}" for i in range(32)))
+    segments = [s for n in (3, 0, 1, 2) for s in pages(32, n * EXTENT, step)]
+    for via in WAYS:
+        with vm.counting() as moved:
+            assert vm.hht("read", FILE, *segments, via=via, oracle="pread") == all_read(128)
+        assert moved == counts(fast=64, extent=64)
+
+
+def punching_shows_no_stale_data(vm):
+    vm.throttle(2000)
+    ways = ["uring-fixed", "aio", "uring-auto"]
+    # Readers and holes keep to 128 extents, so that they meet.
+    options = {"base": FILE_BASE, "size": 128 * EXTENT}
+    jobs = start_load(vm, ways, FILE, oracle="sparse", count=16, boundary=EXTENT, **options)
+    for seed in range(1, 5):
+        vm.hht("perforate", FILE, f"{FILE}2", length=4 * EXTENT, batches=6, seed=seed, **options)
+        vm.wait_for_counter()
+    finish_load(jobs)
+
+
+def test_38_a_file_of_thousands_of_extents(vm, filesystem):
+    # One test, because the file is slow to make.
+    assert vm.hht("scatter", FILE, length=EXTENT, **SCATTERED) > 0.99 * EXTENTS
+    stay_fast_cold_and_warm(vm, filesystem)
+    only_the_gaps_fall_back(vm)
+    punching_shows_no_stale_data(vm)

@@ -5,7 +5,7 @@ import signal
 import pytest
 from checks import stress_fast, wait_until_idle
 from drives import DISK, WAYS
-from machine import hht_line
+from jobs import hht_line
 
 pytestmark = pytest.mark.slow
 

@@ -1,41 +1,93 @@
-"""Transparent merging (fault 19)."""
+"""Transparent merging (faults 19 and 24 to 26)."""
 
-import drives
 import pytest
-from checks import all_read
-from drives import DISK, MERGED, MIB, pages
-
-SWITCH = "/proc/sys/fs/hitchhike_auto"
+from checks import all_read, counts, only_the_slow_read_is_late, wait_until_idle
+from controllers import interrupts_masked, limit_tags
+from drives import DISK, MERGED, MIB, PAGE, pages
+from machine import MERGING
+from rigs import SLICES
 
 
 @pytest.mark.parametrize("via", ["uring", "aio"])
-def test_19_outcomes_are_the_same_with_merging_on(booted, tmp_path, via):
-    image = drives.partitioned(tmp_path / "drive.img", *((n * MIB, 8 * MIB) for n in (1, 9, 17)))
-    targets = [f"{DISK}p{n}" for n in (1, 2, 3)]
-    with booted(drives.nvme(image), disks=targets) as vm:
-        with vm.counting() as moved:
-            merged = vm.hht("mixed", *targets, via=via, batches=10)
-        assert moved["fast_segments"] > len(merged) / 4
+def test_19_outcomes_are_the_same_with_merging_on(vm, via):
+    with vm.counting() as moved:
+        merged = vm.hht("mixed", *SLICES, via=via, batches=10)
+    assert moved["fast_segments"] > len(merged) / 4
 
-        vm.run(f"echo 0 >{SWITCH}")
-        with vm.counting() as moved:
-            plain = vm.hht("mixed", *targets, via=via, batches=10)
-        assert moved == {}
+    vm.set(MERGING, 0)
+    with vm.counting() as moved:
+        plain = vm.hht("mixed", *SLICES, via=via, batches=10)
+    assert moved == {}
     assert merged == plain
     assert len({result for result, _ in plain if result < 0}) >= 3
 
 
 @pytest.mark.parametrize("via", MERGED)
 def test_a_merged_read_does_not_wait_for_the_others(vm, via):
-    # At this rate the batch would take longer than the drive's timeout.
-    vm.throttle(1)
-    with vm.counting() as moved:
-        job = vm.start("first", DISK, f"/tmp/{via}", via=via, count=64)
-        vm.wait_until(f"test -e /tmp/{via}")
-        assert job.running()
-        vm.throttle(0)
-        job.finish()
-    assert moved == {"batches": 1, "fast_segments": 64}
+    only_the_slow_read_is_late(vm, DISK, via)
+
+
+def test_24_a_held_read_does_not_keep_the_tags_of_its_batch(vm):
+    limit_tags(vm, 256, DISK)
+    # One CPU has one queue, and runs no program in the middle of a pass over its completions.
+    options = {"via": "uring-auto", "count": 128, "cpu": 0}
+    with (
+        vm.client(**options) as first,
+        vm.client(**options) as second,
+        vm.client(**options) as third,
+    ):
+        with vm.holding():
+            first.do("submit", *pages(128))
+            first.do("reap", 127)
+            with vm.holding():
+                second.do("submit", *pages(128))
+                second.do("reap", 127)
+                with vm.counting() as moved:
+                    third.do("submit", *pages(128))
+                assert moved == counts(fast=128)
+                assert third.do("finish") == all_read(128)
+        assert first.do("finish") == second.do("finish") == all_read(128)
+
+
+def commands_for(vm, segments, via):
+    """Return how many commands the drive saw, and the counters."""
+    with vm.counting() as moved, vm.tracing("pci_nvme_read") as commands:
+        assert vm.hht("read", DISK, *segments, via=via) == all_read(len(segments))
+    return len(commands), moved
+
+
+@pytest.mark.parametrize("via", MERGED)
+def test_25_adjacent_reads_are_left_to_the_plug(vm, via):
+    adjacent = pages(128, step=PAGE)
+    among_others = [*pages(8, MIB), *pages(32, step=PAGE), *pages(8, 2 * MIB)]
+    merging = commands_for(vm, adjacent, via)
+    commands, moved = commands_for(vm, among_others, via)
+
+    vm.set(MERGING, 0)
+    plain = commands_for(vm, adjacent, via)
+    assert plain[0] < 8
+    assert merging == plain
+    assert commands == commands_for(vm, among_others, via)[0]
+    assert moved.pop("batches") in (1, 2)
+    assert moved == {"fast_segments": 16}
+
+
+@pytest.mark.parametrize("nomerges", [1, 2])
+def test_25_adjacent_reads_are_batched_where_the_plug_would_not_join_them(vm, nomerges):
+    vm.set(f"{DISK.queue}/nomerges", nomerges)
+    for via in MERGED:
+        assert commands_for(vm, pages(128, step=PAGE), via) == (128, counts(fast=128))
+
+
+def test_26_merged_reads_send_what_fits(vm):
+    limit_tags(vm, 31, DISK)
+    for via in ("uring-auto", "uring-fixed-auto"):
+        with vm.counting() as moved, vm.client(via=via, count=32, cpu=0) as client:
+            with interrupts_masked(vm, DISK):
+                client.do("submit", *pages(32))
+            assert client.do("finish") == all_read(32)
+        assert moved == counts(fast=31, busy=1)
+        wait_until_idle(vm)
 
 
 @pytest.mark.parametrize("via", [*MERGED, "uring-auto-async", "uring-auto-iopoll"])
@@ -46,7 +98,6 @@ def test_what_is_left_alone(vm, via):
     assert moved == {}
 
 
-def test_merging_is_off_by_default(booted, image):
-    with booted(drives.nvme(image), merging=False) as vm:
-        assert vm.run(f"cat {SWITCH}") == "0"
-        assert vm.status(f"echo 2 >{SWITCH}")[0] != 0
+def test_merging_is_off_by_default(vm):
+    assert vm.defaults[MERGING] == "0"
+    assert vm.status(f"echo 2 >{MERGING}")[0] != 0

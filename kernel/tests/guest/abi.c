@@ -96,17 +96,3 @@ void cmd_link(void)
 	}
 	puts("]");
 }
-
-/* Reap one of --count merged reads, say so, and only then wait for the rest. */
-void cmd_first(void)
-{
-	struct batch *b = many_batches(1, opt.count);
-	struct queue q;
-
-	queue_open(&q, open_target(), b->memory, b->used);
-	queue_submit(&q, b);
-	queue_reap(&q);
-	CHECK(creat(opt.args[1], 0600) >= 0);
-	batch_verify(queue_wait(&q), q.fd);
-	puts("true");
-}

@@ -21,6 +21,14 @@ void stamp(void *buffer, uint64_t first, size_t length)
 		*word++ = first + at;
 }
 
+/* No more than the options call for: registering a page is slow on the debug kernel. */
+size_t batch_memory(void)
+{
+	size_t length = opt.length && !opt.wild ? opt.length : MAX_LENGTH;
+
+	return ((opt.count ?: MAX_SEGMENTS) * ((length + PAGE - 1) / PAGE + 3) + 1) * PAGE;
+}
+
 void batch_reset(struct batch *b, char *memory)
 {
 	/* Anywhere, so that the array and single segments cross page ends. */
@@ -35,7 +43,7 @@ struct segment *batch_add(struct batch *b, uint64_t offset, uint32_t length, siz
 {
 	struct segment *seg = &b->segs[b->nr++];
 
-	CHECK(b->nr <= MAX_SEGMENTS && b->used + gap + length + GUARD <= BATCH_MEMORY);
+	CHECK(b->nr <= MAX_SEGMENTS && b->used + gap + length + GUARD <= batch_memory());
 	memset(b->memory + b->used, POISON, gap + length + GUARD);
 	*seg = (struct segment){ offset, (uintptr_t)b->memory + b->used + gap, length, UNSET, 0 };
 	b->used += gap + length;
@@ -47,6 +55,22 @@ void batch_add_blocks(struct batch *b, unsigned int nr)
 {
 	for (unsigned int i = 0; i < nr; i++)
 		batch_add(b, 2 * i * PAGE, PAGE, 0);
+}
+
+/* Add segments given as OFFSET:LENGTH[:GAP]. A gap of -1 gives one a bad buffer. */
+void batch_add_given(struct batch *b, char **args)
+{
+	for (; *args; args++) {
+		uint64_t offset;
+		uint32_t length;
+		int gap = 0;
+
+		CHECK(sscanf(*args, "%lu:%u:%d", &offset, &length, &gap) >= 2);
+		if (gap < 0)
+			batch_add(b, offset, length, 0)->buffer = BAD_BUFFER;
+		else
+			batch_add(b, offset, length, gap);
+	}
 }
 
 static void verify_stamps(const struct segment *seg, bool sparse)
@@ -106,4 +130,13 @@ void batch_verify(struct batch *b, int fd)
 	verify_poison(checked, end);
 	if (b->res != full)
 		errx(1, "the completion says %d, but %d segments were read in full", b->res, full);
+}
+
+/* Print the results of all their segments as one list. */
+void batches_print(const struct batch *b, unsigned int nr)
+{
+	for (unsigned int n = 0; n < nr; n++)
+		for (unsigned int i = 0; i < b[n].nr; i++)
+			printf("%c%d", n || i ? ',' : '[', b[n].segs[i].result);
+	puts("]");
 }

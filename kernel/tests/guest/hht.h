@@ -44,6 +44,8 @@ struct options {
 	const char *via;	/* see queue.c */
 	const char *oracle;	/* see batch.c */
 	const char *until;	/* stop once this file exists */
+	const char *cgroup;	/* enter this one first */
+	const char *cpu;	/* run only on this one */
 	uint64_t base;		/* the stamp at offset 0 */
 	uint64_t size;
 	uint64_t seed;
@@ -52,6 +54,7 @@ struct options {
 	uint64_t count;		/* segments a batch; 0 for any */
 	uint64_t length;	/* of a segment; 0 for any */
 	uint64_t block;		/* offsets and lengths are multiples of this */
+	uint64_t boundary;	/* no segment crosses a multiple of this */
 	uint64_t uid;
 	uint64_t align;		/* of odd buffers that are still valid */
 	uint64_t wild;		/* mix in reads that are odd or wrong */
@@ -68,6 +71,7 @@ int open_target(void);
 void *map_memory(size_t size);
 uint64_t random_below(uint64_t n);
 bool told_to_stop(void);
+void move_to_cpu(int cpu);
 
 /* batch.c */
 struct batch {
@@ -81,12 +85,17 @@ struct batch {
 } __attribute__((aligned(MAX_SEGMENTS)));
 
 #define MAX_LENGTH	(48 << 10)
-#define BATCH_MEMORY	(MAX_SEGMENTS * (MAX_LENGTH + 3 * PAGE))
 
+/* Below mmap_min_addr, so never mapped. */
+#define BAD_BUFFER	PAGE
+
+size_t batch_memory(void);
 void batch_reset(struct batch *b, char *memory);
 struct segment *batch_add(struct batch *b, uint64_t offset, uint32_t length, size_t gap);
 void batch_add_blocks(struct batch *b, unsigned int nr);
+void batch_add_given(struct batch *b, char **args);
 void batch_verify(struct batch *b, int fd);
+void batches_print(const struct batch *b, unsigned int nr);
 void stamp(void *buffer, uint64_t first, size_t length);
 
 /* queue.c */
@@ -108,9 +117,12 @@ struct io_uring_sqe *prep_command(struct io_uring *ring, uint32_t op, int fd, vo
 
 /* Subcommands. Each prints one JSON value, and exits 1 on wrong data. */
 void cmd_read(void), cmd_stress(void), cmd_probe(void);				/* reads.c */
-void cmd_reject(void), cmd_overflow(void), cmd_link(void), cmd_first(void);	/* abi.c */
+void cmd_reject(void), cmd_overflow(void), cmd_link(void);			/* abi.c */
 void cmd_abandon(void), cmd_redirty(void);					/* lifetimes.c */
 void cmd_mixed(void);								/* mixed.c */
-void cmd_fill(void), cmd_fragment(void), cmd_churn(void), cmd_dm_linear(void);	/* setup.c */
+void cmd_client(void);								/* client.c */
+void cmd_dm(void);								/* dm.c */
+void cmd_fill(void), cmd_punch(void), cmd_unwrite(void), cmd_fragment(void);	/* setup.c */
+void cmd_scatter(void), cmd_churn(void), cmd_perforate(void);
 
 #endif

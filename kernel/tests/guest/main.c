@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* hht COMMAND [--option=value]... TARGET [ARGUMENT]... */
 #include <getopt.h>
+#include <sched.h>
 
 #include "hht.h"
 
@@ -15,9 +16,11 @@ static const struct {
 } commands[] = {
 	{ "read", cmd_read }, { "stress", cmd_stress }, { "probe", cmd_probe },
 	{ "reject", cmd_reject }, { "overflow", cmd_overflow }, { "link", cmd_link },
-	{ "first", cmd_first }, { "abandon", cmd_abandon }, { "redirty", cmd_redirty },
+	{ "abandon", cmd_abandon }, { "redirty", cmd_redirty },
 	{ "mixed", cmd_mixed }, { "fill", cmd_fill }, { "churn", cmd_churn },
-	{ "fragment", cmd_fragment }, { "dm-linear", cmd_dm_linear },
+	{ "fragment", cmd_fragment }, { "punch", cmd_punch }, { "unwrite", cmd_unwrite },
+	{ "scatter", cmd_scatter }, { "perforate", cmd_perforate }, { "client", cmd_client },
+	{ "dm", cmd_dm },
 };
 
 #define TEXT(field)	{ #field, &opt.field, NULL }
@@ -31,7 +34,7 @@ static const struct {
 	TEXT(via), TEXT(oracle), TEXT(until), NUMBER(base), NUMBER(size), NUMBER(seed),
 	NUMBER(batches), NUMBER(depth), NUMBER(count), NUMBER(length), NUMBER(block),
 	NUMBER(uid), NUMBER(wild), NUMBER(migrate), NUMBER(huge), NUMBER(buffered),
-	NUMBER(fail_nth), NUMBER(align),
+	NUMBER(fail_nth), NUMBER(align), NUMBER(boundary), TEXT(cgroup), TEXT(cpu),
 };
 
 int open_target(void)
@@ -65,6 +68,22 @@ bool told_to_stop(void)
 	return !access(opt.until, F_OK);
 }
 
+void move_to_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	CHECK(!sched_setaffinity(0, sizeof(set), &set));
+}
+
+static void enter_cgroup(const char *folder)
+{
+	int fd = openat(open(folder, O_PATH), "cgroup.procs", O_WRONLY);
+
+	CHECK(write(fd, "0", 1) == 1);
+}
+
 int main(int argc, char **argv)
 {
 	struct option options[ARRAY_SIZE(settings) + 1] = { 0 };
@@ -84,6 +103,10 @@ int main(int argc, char **argv)
 		errx(2, "name a command and a target");
 	opt.args = argv + optind + 1;
 	srandom(opt.seed);
+	if (opt.cgroup)
+		enter_cgroup(opt.cgroup);
+	if (opt.cpu)
+		move_to_cpu(atoi(opt.cpu));
 
 	for (size_t n = 0; n < ARRAY_SIZE(commands); n++) {
 		if (!strcmp(commands[n].name, argv[optind])) {

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reading and verifying: one given batch, or many random ones. */
-#include <sched.h>
-
 #include "hht.h"
 
 #define FAST_LENGTH	(32 << 10)
-
-/* Below mmap_min_addr, so never mapped. */
-#define BAD_BUFFER	PAGE
 
 void cmd_probe(void)
 {
@@ -17,25 +12,17 @@ void cmd_probe(void)
 	printf("%d\n", queue_command(&q, true, NULL, 0));
 }
 
-/* read TARGET OFFSET:LENGTH[:GAP]...  A gap of -1 gives the segment a bad buffer. */
+/* read TARGET OFFSET:LENGTH[:GAP]... */
 void cmd_read(void)
 {
 	static struct batch b;
 	struct queue q;
 
-	batch_reset(&b, map_memory(BATCH_MEMORY));
-	queue_open(&q, open_target(), b.memory, BATCH_MEMORY);
-	for (char **arg = opt.args + 1; *arg; arg++) {
-		uint64_t offset;
-		uint32_t length;
-		int gap = 0;
-
-		CHECK(sscanf(*arg, "%lu:%u:%d", &offset, &length, &gap) >= 2);
-		if (gap < 0)
-			batch_add(&b, offset, length, 0)->buffer = BAD_BUFFER;
-		else
-			batch_add(&b, offset, length, gap);
-	}
+	for (opt.count = 0; opt.args[opt.count + 1];)
+		opt.count++;
+	batch_reset(&b, map_memory(batch_memory()));
+	batch_add_given(&b, opt.args + 1);
+	queue_open(&q, open_target(), b.memory, b.used + PAGE);
 
 	queue_submit(&q, &b);
 	if (b.pending)
@@ -46,22 +33,40 @@ void cmd_read(void)
 	}
 	batch_verify(&b, q.fd);
 	queue_expect_empty(&q);
-	for (unsigned int i = 0; i < b.nr; i++)
-		printf("%c%d", i ? ',' : '[', b.segs[i].result);
-	puts("]");
+	batches_print(&b, 1);
+}
+
+/* Merging leaves a read that follows on from its neighbour to the block layer. */
+static bool adjoins_last(const struct batch *b, uint64_t offset, uint32_t length)
+{
+	const struct segment *last = b->segs + b->nr - 1;
+
+	return b->nr && (offset == last->offset + last->length || offset + length == last->offset);
+}
+
+static uint64_t random_offset(const struct batch *b, uint32_t length)
+{
+	uint64_t window = opt.boundary ?: opt.size, offset;
+
+	do {
+		offset = opt.block * random_below((window - length) / opt.block + 1);
+		if (opt.boundary)
+			offset += window * random_below(opt.size / window);
+	} while (adjoins_last(b, offset, length));
+	return offset;
 }
 
 static void add_random(struct batch *b, bool merged)
 {
+	uint32_t longest = opt.boundary && opt.boundary < FAST_LENGTH ? opt.boundary : FAST_LENGTH;
 	uint32_t length = opt.length;
 	size_t gap = -b->used % opt.block;
 	uint64_t offset;
 	int odd;
 
 	if (!length)
-		length = random_below(2) ? PAGE :
-			 opt.block * (1 + random_below(FAST_LENGTH / opt.block));
-	offset = opt.block * random_below((opt.size - length) / opt.block + 1);
+		length = random_below(2) ? PAGE : opt.block * (1 + random_below(longest / opt.block));
+	offset = random_offset(b, length);
 	if (!random_below(3))
 		gap += opt.block * random_below(PAGE / opt.block + 1);
 
@@ -94,15 +99,6 @@ static void add_random(struct batch *b, bool merged)
 		b->segs[b->nr - 1].buffer = BAD_BUFFER;
 }
 
-static void move_to_any_cpu(void)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(random_below(sysconf(_SC_NPROCESSORS_ONLN)), &set);
-	CHECK(!sched_setaffinity(0, sizeof(set), &set));
-}
-
 static struct {
 	uint64_t batches, segments, bytes, failed, rejected;
 } total;
@@ -128,7 +124,7 @@ static void finish(struct batch *b, int fd)
 void cmd_stress(void)
 {
 	static struct batch batches[8];
-	size_t size = opt.depth * BATCH_MEMORY;
+	size_t size = opt.depth * batch_memory();
 	struct batch *idle[ARRAY_SIZE(batches)];
 	unsigned int nr_idle = opt.depth;
 	uint64_t left = opt.batches;
@@ -148,13 +144,13 @@ void cmd_stress(void)
 
 		if (more && nr_idle) {
 			b = idle[--nr_idle];
-			batch_reset(b, memory + (b - batches) * BATCH_MEMORY);
+			batch_reset(b, memory + (b - batches) * batch_memory());
 			for (int n = opt.count ?: 1 + random_below(MAX_SEGMENTS); n; n--)
 				add_random(b, q.merged);
 			queue_submit(&q, b);
 			left--;
 			if (opt.migrate)
-				move_to_any_cpu();
+				move_to_cpu(random_below(sysconf(_SC_NPROCESSORS_ONLN)));
 			if (b->pending)
 				continue;
 		} else if (nr_idle < opt.depth) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Making and changing the things that are read. */
-#include <linux/dm-ioctl.h>
+#include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
@@ -28,8 +28,8 @@ static int open_to_write(const char *path)
 	return fd;
 }
 
-/* fill FILE OFFSET:LENGTH... */
-void cmd_fill(void)
+/* COMMAND FILE OFFSET:LENGTH... */
+static void for_each_range(void (*change)(int fd, uint64_t offset, uint64_t length))
 {
 	int fd = open_to_write(opt.args[0]);
 
@@ -37,9 +37,58 @@ void cmd_fill(void)
 		uint64_t offset, length;
 
 		CHECK(sscanf(*arg, "%lu:%lu", &offset, &length) == 2);
-		write_stamps(fd, opt.base, offset, length);
+		change(fd, offset, length);
 	}
 	puts("true");
+}
+
+static void fill(int fd, uint64_t offset, uint64_t length)
+{
+	write_stamps(fd, opt.base, offset, length);
+}
+
+static void punch(int fd, uint64_t offset, uint64_t length)
+{
+	CHECK(!fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length));
+}
+
+static void unwrite(int fd, uint64_t offset, uint64_t length)
+{
+	punch(fd, offset, length);
+	CHECK(!fallocate(fd, 0, offset, length));
+}
+
+void cmd_fill(void)
+{
+	for_each_range(fill);
+}
+
+void cmd_punch(void)
+{
+	for_each_range(punch);
+}
+
+void cmd_unwrite(void)
+{
+	for_each_range(unwrite);
+}
+
+/*
+ * scatter FILE: write --size bytes in extents of --length, and print how many there
+ * are. A page is cut out before each, since allocators see through gentler ways.
+ */
+void cmd_scatter(void)
+{
+	struct fiemap map = { .fm_length = FIEMAP_MAX_OFFSET };
+	int fd = open_to_write(opt.args[0]);
+
+	for (uint64_t at = 0; at < opt.size; at += opt.length) {
+		CHECK(!fallocate(fd, 0, at, PAGE + opt.length));
+		CHECK(!fallocate(fd, FALLOC_FL_COLLAPSE_RANGE, at, PAGE));
+	}
+	fill(fd, 0, opt.size);
+	CHECK(!fsync(fd) && !ioctl(fd, FS_IOC_FIEMAP, &map));
+	printf("%u\n", map.fm_mapped_extents);
 }
 
 /* fragment FILE: cut a page out after every --length bytes, which ends an extent. */
@@ -68,8 +117,7 @@ void cmd_churn(void)
 		if (round % 3 == 0)
 			CHECK(!ftruncate(fd, from));
 		else if (round % 3 == 1)
-			CHECK(!fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, from,
-					 opt.size - from));
+			punch(fd, from, opt.size - from);
 		else if (!ioctl(fd, FICLONE, twin))
 			clones++;
 		else
@@ -85,29 +133,21 @@ void cmd_churn(void)
 	printf("%u\n", clones);
 }
 
-/* dm-linear DEVICE: map --size bytes of it, from byte --base on, as /dev/dm-0. */
-void cmd_dm_linear(void)
+/*
+ * perforate FILE NEIGHBOUR: --batches times, punch --length bytes out of FILE, have
+ * NEIGHBOUR take as much, and write them again.
+ */
+void cmd_perforate(void)
 {
-	int control = open("/dev/mapper/control", O_RDWR);
-	const unsigned long steps[] = { DM_DEV_CREATE, DM_TABLE_LOAD, DM_DEV_SUSPEND };
+	int fd = open_to_write(opt.args[0]), neighbour = open_to_write(opt.args[1]);
 
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		struct {
-			struct dm_ioctl head;
-			struct dm_target_spec target;
-			char parameters[128];
-		} request = {
-			.head = {
-				.version = { DM_VERSION_MAJOR }, .name = "linear",
-				.data_size = sizeof(request), .data_start = sizeof(request.head),
-				.target_count = steps[i] == DM_TABLE_LOAD,
-			},
-			.target = { .length = opt.size / 512, .target_type = "linear" },
-		};
+	for (uint64_t round = 0; round < opt.batches; round++) {
+		uint64_t at = PAGE * random_below((opt.size - opt.length) / PAGE);
 
-		snprintf(request.parameters, sizeof(request.parameters), "%s %lu", opt.args[0],
-			 opt.base / 512);
-		CHECK(!ioctl(control, steps[i], &request));
+		punch(fd, at, opt.length);
+		CHECK(!fsync(fd));
+		write_stamps(neighbour, ~opt.base, round * opt.length, opt.length);
+		fill(fd, at, opt.length);
 	}
 	puts("true");
 }
