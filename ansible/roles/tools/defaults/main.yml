@@ -3,4 +3,5 @@
 hitchhike_applications: all
 
 # What runs need of the distribution. Add bpftrace for tracing.
-hitchhike_packages: [e2fsprogs, xfsprogs, util-linux, dmsetup, mdadm]
+# Not mdadm: installing it has udev assemble whatever old arrays the drives hold.
+hitchhike_packages: [e2fsprogs, xfsprogs, util-linux, dmsetup]
