@@ -50,7 +50,7 @@ int hitchhike_try_backend(int fd, const char *backend, struct hitchhike_error *w
 		ret = read_first_block(q, why);
 	if (!ret && hh_has(q, HH_MERGES) && !q->fast_path) {
 		hh_fail(why, 0,
-			"It needs O_DIRECT, and an NVMe drive with the scheduler 'none': raw, or with ext4 or XFS.",
+			"It needs O_DIRECT, and an NVMe drive with the scheduler 'none': raw or under a linear or striped volume, with ext4, XFS or no file system.",
 			"%s works, but the kernel keeps this file off the fast path",
 			q->backend->name);
 		ret = HITCHHIKE_OFF_FAST_PATH;

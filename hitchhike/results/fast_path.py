@@ -34,7 +34,8 @@ REASONS = {
         "lift the limit",
     ),
     "busy": Cause(
-        "the controller was resetting or had no path, or tags or the file's lock were not free",
+        "the controller was resetting or had no path, a volume was suspended, or tags or the "
+        "file's lock were not free",
         "keep fewer reads in flight than the queue has tags, and see the kernel log",
     ),
     "length": Cause(
@@ -71,7 +72,8 @@ _WORKER = Cause(
     "keep such reads in requests of their own, and fewer in flight than the queue has tags",
 )
 _UNPOLLED = Cause(
-    "a worker issued them, or the drive has no poll queues",
+    "a worker issued them, their request went to several drives or to md, or the drive has no "
+    "poll queues",
     "keep requests off the workers, and boot with nvme.poll_queues above 0",
 )
 
