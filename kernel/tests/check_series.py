@@ -13,10 +13,11 @@ SERIES = patches.series(paths.data("kernel") / "patches")
 # On top of tinyconfig: all that the series touches, as modules where it can be.
 MODULAR = {
     **dict.fromkeys(["BLK_DEV_NVME", "EXT4_FS", "XFS_FS"], "m"),
+    **dict.fromkeys(["BLK_DEV_DM", "BLK_DEV_MD", "MD_RAID0"], "m"),
     **dict.fromkeys(["64BIT", "SMP", "MODULES", "SYSFS", "PROC_FS", "PROC_SYSCTL", "WERROR"], "y"),
-    **dict.fromkeys(["BLOCK", "PCI", "NVME_MULTIPATH", "AIO", "IO_URING"], "y"),
+    **dict.fromkeys(["BLOCK", "MD", "PCI", "NVME_MULTIPATH", "AIO", "IO_URING"], "y"),
     **dict.fromkeys(["CGROUPS", "BLK_CGROUP", "BLK_CGROUP_IOLATENCY", "BLK_DEV_THROTTLING"], "y"),
-    **dict.fromkeys(["DEBUG_FS", "BLK_DEBUG_FS"], "y"),
+    **dict.fromkeys(["DEBUG_FS", "BLK_DEBUG_FS", "DEBUG_KERNEL", "DMA_API_DEBUG"], "y"),
 }
 
 
@@ -68,12 +69,13 @@ def test_each_patch_builds_without_the_later_ones(tree, count):
     assert tree.compile(SERIES[:count])
 
 
-def test_a_whole_kernel_links_with_nvme_ext4_and_xfs_as_modules(tree):
+def test_a_whole_kernel_links_with_the_drivers_and_file_systems_as_modules(tree):
     tree.prepare(SERIES, "y")
     tree.make("vmlinux", "modules")
-    for module in ("drivers/nvme/host/nvme", "fs/ext4/ext4", "fs/xfs/xfs"):
+    drivers = ("drivers/nvme/host/nvme", "drivers/md/dm-mod", "drivers/md/md-mod")
+    for module in (*drivers, "fs/ext4/ext4", "fs/xfs/xfs"):
         needs = subprocess.check_output(["nm", "-u", tree.path / f"{module}.ko"], text=True)
-        assert re.search("blk_carrier_start|iomap_hitchhike_map", needs)
+        assert re.search("blk_carrier_start|blk_hitchhike_survey_member|iomap_hitchhike_map", needs)
 
 
 def test_it_applies_to_trixie_and_compiles(tmp_path, monkeypatch):
