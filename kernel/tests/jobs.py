@@ -30,11 +30,13 @@ class Job:
         return any(function in name for name in self.sleeping_in())
 
     def blocks(self):
-        """Wait until it ends, or sleeps for more than a grace period. Return whether it sleeps."""
+        """Wait until it ends or stays asleep, other than for RCU. Return whether it sleeps."""
 
         def settled():
+            # Twice, because a program also sleeps for a moment as it starts.
             functions = self.sleeping_in()
-            return (functions and "rcu" not in "".join(functions)) or not self.running()
+            asleep = functions and "rcu" not in "".join(functions)
+            return (asleep and functions == self.sleeping_in()) or not self.running()
 
         self._machine.wait_until(settled)
         return self.running()

@@ -29,7 +29,8 @@ def test_18_statistics_count_every_read(vm, via):
     reads, size = disk_reads(vm)
     with vm.counting() as moved:
         line = hht_line("read", DISK, *pages(100), via=via, cgroup=cgroup)
-        task = vm.run(f"{line} >/dev/null; grep ^read_bytes /proc/$$/io")
+        # A new shell, to which its children's reads are added.
+        task = vm.run(f"sh -c '{line} >/dev/null; grep ^read_bytes /proc/$$/io; true'")
     assert moved == counts(fast=100)
     assert disk_reads(vm) == (reads + 100, size + 100 * PAGE)
     assert task == f"read_bytes: {100 * PAGE}"

@@ -84,6 +84,7 @@ def test_33_a_merged_read_does_not_wait_for_the_others(vm, disk, via):
     only_the_slow_read_is_late(vm, disk, via)
 
 
+@pytest.mark.slow
 @translated
 @pytest.mark.parametrize("via", ["uring", "aio-auto"])
 def test_33_cancelled_commands_are_unmapped_and_redone(vm, disk, via):

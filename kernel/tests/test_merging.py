@@ -72,11 +72,14 @@ def test_25_adjacent_reads_are_left_to_the_plug(vm, via):
     assert moved == {"fast_segments": 16}
 
 
-@pytest.mark.parametrize("nomerges", [1, 2])
-def test_25_adjacent_reads_are_batched_where_the_plug_would_not_join_them(vm, nomerges):
-    vm.set(f"{DISK.queue}/nomerges", nomerges)
-    for via in MERGED:
-        assert commands_for(vm, pages(128, step=PAGE), via) == (128, counts(fast=128))
+@pytest.mark.parametrize("via", MERGED)
+def test_25_adjacent_reads_are_batched_where_the_plug_would_not_join_them(vm, via):
+    adjacent = pages(128, step=PAGE)
+    vm.set(f"{DISK.queue}/nomerges", 2)
+    assert commands_for(vm, adjacent, via) == (128, counts(fast=128))
+    # This turns off only the searches, and the plug needs none.
+    vm.set(f"{DISK.queue}/nomerges", 1)
+    assert commands_for(vm, adjacent, via)[1] == {}
 
 
 def test_26_merged_reads_send_what_fits(vm):

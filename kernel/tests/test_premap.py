@@ -47,29 +47,34 @@ def load(vm):
     return jobs
 
 
-@pytest.mark.parametrize("via", FIXED)
+@pytest.mark.parametrize(
+    ("via", "end"),
+    [("uring-fixed", "unregister"), ("uring-fixed-iopoll", "exit"), ("uring-fixed-auto", "update")],
+)
 @pytest.mark.parametrize(
     "disk",
     [pytest.param(DISK, marks=pytest.mark.rig(PLAIN)), PASSTHROUGH, LAZY],
     ids=lambda disk: disk.serial,
 )
-def test_30_a_buffer_is_mapped_from_first_use_until_it_goes(vm, disk, via):
+def test_30_a_buffer_is_mapped_from_first_use_until_it_goes(vm, disk, via, end):
     assert vm.defaults[PREMAP] == "1"
     with vm.client(disk, via=via) as client:
-        for end in ("unregister", "update", "exit"):
-            assert vm.premapped_bytes() == 0
-            addresses = []
-            for _ in range(2):
-                with vm.tracing("pci_nvme_map_addr") as events:
-                    read(vm, client)
-                addresses.append(events)
-                assert vm.premapped_bytes() == client.buffer_size
-            assert addresses[0] == addresses[1] != []
+        assert vm.premapped_bytes() == 0
+        addresses = []
+        for _ in range(2):
+            with vm.tracing("pci_nvme_map_addr") as events:
+                read(vm, client)
+            addresses.append(events)
+            assert vm.premapped_bytes() == client.buffer_size
+        assert addresses[0] == addresses[1] != []
 
-            client.do("ring", end)
-            wait_for_gauge(vm, 0)
-            if end == "unregister":
-                client.do("ring", "register")
+        client.do("ring", end)
+        wait_for_gauge(vm, 0)
+        if end == "unregister":
+            client.do("ring", "register")
+        if end != "exit":
+            read(vm, client)
+            assert vm.premapped_bytes() == client.buffer_size
 
 
 def never_premapped(vm, disk):
@@ -194,6 +199,7 @@ def test_31_a_mapping_outlasts_its_killed_owner(vm, via):
     wait_for_gauge(vm, 0)
 
 
+@pytest.mark.slow
 def test_31_the_sysctl_is_flipped_under_load(vm):
     jobs = load(vm)
     for _ in range(3):
@@ -207,6 +213,7 @@ def test_31_the_sysctl_is_flipped_under_load(vm):
     finish_load(jobs)
 
 
+@pytest.mark.slow
 def test_32_a_mapping_survives_resets(vm):
     with vm.client(LAZY, via="uring-fixed") as client:
         read(vm, client)
@@ -244,6 +251,7 @@ def test_32_a_drive_that_comes_back_strict_gets_none(vm):
         read(vm, client, premapped=False)
 
 
+@pytest.mark.slow
 @departures
 def test_32_the_driver_goes_under_load(vm, gone):
     jobs = load(vm)

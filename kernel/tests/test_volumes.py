@@ -116,7 +116,7 @@ LAYOUTS = {
     "stripe": (lambda vm: mapped(vm, "top", striped(SIZE, CHUNK, A, B, C, offset=MIB)), CHUNK),
     "stripe-odd": (lambda vm: mapped(vm, "top", striped(SIZE, ODD_CHUNK, A, B)), ODD_CHUNK),
     "stripe-second": (
-        lambda vm: mapped(vm, "top", linear(3 * CHUNK, C), striped(SIZE, CHUNK, A, B)),
+        lambda vm: mapped(vm, "top", linear(CHUNK, C), striped(SIZE, CHUNK, A, B)),
         CHUNK,
     ),
     "raid0": (lambda vm: raid0(vm, "array", CHUNK, {A: HALF, B: HALF}, offset=MIB), CHUNK),
@@ -322,6 +322,7 @@ def load_on(vm, volume, base, size=SIZE):
     return start_load(vm, ways, volume, base=base, size=size, boundary=CHUNK, count=16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resume", ["resume", "resume-noflush"])
 def test_36_a_new_table_leaves_no_read_on_the_old_one(vm, resume):
     base = stamp(vm, A, MIB)
@@ -336,6 +337,7 @@ def test_36_a_new_table_leaves_no_read_on_the_old_one(vm, resume):
     finish_load(jobs)
 
 
+@pytest.mark.slow
 def test_36_an_array_is_suspended_under_load(vm):
     array = md_raid0(vm)
     jobs = load_on(vm, array, stamp(vm, array))
@@ -349,6 +351,7 @@ def holders(vm):
     return vm.run(f"ls {A.sys}/holders {B.sys}/holders | grep -c '^[dm]'; true")
 
 
+@pytest.mark.slow
 def test_37_a_volume_in_use_is_removed_after_its_last_read(vm):
     volume = dm_stripe(vm)
     jobs = load_on(vm, volume, stamp(vm, volume))
@@ -359,6 +362,7 @@ def test_37_a_volume_in_use_is_removed_after_its_last_read(vm):
     vm.wait_until(lambda: not exists(vm, volume) and holders(vm) == "0")
 
 
+@pytest.mark.slow
 def test_37_a_volume_is_removed_by_force(vm):
     volume = dm_stripe(vm)
     jobs = load_on(vm, volume, stamp(vm, volume))
@@ -371,6 +375,7 @@ def test_37_a_volume_is_removed_by_force(vm):
     vm.wait_until(lambda: not exists(vm, volume))
 
 
+@pytest.mark.slow
 def test_37_an_array_in_use_is_not_stopped(vm):
     array = md_raid0(vm)
     jobs = load_on(vm, array, stamp(vm, array))

@@ -21,7 +21,7 @@ printf '\n\0360\n'
 # busybox's read drop the part of a line that it already has.
 (
 	while read -r line; do
-		sh -c "$line" </dev/null
+		(eval "$line") </dev/null
 		printf '\n\036%d\n' "$?"
 	done
 )
