@@ -3,7 +3,7 @@
 import errno
 
 from checks import counts
-from drives import DISK, KIB, MIB, PAGE, SIZE
+from drives import KIB, MIB, PAGE, SIZE
 
 # The client's memory for one read has so many pages more than the read.
 SPARE_PAGES = 4
