@@ -73,7 +73,7 @@ def obstacle(host: Host, kind: str) -> str | None:
         return None
     return (
         f"needs {program} for volume: {kind}, and {host.name} lacks it\n"
-        f"Run `hitchhike provision`, or there: sudo apt-get install {program}"
+        f"Install it there: sudo apt-get install {program}"
     )
 
 
