@@ -15,6 +15,11 @@ def counts(fast=0, redone=0, batches=1, **fallbacks):
     return {name: count for name, count in moved.items() if count}
 
 
+def keep_pages_dirty(vm):
+    """On a slow host, the periodic writeback could clean them before the test reads."""
+    vm.set("/proc/sys/vm/dirty_writeback_centisecs", 0)
+
+
 def stress_fast(vm, target=DISK, **options):
     """Read and verify random batches, all of which must succeed on the fast path."""
     with vm.counting() as moved:

@@ -8,6 +8,7 @@ from checks import (
     all_read,
     cache_misses_overlap,
     counts,
+    keep_pages_dirty,
     stress_fallback,
 )
 from drives import DISK, FILE_BASE, KIB, MIB, PAGE, SIZE, WAYS, pages
@@ -27,6 +28,7 @@ def test_a_scheduler_falls_back(vm, via):
 
 
 def test_dirty_pages_of_a_device_are_read_back(vm):
+    keep_pages_dirty(vm)
     disk = SLICES[2]
     vm.hht("fill", disk, f"{MIB}:{PAGE}")
     # Held open, since the last close would write them back.
