@@ -15,9 +15,11 @@ def counts(fast=0, redone=0, batches=1, **fallbacks):
     return {name: count for name, count in moved.items() if count}
 
 
-def keep_pages_dirty(vm):
-    """On a slow host, the periodic writeback could clean them before the test reads."""
-    vm.set("/proc/sys/vm/dirty_writeback_centisecs", 0)
+def keep_pages_dirty(vm, disk):
+    """Give the flusher no reason to clean a disk's pages, whenever it wakes."""
+    vm.set("/proc/sys/vm/dirty_expire_centisecs", 360000)
+    # A disk that has written little has no share of the limit, so any dirty page is too many.
+    vm.set(f"{disk.sys}/bdi/min_ratio", 50)
 
 
 def stress_fast(vm, target=DISK, **options):

@@ -13,7 +13,7 @@ from checks import (
 )
 from drives import DISK, FILE_BASE, KIB, MIB, PAGE, SIZE, WAYS, pages
 from machine import MERGING
-from rigs import SLICES
+from rigs import SLICED, SLICES
 
 # The buffers start 8 bytes into a page, so their blocks are split between pages. An ordinary
 # fixed read refuses that. The last is cut short by the end of the drive.
@@ -28,7 +28,7 @@ def test_a_scheduler_falls_back(vm, via):
 
 
 def test_dirty_pages_of_a_device_are_read_back(vm):
-    keep_pages_dirty(vm)
+    keep_pages_dirty(vm, SLICED)
     disk = SLICES[2]
     vm.hht("fill", disk, f"{MIB}:{PAGE}")
     # Held open, since the last close would write them back.

@@ -93,7 +93,7 @@ def test_14_holes_unwritten_extents_and_a_ragged_end(vm, via):
 
 @pytest.mark.parametrize("via", WAYS)
 def test_14_dirty_pages_are_newer_than_the_drive(vm, via):
-    keep_pages_dirty(vm)
+    keep_pages_dirty(vm, DISK)
     fill(vm, (0, MIB))
     fill(vm, (0, 4 * PAGE), buffered=True, base=2 * FILE_BASE)
     with vm.counting() as moved:
