@@ -3,7 +3,7 @@
 import drives
 import pytest
 from checks import finish_load, in_flight, no_tag_is_lost, start_load, stress_fast
-from controllers import limit_tags, pci_address
+from controllers import interrupts_masked, limit_tags, pci_address
 from drives import DISK, PAGE, REQUESTS, namespace
 from rigs import Rig, one_drive
 
@@ -48,12 +48,21 @@ def test_8_two_namespaces_share_the_tags(vm):
 
     # The first is slow and would like 512 tags. It may hold half of the 128.
     vm.throttle(100, GREEDY)
-    with vm.counting() as moved:
-        greedy = vm.start("stress", GREEDY, via="aio", count=128, length=PAGE)
-        vm.wait_for_counter(more=64)
-        for _ in range(5):
-            assert vm.hht("stress", MODEST, count=64, batches=2, base=MODEST_BASE)["failed"] == 0
-            assert in_flight(vm, GREEDY) <= 64
+    vm.set(f"{MODEST.queue}/io_timeout", 3_600_000)
+    with vm.counting() as moved, vm.client(MODEST, via="aio", base=MODEST_BASE) as waiting:
+        # A namespace that has nothing in flight loses its share within seconds.
+        with vm.holding(MODEST) as wait_until_held:
+            waiting.do("submit", f"0:{PAGE}")
+            wait_until_held()
+            greedy = vm.start("stress", GREEDY, via="aio", count=128, length=PAGE)
+            vm.wait_for_counter(more=64)
+            for _ in range(5):
+                total = vm.hht("stress", MODEST, count=64, batches=2, base=MODEST_BASE)
+                assert total["failed"] == 0
+                # The count goes tag by tag, so none may change hands meanwhile.
+                with interrupts_masked(vm, GREEDY):
+                    assert in_flight(vm, GREEDY) <= 64
+        assert waiting.do("finish") == [PAGE]
         vm.throttle(0, GREEDY)
         finish_load([greedy])
     assert "fallback_segments" not in moved
