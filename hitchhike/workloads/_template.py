@@ -1,43 +1,78 @@
-"""Lines of shell with {placeholders}. Values go in as arguments, so the shell never parses them."""
+"""Shell scripts with {placeholders}. Values go in as variables, so the shell never parses them."""
 
 import re
+import shlex
 from collections.abc import Mapping
 
-# {{name}} is a literal {name}, and ${name} is the shell's own.
-_TOKEN = re.compile(
-    r"\{\{[A-Za-z_]\w*\}\}|\$\{\w+\}|\{(?P<name>[A-Za-z_]\w*)\}|\\[\\'\"$]|\$\(|(?<!\S)#.*|['\"()]"
-)
-_REFERENCE = {"'": "'\"${%d}\"'", '"': "${%d}", "(": '"${%d}"'}
+from hitchhike.workloads import _shell_syntax
+from hitchhike.workloads._shell_syntax import Context, Placeholder
+
+# The shell reads a leading zero as octal, and counts in 64 bits.
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18}|0[xX][0-9a-fA-F]{1,16})")
 
 
-def placeholders(line: str) -> list[str]:
-    return _rewrite(line)[1]
+class Template:
+    def __init__(self, text: str) -> None:
+        pieces = _shell_syntax.split(text)
+        self._contexts: dict[str, set[Context | None]] = {}
+        for piece in pieces:
+            if isinstance(piece, Placeholder):
+                self._contexts.setdefault(piece.name, set()).update((piece.context, piece.deferred))
+        self.names = list(self._contexts)
+        self._text = "".join(p if isinstance(p, str) else self._reference(p) for p in pieces)
+
+    def check_place(self, name: str) -> None:
+        """Raise ValueError for a placeholder that stands where the shell expands nothing."""
+        if Context.VERBATIM in self._contexts[name]:
+            raise ValueError(
+                f"{{{name}}} can have no value in a quoted here-document, or in a delimiter\n"
+                f"Write <<EOT without quotes, or {{{{{name}}}}} to pass the braces on."
+            )
+
+    def check_value(self, name: str, value: object) -> None:
+        """Raise ValueError for a value that would not arrive unchanged."""
+        word = _word(value)
+        if "\0" in word:
+            raise ValueError(f"{{{name}}} has a NUL byte\nNo shell can pass that on.")
+        is_integer = _INTEGER.fullmatch(word) and abs(int(word, 0)) < 1 << 63
+        if Context.ARITHMETIC in self._contexts[name] and not is_integer:
+            raise ValueError(
+                f"{{{name}}} is used in arithmetic, and '{word}' is not a whole number there\n"
+                "Write it in digits, with no unit and no leading zero."
+            )
+
+    def script(self, values: Mapping[str, object]) -> str:
+        """Return the script in which each placeholder has its value, as one unchanged word."""
+        settings = (
+            f"readonly {self._variable(name)}={shlex.quote(_word(values[name]))}; "
+            for name in self.names
+        )
+        return "".join([*settings, self._text])
+
+    def _variable(self, name: str) -> str:
+        return f"_hitchhike_{self.names.index(name) + 1}"
+
+    def _reference(self, placeholder: Placeholder) -> str:
+        expansion = f"${{{self._variable(placeholder.name)}}}"
+        if placeholder.deferred:
+            text = _as_text(_expanding(expansion, placeholder.deferred), placeholder.context)
+        else:
+            text = _expanding(expansion, placeholder.context)
+        return f"\\{text}" if placeholder.after_backslash else text
 
 
-def command(line: str, values: Mapping[str, object]) -> list[str]:
-    """Return the argument list that runs a line with each placeholder as one unchanged word."""
-    text, names = _rewrite(line)
-    words = [str(v).lower() if isinstance(v, bool) else str(v) for v in map(values.get, names)]
-    return ["sh", "-ec", text, "sh", *words]
+def _expanding(expansion: str, context: Context) -> str:
+    """Return what gives an expansion's value in that context, neither split nor globbed."""
+    if context is Context.BARE:
+        return f'"{expansion}"'
+    return f"'\"{expansion}\"'" if context is Context.SINGLE_QUOTES else expansion
 
 
-def _rewrite(line: str) -> tuple[str, list[str]]:
-    names: list[str] = []
-    within = ["("]
-    pieces, position = [], 0
-    while match := _TOKEN.search(line, position):
-        token, quote, end = match[0], within[-1], match.end()
-        if match["name"]:
-            names += [match["name"].lower()] * (match["name"].lower() not in names)
-            token = _REFERENCE[quote] % (names.index(match["name"].lower()) + 1)
-        elif token.startswith("{{"):
-            token = token[1:-1]
-        elif (token[0] == "#" and quote != "(") or (token[0] == "\\" and quote == "'"):
-            token, end = token[0], match.start() + 1  # No comment and no escape in these quotes.
-        elif token == (")" if quote == "(" else quote):
-            within = within[:-1] or ["("]
-        elif (token == "$(" and quote != "'") or (token in ("(", "'", '"') and quote == "("):
-            within.append(token[-1])
-        pieces += [line[position : match.start()], token]
-        position = end
-    return "".join([*pieces, line[position:]]), names
+def _as_text(text: str, context: Context) -> str:
+    """Return what gives that very text in that context."""
+    closing = {Context.SINGLE_QUOTES: "'", Context.DOUBLE_QUOTES: '"'}.get(context, "")
+    return f"{closing}{shlex.quote(text)}{closing}"
+
+
+def _word(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

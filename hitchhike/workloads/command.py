@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
@@ -12,10 +13,13 @@ from pydantic import BaseModel, BeforeValidator, create_model
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Program, Site, Storage
 from hitchhike.model.units import MIB
-from hitchhike.workloads import _params, _template, _types
+from hitchhike.workloads import _params, _types
+from hitchhike.workloads._template import Template
 
 SUPPLIED = ("repeat", "seed", "kernel", "auto_merge")
 """Placeholders that declare no parameter: the runner or every workload has these."""
+# What has no value until a trial begins, with one of its kind.
+_OF_A_TRIAL = {"device": "/dev/...", "directory": "/...", "repeat": 1, "seed": 1}
 _DEADLINE = 3600
 
 
@@ -46,20 +50,18 @@ class Command:
         metrics: dict[str, str] | str | None = None,
         timeout: float | None = None,
     ) -> None:
-        self._lines = {"run": run, "setup": setup, "cleanup": cleanup}
-        self._program = Program(source, build)
+        lines = {"run": run, "setup": setup, "cleanup": cleanup, "build": build}
+        self._templates = {key: Template(line) for key, line in lines.items() if line}
+        self._source = source
         self._patterns = metrics if isinstance(metrics, dict) else {}
         self._json = metrics == "json"
         self._timeout = timeout
-        self._used = [
-            n for line in self._lines.values() for n in _template.placeholders(line or "")
-        ]
+        self._used = [name for template in self._templates.values() for name in template.names]
         declared: dict[str, Any] = {
             name: (Annotated[Any, BeforeValidator(_as_written)], None)
             for name in self._used
             if name not in (*SUPPLIED, *Params.model_fields)
         }
-        self._declared = list(declared)
         self.Params = create_model("Params", __base__=Params, **declared)
         self.METRICS = () if self._json else (*self._patterns, "wall_seconds")
         self.HEADLINE = min(4, len(self._patterns) or 1)
@@ -74,12 +76,12 @@ class Command:
             cell["size"] = cell["size"] or _params.FILE_SIZE
         if "directory" in self._used and not folder:
             raise ValueError("{directory} has no value\nSet directory, or set filesystem.")
-        for name in (*self._declared, *["size"] * ("size" in self._used and not cell["device"])):
-            if cell[name] is None:
-                raise ValueError(
-                    f"{{{name}}} has no value\nGive it one under params or matrix, "
-                    f"or write {{{{{name}}}}} to pass the braces on."
-                )
+        for key, template in self._templates.items():
+            for name in template.names:
+                try:
+                    _check(key, template, name, cell)
+                except ValueError as error:
+                    raise ValueError(f"in command.{key}, {error}") from None
         return cell
 
     def needs(self, cell: Cell) -> Needs:
@@ -94,7 +96,9 @@ class Command:
             dataset="command" if folder and "device" not in self._used else None,
         )
         deadline = self._timeout or _DEADLINE + (cell["size"] or 0) / MIB
-        return Needs(storage, program=self._program, block_size=0, seconds=10, deadline=deadline)
+        build = self._templates.get("build")
+        program = Program(self._source, build.script(_planned(cell)) if build else None)
+        return Needs(storage, program=program, block_size=0, seconds=10, deadline=deadline)
 
     def before(self, cell: Cell, site: Site) -> list[list[str]]:
         return self._commands("setup", cell, site)
@@ -107,16 +111,15 @@ class Command:
 
     def _commands(self, name: str, cell: Cell, site: Site) -> list[list[str]]:
         files = "device" in self._used
-        values = cell | {
+        values = _planned(cell) | {
             "device": ",".join(site.paths),
             "directory": ",".join(p.rpartition("/")[0] if files else p for p in site.paths),
             "size": cell["size"] or site.size,
             "repeat": site.seed,
             "seed": site.seed,
-            "kernel": cell.get("kernel") or "",
-            "auto_merge": bool(cell.get("auto_merge")),
         }
-        return [_template.command(line, values)] if (line := self._lines[name]) else []
+        template = self._templates.get(name)
+        return [["sh", "-ec", template.script(values)]] if template else []
 
     def parse(self, cell: Cell, output: Output) -> Measurement:
         if output.exit_code:
@@ -130,6 +133,30 @@ class Command:
             if not metrics:
                 raise TrialError("the command printed no JSON object with a number in it")
         return Measurement(metrics)
+
+
+def _check(key: str, template: Template, name: str, cell: Cell) -> None:
+    """Raise ValueError if a placeholder would not have its value."""
+    template.check_place(name)
+    of_the_drive = name == "size" and cell["device"] and not cell["size"]
+    if name in _OF_A_TRIAL or of_the_drive:
+        if key == "build":
+            raise ValueError(
+                f"{{{name}}} has no value until a trial begins\nUse it in setup or run."
+            )
+        template.check_value(name, _OF_A_TRIAL.get(name, 1))
+    elif (value := _planned(cell)[name]) is not None:
+        template.check_value(name, value)
+    else:
+        raise ValueError(
+            f"{{{name}}} has no value\nGive it one under params or matrix, "
+            f"or write {{{{{name}}}}} to pass the braces on."
+        )
+
+
+def _planned(cell: Cell) -> Cell:
+    """Return the values that are known before a trial."""
+    return cell | {"kernel": cell.get("kernel") or "", "auto_merge": bool(cell.get("auto_merge"))}
 
 
 def _find(name: str, pattern: str, output: Output) -> float:
@@ -163,5 +190,5 @@ def _numbers(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
     for name, value in document.items():
         if isinstance(value, dict):
             yield from _numbers(value, f"{prefix}{name}.")
-        elif isinstance(value, int | float) and math.isfinite(value):
+        elif isinstance(value, int | float) and abs(value) <= sys.float_info.max:
             yield prefix + name, float(value)

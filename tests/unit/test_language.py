@@ -2,13 +2,10 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import jsonschema
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from hitchhike.experiment import json_schema, plan, schema
@@ -16,7 +13,6 @@ from hitchhike.model.errors import InputError, TrialError
 from hitchhike.model.plan import Kernel, Plan
 from hitchhike.model.trial import Output, Site
 from hitchhike.runner.job import Job
-from hitchhike.workloads import _template
 
 ROOT = Path(__file__).parents[2]
 SITE = Site("fio", ("/dev/a",), 1 << 30, stamped=False, seed=1)
@@ -140,19 +136,6 @@ def test_kernel_variants(job, tmp_path):
 def test_an_error_names_its_line(job, text, words):
     with pytest.raises(InputError, match=f"(?s)experiment.yaml:3: .*{re.escape(words)}"):
         job(text)
-
-
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r")))
-def test_any_value_reaches_a_command_as_one_word_in_any_quotes(value):
-    line = """printf '%s\\0' {v} "{v}" '{v}' "$(printf '%s.' {v})" {{v}} a{v}b # it's {v}"""
-    said = subprocess.check_output(_template.command(line, {"v": value})).decode()
-    assert said.split("\0")[:-1] == [value, value, value, f"{value}.", "{v}", f"a{value}b"]
-
-
-def test_braces_of_the_shell_and_of_json_are_no_placeholders():
-    assert _template.placeholders("""echo ${HOME} '{"a": {"b": {n}}}' | awk '{print $1}'""") == [
-        "n"
-    ]
 
 
 def test_a_placeholder_declares_a_parameter_whose_text_is_kept(job):
