@@ -23,6 +23,12 @@ def own_lock(tmp_path_factory):
     os.environ["HITCHHIKE_LOCK_DIR"] = str(tmp_path_factory.mktemp("locks"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state(tmp_path_factory):
+    """Keeps what the commands of `--local` tests write out of the user's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @contextmanager
 def booted(flavor):
     with vm.running(qemu.build(flavor)) as spec, connect(spec) as host:

@@ -11,7 +11,7 @@ from pathlib import Path
 from hitchhike.hosts import devices, shell, transport
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.hosts.shell import Shell
+from hitchhike.hosts.shell import Promise, Shell
 from hitchhike.hosts.transport import LocalTransport, Transport
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, InputError, RefusedError
@@ -70,21 +70,15 @@ class Host:
         folder: str = ".",
     ) -> Output:
         """Run a command, in `folder` or with `data` on its stdin. The deadline is on our clock."""
-        try:
+        with self._deadline(command, timeout):
             if data is None:
                 result = self._shell(root).run(_words(command), timeout, folder)
             else:
                 chunks = [data] if isinstance(data, bytes) else data
                 sudo, password = self._elevation(root)
                 result = self._feed([*sudo, *_words(command)], password, chunks, timeout)
-        except TimeoutError as error:
-            cause = f"stopped after {format_duration(timeout)}: {_shown(command)}"
-            raise DeadlineError(cause, error.args[0], place=self.name) from None
-        if check and result.exit_code:
-            raise CommandError(
-                f"exit code {result.exit_code} from: {_shown(command)}\n{result.stderr.strip()}",
-                place=self.name,
-            )
+        if check:
+            self._check(command, result)
         return result
 
     def read(self, path: str) -> str:
@@ -103,23 +97,34 @@ class Host:
             chunks = iter(lambda: file.read(1 << 20), b"")
             self.run(" && ".join(steps), data=chunks, timeout=600, root=root)
 
+    def promise(
+        self, command: Command, *, root: bool = False, timeout: float = 600, folder: str = "."
+    ) -> Callable[[], Output]:
+        """Return what runs a command. If we are killed or cut off first, the host runs it itself.
+
+        Neither that nor one Ctrl-C stops it half way.
+        """
+        keeper, promise = self._shell(root), Promise(_words(command), timeout, folder)
+        keeper.promise(promise)
+
+        def keep() -> Output:
+            with self._deadline(command, timeout):
+                return keeper.keep(promise)
+
+        return keep
+
     @contextmanager
     def undoing(self, what: str, command: Command, *, root: bool = False) -> Iterator[None]:
-        """Run a command when the block ends. If we are killed or cut off, the host runs it itself.
-
-        Its failure is reported, and hides no earlier error.
-        """
-        keeper, key = self._shell(root), object()
-        keeper.remember(key, shlex.join(_words(command)))
+        """Promise a command for the block's end. Its failure is reported, and hides no other."""
+        keep = self.promise(command, root=root)
         try:
             yield
         finally:
             with suppress(HostError):
                 try:
-                    self.run(command, root=root, timeout=600)
+                    self._check(command, keep())
                 except CommandError as error:
                     progress.say(f"Warning: could not {what}: {error}")
-                keeper.remember(key, None)
 
     def claim(self, run: str, *, take_over: bool = False) -> None:
         """Keep other runs off the host until we disconnect.
@@ -211,6 +216,21 @@ class Host:
         for elevated in sorted(self._shells, reverse=True):
             self._shells.pop(elevated).close()
         self._transport.close()
+
+    @contextmanager
+    def _deadline(self, command: Command, timeout: float) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError as error:
+            cause = f"stopped after {format_duration(timeout)}: {_shown(command)}"
+            raise DeadlineError(cause, error.args[0], place=self.name) from None
+
+    def _check(self, command: Command, result: Output) -> None:
+        if result.exit_code:
+            raise CommandError(
+                f"exit code {result.exit_code} from: {_shown(command)}\n{result.stderr.strip()}",
+                place=self.name,
+            )
 
     @cached_property
     def _sudo(self) -> tuple[list[str], bytes] | None:

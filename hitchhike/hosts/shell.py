@@ -4,6 +4,7 @@ A command costs it one process, where a new SSH session costs several. It also h
 lock, and undoes our changes if we vanish.
 """
 
+import math
 import re
 import secrets
 import shlex
@@ -11,19 +12,21 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from hitchhike.hosts import transport
 from hitchhike.hosts.transport import Channel
+from hitchhike.model import progress
 from hitchhike.model.errors import HostError
 from hitchhike.model.trial import Output
 
 # `read` drops a line that a dying connection cut short, and lets traps run while it waits.
 START = ("sh", "-c", 'while IFS= read -r line; do eval "$line"; done')
 # The shell would take these for its own.
-_BUILTINS = {"answer", "claim", "family", "here", "leave", "lines", "reap", "run", "stop"}
-_BUILTINS |= {"echo", "eval", "exec", "exit", "set", "time"}
+_BUILTINS = {"answer", "claim", "family", "here", "leave", "lines", "mend", "reap", "run"}
+_BUILTINS |= {"settle", "stop", "echo", "eval", "exec", "exit", "set", "time"}
 _GRACE_SECONDS = 30
 _POLL_SECONDS = 0.25
 
@@ -40,12 +43,32 @@ def _line(words: Sequence[str]) -> str:
     return shlex.join(words).replace("\n", "'\"$newline\"'")
 
 
+def _job(words: Sequence[str]) -> Sequence[str]:
+    if list(words[:2]) == ["sh", "-c"] and not re.search(r"\$\{?[0$]", words[2]):
+        # Starting a program takes 40 ms under emulation. Only $0 and $$ would tell.
+        return ["lines", words[2], *words[4:]]
+    return ["env", *words] if words[0] in _BUILTINS else words
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    """A command that undoes something. It runs once, and to its end, whatever becomes of us."""
+
+    words: Sequence[str]
+    timeout: float
+    folder: str
+
+    def call(self, mark: str) -> str:
+        grace = str(math.ceil(self.timeout))
+        return _line(["mend", grace, mark, self.folder, *_job(self.words)])
+
+
 class Shell:
     def __init__(self, channel: Channel, name: str, interrupted: threading.Event) -> None:
         self._channel = channel
         self._name = name
         self._interrupted = interrupted
-        self._undo: dict[object, str] = {}
+        self._promises: list[Promise] = []
         self._lost: HostError | None = None
         functions = script(Path(__file__).with_name("scripts") / "shell.sh")[2]
         self._send("newline=$(printf '\\n.'); newline=${newline%.}")
@@ -55,25 +78,30 @@ class Shell:
 
     def run(self, words: Sequence[str], timeout: float, folder: str = ".") -> Output:
         """Run a command. At the deadline it is ended, and TimeoutError carries its output."""
-        if list(words[:2]) == ["sh", "-c"] and not re.search(r"\$\{?[0$]", words[2]):
-            # Starting a program takes 40 ms under emulation. Only $0 and $$ would tell.
-            words = ["lines", words[2], *words[4:]]
-        elif words[0] in _BUILTINS:
-            words = ["env", *words]
-        return self._call("run", [folder, *words], timeout)
+        answer = _Answer()
+        return self._call(_line(["run", answer.mark, folder, *_job(words)]), answer, timeout)
 
     def evaluate(self, line: str, timeout: float = 120) -> Output:
         """Run a line in the shell itself. It cannot be stopped, so it must not block."""
-        return self._call("here", [line], timeout)
+        answer = _Answer()
+        return self._call(_line(["here", answer.mark, line]), answer, timeout)
 
-    def remember(self, key: object, line: str | None) -> None:
-        """Have a line run when the shell ends, before those remembered earlier. None forgets it."""
-        if line is None:
-            del self._undo[key]
-        else:
-            self._undo[key] = line
-        lines = "\n".join(reversed(self._undo.values()))
-        self._send(f"undo={_line([lines])}")
+    def promise(self, promise: Promise) -> None:
+        """Have the shell keep a promise when it ends, before those that were made earlier."""
+        self._promises.append(promise)
+        self._send(self._undo())
+
+    def keep(self, promise: Promise) -> Output:
+        """Keep a promise now, as `run` would."""
+        self._promises.remove(promise)
+        answer = _Answer()
+        # In one line, so that the shell cannot end between forgetting it and starting it.
+        line = f"{self._undo()}; {promise.call(answer.mark)}"
+        return self._call(line, answer, promise.timeout, finishes=True)
+
+    def _undo(self) -> str:
+        calls = (f"{promise.call('-')}; settle" for promise in reversed(self._promises))
+        return f"undo={_line(['; '.join(calls)])}"
 
     def close(self) -> None:
         if not self._lost:
@@ -86,22 +114,30 @@ class Shell:
             raise self._lost
         self._channel.send(f"{line}\n".encode(errors="surrogateescape"))
 
-    def _call(self, function: str, words: Sequence[str], timeout: float) -> Output:
-        answer = _Answer()
+    def _call(
+        self, line: str, answer: "_Answer", timeout: float, *, finishes: bool = False
+    ) -> Output:
         try:
             try:
-                self._send(f"reap; {_line([function, answer.mark, *words])}")
+                self._send(f"reap; {line}")
                 if self._await(answer, timeout, interruptible=True):
                     return answer.output()
             except KeyboardInterrupt:
                 with suppress(HostError):
-                    self._stop(answer)
+                    if not (finishes and self._let_finish(answer, timeout)):
+                        self._stop(answer)
                 raise
             self._stop(answer)
         except HostError as error:
             self._lost = error
             raise
         raise TimeoutError(answer.output())
+
+    def _let_finish(self, answer: "_Answer", timeout: float) -> bool:
+        with suppress(KeyboardInterrupt):
+            progress.say(f"Cleaning up on {self._name} first. Another Ctrl-C cuts that short.")
+            return self._await(answer, timeout, interruptible=True)
+        return False
 
     def _stop(self, answer: "_Answer") -> None:
         self._send("stop")

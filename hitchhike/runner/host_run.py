@@ -1,5 +1,6 @@
 """One host's part of a run: the checks before it, then its blocks, each trial recorded at once."""
 
+import secrets
 from collections.abc import Callable, Collection, Hashable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -251,7 +252,7 @@ class HostRun:
     def _open(self, host: Host) -> Session:
         if self._locks:
             host.claim(self._owner.name, take_over=self._owner.resumed)
-        self._session = Session(host, self._job, self._job.needs, self._keep_log)
+        self._session = Session(host, self._job, self._job.needs, self._keep_log, self._run_id)
         return self._session
 
     def _enter(self, host: Host, boot: Boot) -> Session:
@@ -280,6 +281,13 @@ class HostRun:
     def _break(self, boot: Boot, reason: str) -> None:
         progress.say(f"Failed: {self.name}: {reason}")
         self._broken[boot] = reason
+
+    def _run_id(self) -> str:
+        """Return a word that is this run's alone, and that it keeps when it is resumed."""
+        name = f"{rundir.host_folder(self.name)}/run-id"
+        if not (self._writer.path / name).exists():
+            self._writer.add_file(name, secrets.token_hex(6))
+        return (self._writer.path / name).read_text(errors="replace")
 
     def _keep_log(self, text: str) -> Path:
         name = f"{rundir.host_folder(self.name)}/build.log"

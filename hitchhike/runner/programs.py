@@ -1,16 +1,17 @@
-"""Puts a user's own program on a host, built. The same files are built only once."""
+"""Puts a user's own program on a host, built only once, and gives each run a copy to work in."""
 
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hitchhike.builds import apps, cache, system
 from hitchhike.builds import program as sources
+from hitchhike.hosts import shell
 from hitchhike.hosts.host import Host
 from hitchhike.model import paths, progress
-from hitchhike.model.errors import BuildError, DeadlineError, RefusedError
+from hitchhike.model.errors import BuildError, DeadlineError, HostError, RefusedError
 from hitchhike.model.trial import Program
 
 _BUILD_SECONDS = 4 * 3600
@@ -28,23 +29,43 @@ class Installed:
 def install(host: Host, program: Program, key: str, keep_log: KeepLog) -> Installed:
     """`key` is the program's hash. A host that has that build needs nothing from the controller."""
     prefix = _prefix(host, program)
-    folder = f"{host.facts['home']}/.cache/hitchhike/programs/{key}"
+    name = cache.digest(key, host.facts["hostname"])  # Hosts may share a home folder.
+    folder = f"{host.facts['home']}/.cache/hitchhike/programs/{name}"
     if host.spec.local and not host.in_lab:
-        folder = f"{paths.cache()}/programs/{key}"
+        folder = f"{paths.cache()}/programs/{name}"
     installed = Installed(folder, sources.search_paths(prefix) if prefix else {})
-    if not host.run(["test", "-e", f"{folder}.built"], check=False).exit_code:
+    if not host.run(_script("intact", folder), check=False).exit_code:
         return installed
     source = Path(program.source) if program.source else None
     # Under emulation a compiler would take many times as long, so the lab has none.
     here = host.in_lab
     if here and program.build:
         source = _build_here(source, program.build, key, keep_log)
-    unpack = 'rm -rf "$0" && mkdir -p "$0" && tar -xC "$0"'
+    unpack = 'rm -rf "$0.sealed" "$0" && mkdir -p "$0" && tar -xC "$0"'
     host.run(["sh", "-c", unpack, folder], data=sources.archive(source), timeout=600)
     if program.build and not here:
         _build_there(host, installed, program.build, keep_log)
-    host.run(["sh", "-c", 'sync -f "$0" && touch "$0.built"', folder], timeout=600)
+    host.run(_script("seal", folder), timeout=600)
     return installed
+
+
+@contextmanager
+def work_copy(host: Host, built: Installed, run: str) -> Iterator[Installed]:
+    """Yield the copy that belongs to a run. It stays afterwards if its commands changed it."""
+    name = f"work-{cache.digest(run, built.folder)}"
+    made = host.run(_script("copy", built.folder, name), timeout=_BUILD_SECONDS)
+    folder = made.stdout.removesuffix("\n")
+    try:
+        yield replace(built, folder=folder)
+    finally:
+        with suppress(HostError):
+            kept = host.run(_script("tidy", built.folder, folder), check=False, timeout=600).stdout
+            if kept and not host.in_lab:
+                progress.say(f"What your commands wrote is in {folder} on {host.name}")
+
+
+def _script(*arguments: str) -> list[str]:
+    return [*shell.script(Path(__file__).with_name("scripts") / "program.sh"), *arguments]
 
 
 def _prefix(host: Host, program: Program) -> str | None:

@@ -1,6 +1,6 @@
 """What holds on a host for one boot: its lock, its drives and tools, and our settings."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import cached_property
 
@@ -17,7 +17,12 @@ from hitchhike.runner.programs import Installed, KeepLog
 
 class Session:
     def __init__(
-        self, host: Host, job: Job, all_needs: Collection[Needs], keep_log: KeepLog
+        self,
+        host: Host,
+        job: Job,
+        all_needs: Collection[Needs],
+        keep_log: KeepLog,
+        run_id: Callable[[], str],
     ) -> None:
         """Look at the host. Nothing is changed until `begin`."""
         self.host = host
@@ -27,6 +32,8 @@ class Session:
         self.tools: dict[str, str] = {}
         self.settings = settings.Settings(host)
         self._keep_log = keep_log
+        self._run_id = run_id
+        self._copies: dict[Program, Installed] = {}
         self._programs: dict[Program, Installed | str] = {}
         self._changes: ExitStack | None = None
 
@@ -61,6 +68,14 @@ class Session:
         if isinstance(found := self._programs[program], str):
             raise TrialError(found)
         return found
+
+    def work_copy(self, program: Program) -> Installed:
+        """Return the program in the folder where this run's commands work."""
+        assert self._changes
+        if program not in self._copies:
+            copy = programs.work_copy(self.host, self.program(program), self._run_id())
+            self._copies[program] = self._changes.enter_context(copy)
+        return self._copies[program]
 
     def observed(self, target: storage.Target, needs: Needs) -> tuple[Drive, ...]:
         """Return the drives that a trial's I/O reaches."""

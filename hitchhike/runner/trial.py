@@ -1,13 +1,16 @@
 """One trial: its settings, its command with the collectors beside it, and what they measured."""
 
+import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from hitchhike import collectors
 from hitchhike.collectors import _outside, _window
 from hitchhike.hosts.devices import Drive
-from hitchhike.model.errors import CommandError, DeadlineError, RefusedError, TrialError
+from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Measurement, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
 from hitchhike.runner import schedule, spdk, tools
@@ -71,15 +74,10 @@ class Attempt:
         session.settings.apply(needs, target.drives, target.volume)
         self.notes += target.notes + session.settings.notes
         patience = needs.deadline or max(3600, schedule.deadline(needs))
-        try:
+        with self._cleaning_up(patience):
             self._steps("before", patience)
             self._record_settings()
-            found = self._run()
-        except (CommandError, TrialError):
-            self._clean_up_quietly(patience)
-            raise
-        self._steps("after", patience)
-        return found
+            return self._run()
 
     def _record_settings(self) -> None:
         drives = [*self._session.observed(self._target, self._needs)]
@@ -95,11 +93,26 @@ class Attempt:
         self.notes += news.notes
         return news.faults
 
-    def _clean_up_quietly(self, patience: float) -> None:
+    @contextmanager
+    def _cleaning_up(self, timeout: float) -> Iterator[None]:
+        """Run the `after` steps however the block ends. If we are gone by then, the host does."""
+        lines = self._workload.steps("after", self._cell, self._site())
+        if not lines:
+            yield
+            return
+        line = ["sh", "-c", " && ".join(map(shlex.join, lines))] if lines[1:] else lines[0]
+        folder, command = self._quietly(line)
+        keep = self._host.promise(command, root=self._root(), timeout=timeout, folder=folder)
         try:
-            self._steps("after", patience)
-        except (CommandError, TrialError) as error:
-            self.notes.append(str(error))
+            yield
+        except BaseException:
+            with suppress(HostError):
+                try:
+                    self._step("after", line, keep, timeout)
+                except TrialError as error:
+                    self.notes.append(str(error))
+            raise
+        self._step("after", line, keep, timeout)
 
     def _site(self) -> Site:
         target, needs = self._target, self._needs
@@ -118,7 +131,7 @@ class Attempt:
         """Return the folder to run a command in, and the command with its environment."""
         folder, variables = self._target.folder or "/", {}
         if self._needs.program:
-            installed = self._session.program(self._needs.program)
+            installed = self._session.work_copy(self._needs.program)
             folder, variables = installed.folder, installed.environment
         if self._needs.storage.driver == "spdk":
             variables = {"LD_PRELOAD": str(spdk.plugin(self._host))}
@@ -128,23 +141,28 @@ class Attempt:
     def _root(self) -> bool:
         return self._target.root or self._needs.generic
 
+    def _quietly(self, line: list[str]) -> tuple[str, list[str]]:
+        folder, placed = self._placed(line)
+        return folder, ["sh", "-c", _QUIETLY, "sh", *placed]
+
     def _steps(self, hook: str, timeout: float) -> None:
-        what = {"before": "the set-up", "after": "the clean-up"}.get(hook, "making the data")
+        run = partial(self._host.run, check=False, root=self._root(), timeout=timeout)
         for line in self._workload.steps(hook, self._cell, self._site()):
-            folder, placed = self._placed(line)
-            command = ["sh", "-c", _QUIETLY, "sh", *placed]
-            try:
-                done = self._host.run(
-                    command, check=False, root=self._root(), timeout=timeout, folder=folder
-                )
-            except DeadlineError:
-                raise TrialError(f"{what} was stopped after {format_duration(timeout)}") from None
-            self.evidence.files[hook] = self.evidence.files.get(hook, "") + done.stderr
-            if done.exit_code:
-                if self.evidence.output is None:
-                    self.evidence.command, self.evidence.output = line, done
-                said = done.stderr.strip().splitlines()[-4:]
-                raise TrialError("\n".join([f"{what} exited with {done.exit_code}", *said]))
+            folder, command = self._quietly(line)
+            self._step(hook, line, partial(run, command, folder=folder), timeout)
+
+    def _step(self, hook: str, line: list[str], run: Callable[[], Output], timeout: float) -> None:
+        what = {"before": "the set-up", "after": "the clean-up"}.get(hook, "making the data")
+        try:
+            done = run()
+        except DeadlineError:
+            raise TrialError(f"{what} was stopped after {format_duration(timeout)}") from None
+        self.evidence.files[hook] = self.evidence.files.get(hook, "") + done.stderr
+        if done.exit_code:
+            if self.evidence.output is None:
+                self.evidence.command, self.evidence.output = line, done
+            said = done.stderr.strip().splitlines()[-4:]
+            raise TrialError("\n".join([f"{what} exited with {done.exit_code}", *said]))
 
     def _collectors(self) -> list[str]:
         chosen = []

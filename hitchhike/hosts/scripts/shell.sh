@@ -4,6 +4,7 @@
 # dropped connection, it stops the running job and then runs $undo.
 PATH=$PATH:/usr/sbin:/sbin
 job=
+grace=
 undo=
 
 # Ends the answer to a call, on both streams. $1 is its mark, $2 its exit code.
@@ -21,11 +22,19 @@ here() {
 # Runs a command in the folder $2, in the background, and so goes on listening.
 run() {
 	(
+		trap - HUP TERM PIPE
 		mark=$1
 		cd "$2" && shift 2 && "$@" </dev/null 9<&-
 		answer "$mark" $?
 	) &
 	job=$!
+}
+
+# As `run`, for a command that undoes something. If the input ends, it still has $1 seconds.
+mend() {
+	grace=$1
+	shift
+	run "$@"
 }
 
 # As a command for `run`: does what `sh -c` would, without starting another shell.
@@ -39,6 +48,7 @@ lines() (
 reap() {
 	[ -z "$job" ] || wait "$job"
 	job=
+	grace=
 }
 
 # Prints the living processes that descend from the job, or that are among $1.
@@ -88,11 +98,20 @@ claim() {
 	{ echo "$$ $2" >"$1"; } 2>/dev/null || echo "$$ $2" | dd of="$1" conv=nocreat status=none
 }
 
+# Ends the job, once it has had its grace.
+settle() {
+	tenths=$((${grace:-0} * 10))
+	while [ $((tenths -= 1)) -ge 0 ] && kill -0 "$job"; do
+		sleep 0.1
+	done
+	stop
+	reap
+}
+
 leave() {
 	trap '' HUP TERM PIPE
 	exec >/dev/null 2>&1
-	stop
-	reap
+	settle
 	eval "$undo"
 }
 
