@@ -65,7 +65,7 @@ checkpatch: setup
 bench: setup ## Count instructions a read against the targets; ONLY='raw fio' picks cases
 	@$(PYTHON) scripts/bench.py --only '$(ONLY)'
 
-kernel-tree: setup ## Apply the series to a git tree in the cache, and print its path
+kernel-tree: setup ## Apply the series to a git tree, and print its path
 	@$(DEV) tree
 
 kernel-build: setup ## Build that tree as it stands, and print the bzImage's path

@@ -1,6 +1,7 @@
-"""The build cache. An entry is a directory that is either complete or absent."""
+"""The build cache. An entry is a directory that is complete when it is handed out."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hitchhike.builds import system
+from hitchhike.builds import seals, system
 from hitchhike.model import paths, progress
 
 
@@ -52,14 +53,29 @@ def locked(name: str) -> Iterator[None]:
         held.release()
 
 
-def entry(name: str, key: str, title: str, make: Callable[[Path, Path], None]) -> Path:
-    """Return the entry for a key, first calling `make(directory, log)` if there is none."""
+def entry(
+    name: str,
+    key: str,
+    title: str,
+    make: Callable[[Path, Path], None],
+    *,
+    verify: Callable[[Path], bool] | None = None,
+) -> Path:
+    """Return the entry for a key, first calling `make(directory, log)` if there is no sound one.
+
+    `verify` tells whether an entry is sound from its contents alone. That spares one with no seal.
+    """
     final = folder(name) / key
-    if final.is_dir():
+    if not seals.damage(final):
         return final
     with locked(name):
-        if final.is_dir():
-            return final
+        if os.path.lexists(final):
+            if not (damage := seals.damage(final)):
+                return final
+            if verify and verify(final):
+                seals.make(final)
+                return final
+            progress.say(f"Making {final} in the cache again: {damage}.")
         partial = final.with_name("partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
@@ -67,5 +83,42 @@ def entry(name: str, key: str, title: str, make: Callable[[Path, Path], None]) -
         log.write_text("")
         with progress.step(title, lambda: system.tail(log)):
             make(partial, log)
-        partial.rename(final)
+            seals.place(final).unlink(missing_ok=True)
+            _replace(final, partial)
+            seals.make(final)
     return final
+
+
+def damaged() -> dict[Path, str]:
+    """Return what is wrong with each entry that is no longer as it was made."""
+    entries = [seal.with_suffix("") for seal in sorted(paths.cache().glob(f"*/*{seals.SUFFIX}"))]
+    return {path: damage for path in entries if path.exists() and (damage := seals.damage(path))}
+
+
+def _replace(old: Path, new: Path) -> None:
+    """Move `new` to `old` file by file, so that other processes never find a name absent."""
+    if _is_folder(old) and _is_folder(new):
+        shutil.copymode(new, old)
+        kept = {path.name for path in new.iterdir()}
+        for name in kept:
+            _replace(old / name, new / name)
+        for path in list(old.iterdir()):
+            if path.name not in kept:
+                _remove(path)
+        # Not empty if a file in it was a hard link to the one that it replaced.
+        shutil.rmtree(new)
+        return
+    if _is_folder(old) or _is_folder(new):
+        _remove(old)
+    new.replace(old)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _remove(path: Path) -> None:
+    if _is_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

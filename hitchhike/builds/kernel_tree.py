@@ -1,13 +1,16 @@
 """The kernel developer's git tree: the series as commits, and back again."""
 
 import hashlib
+import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack
+from itertools import chain, count
 from pathlib import Path
 
 from hitchhike.builds import cache, kernel, patches, sources, system
-from hitchhike.model import paths, progress
+from hitchhike.model import files, paths, progress
 from hitchhike.model.errors import BuildError, RefusedError
 
 # Both in the tree: the unpatched source, and the last commit known to be in kernel/patches.
@@ -23,7 +26,32 @@ def _patches() -> Path:
 def _location() -> Path:
     """Return this checkout's tree. Two checkouts must not export each other's work."""
     checkout = hashlib.sha256(bytes(_patches())).hexdigest()[:8]
-    return cache.folder("trees") / f"linux-{checkout}"
+    tree = paths.work() / "trees" / f"linux-{checkout}"
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    cached = paths.cache() / "trees" / tree.name
+    with cache.locked(tree.name):
+        if cached.is_dir() and cached.resolve() != tree.resolve():
+            _rescue(cached, tree)
+    return tree
+
+
+def _rescue(cached: Path, tree: Path) -> None:
+    """Move a tree out of the cache, where earlier releases kept it."""
+    spares = (tree.with_name(f"{tree.name}-from-cache-{number}") for number in count(1))
+    target = next(path for path in chain([tree], spares) if not os.path.lexists(path))
+    try:
+        cached.rename(target)
+    except OSError:  # They are on two file systems.
+        partial = tree.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        with progress.step("Moving the kernel tree out of the cache"):
+            system.output(["cp", "-a", cached.resolve(), partial])
+            system.output(["sync", "--file-system", partial])
+            partial.rename(target)
+            system.output(["rm", "-rf", cached])
+    if (target / ".git/worktrees").is_dir():
+        _git(target, "worktree", "repair")
+    progress.say(f"The kernel tree in {cached} has moved to {target}.")
 
 
 def _git(tree: Path, *arguments: str | Path) -> str:
@@ -47,7 +75,7 @@ def _unfinished(tree: Path) -> bool:
 
 def _mark_exported(tree: Path) -> None:
     _git(tree, "update-ref", _EXPORTED, "HEAD")
-    (tree / _SERIES_KEY).write_text(_series_key())
+    files.write(tree / _SERIES_KEY, _series_key())
 
 
 def apply() -> Path:
@@ -65,20 +93,30 @@ def apply() -> Path:
                 f"Keep that work on a branch, then: git -C {tree} switch --detach {_EXPORTED}",
                 place=str(tree),
             )
+        _keep_branch(tree)
         _git(tree, "checkout", "--quiet", "-B", "hitchhike", _BASE)
-        (tree / _SERIES_KEY).write_text(cache.digest())
+        files.write(tree / _SERIES_KEY, cache.digest())
         _git(tree, "update-ref", _EXPORTED, "HEAD")
         if series := patches.series(_patches()):
             try:
                 _git(tree, *_COMMITTER, "am", "--quiet", "--3way", *series)
             except BuildError as error:
                 # The conflict's resolution is then what export() should write.
-                (tree / _SERIES_KEY).write_text(_series_key())
+                files.write(tree / _SERIES_KEY, _series_key())
                 raise BuildError(
                     error.cause, f"Resolve it in {tree}, run `git am --continue`, and export."
                 ) from None
         _mark_exported(tree)
     return tree
+
+
+def _keep_branch(tree: Path) -> None:
+    """Give a name to commits that only our branch has, before that is reset."""
+    others = ("--not", _EXPORTED, "--exclude=hitchhike", "--branches")
+    tip = _git(tree, "rev-list", "-1", "--ignore-missing", "refs/heads/hitchhike", *others).strip()
+    if tip:
+        _git(tree, "branch", f"kept-{tip[:12]}", tip)
+        progress.say(f"Commits that were not exported are now on the branch kept-{tip[:12]}.")
 
 
 def _create(tree: Path) -> None:
@@ -101,7 +139,13 @@ def _create(tree: Path) -> None:
 
 def export() -> list[Path]:
     """Write the tree's commits to kernel/patches. The same commits give the same bytes."""
-    tree, target = _existing(), _patches()
+    tree = _existing()
+    with cache.locked(tree.name):
+        _export(tree, _patches())
+    return patches.series(_patches())
+
+
+def _export(tree: Path, target: Path) -> None:
     if _unfinished(tree):
         raise RefusedError(
             "the tree has uncommitted changes or an unfinished rebase",
@@ -120,15 +164,20 @@ def export() -> list[Path]:
             *("--no-signoff", "--no-thread", "--no-cover-letter", "--abbrev=12", "--no-renames"),
             *("--diff-algorithm=myers", "--src-prefix=a/", "--dst-prefix=b/", "-o", scratch, _BASE),
         )
-        names = sorted(path.name for path in Path(scratch).iterdir())
-        stale = [old for old in patches.series(target) if old.name not in names]
-        shutil.copytree(scratch, target, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    target.chmod(target.parent.stat().st_mode)
-    (target / "series").write_text("".join(f"{name}\n" for name in names))
-    for old in stale:
-        old.unlink()
+        written = {path.name: path.read_bytes() for path in sorted(Path(scratch).iterdir())}
+    listing = "".join(f"{name}\n" for name in written).encode()
+    earlier = patches.series(target)
+    # No file takes its name before all are written, and the first to be opened is the last.
+    with ExitStack() as stack:
+        for name, contents in {"series": listing, **written}.items():
+            ours = name == "series" or target / name in earlier
+            file = stack.enter_context(files.writing(target / name, replace=ours))
+            file.write(contents)
+            file.flush()
+    for old in earlier:
+        if old.name not in written:
+            old.unlink()
     _mark_exported(tree)
-    return patches.series(target)
 
 
 def build(flavor: str) -> Path:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from hitchhike.builds import system
+from hitchhike.builds import mending, system
 from hitchhike.model.errors import BuildError
 
 _FILE_HEADER = re.compile(rb"^(?:--- a|\+\+\+ b)/(\S+)|^rename (?:from|to) (\S+)", re.MULTILINE)
@@ -27,6 +27,13 @@ def applies(patch: Path, tree: Path) -> bool:
     return not subprocess.run(command, cwd=tree, capture_output=True).returncode
 
 
+def patched(tree: Path) -> list[str]:
+    """Return the files of a tree that `sync` may have changed."""
+    manifest = tree / MANIFEST
+    listed = manifest.read_text(errors="replace").split() if manifest.exists() else []
+    return [name for name in listed if name.isprintable()]
+
+
 def sync(tree: Path, pristine: Path, patches: Sequence[Path], log: Path) -> None:
     """Make `tree`, a hard-linked copy of `pristine`, equal to it with the patches applied.
 
@@ -38,7 +45,9 @@ def sync(tree: Path, pristine: Path, patches: Sequence[Path], log: Path) -> None
         for header, rename in _FILE_HEADER.findall(patch.read_bytes())
     }
     manifest = tree / MANIFEST
-    names = touched | set(manifest.read_text().split() if manifest.exists() else ())
+    names = touched | set(patched(tree))
+    mending.restore_sources(tree, pristine, names)
+    mending.drop_changed_objects(tree / "build")
     with tempfile.TemporaryDirectory(dir=tree.parent) as scratch:
         wanted = Path(scratch)
         for name in names:

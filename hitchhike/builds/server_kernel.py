@@ -1,5 +1,6 @@
 """Kernel packages for servers. Object trees are kept, so that a small patch rebuilds little."""
 
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -110,14 +111,25 @@ def _tree(pristine: Path, key: str, log: Path) -> Path:
     home = cache.folder(f"objects/{pristine.name}/server")
     current, wanted, seed = home / "current", home / key, pristine
     if current.is_dir():
-        if (last := (current / _TREE_KEY).read_text()) == key:
+        last = _key_of(current)
+        if last == key:
             return current
-        seed = current.rename(home / last)
+        if last and not (home / last).exists():
+            seed = current.rename(home / last)
+        else:
+            shutil.rmtree(current)
     if not wanted.is_dir():
         trees.clone(seed, wanted, log)
     (wanted / "build").mkdir(exist_ok=True)
     (wanted / _TREE_KEY).write_text(key)
     return wanted.rename(current)
+
+
+def _key_of(tree: Path) -> str | None:
+    """Return the configuration that a tree was built for, unless the note of that is damaged."""
+    note = tree / _TREE_KEY
+    key = note.read_text(errors="replace") if note.is_file() else ""
+    return key if re.fullmatch("[0-9a-f]{16}", key) else None
 
 
 def _snapshot(source: Path) -> Path:

@@ -76,7 +76,12 @@ def _linux_tarball() -> Path:
         package.unlink()
         shutil.rmtree(contents)
 
-    entry = cache.entry("source-linux", "debian", f"Downloading {LINUX_PACKAGE}", download)
+    def verify(directory: Path) -> bool:
+        archives = list(directory.glob("*/*.tar.xz"))
+        return len(archives) == 1 and _has_sha256(archives[0], archives[0].parent.name)
+
+    title = f"Downloading {LINUX_PACKAGE}"
+    entry = cache.entry("source-linux", "debian", title, download, verify=verify)
     return next(entry.glob("*/*.tar.xz"))
 
 
@@ -97,6 +102,10 @@ def _fetch(name: str, location: str, checksum: str, pool_path: str) -> Path:
         if "://" in origin:
             system.require("sources")
             debian.download_file(origin, target, log)
+            if target.is_symlink():  # That is all that apt makes of a file: URL.
+                original = target.resolve()
+                target.unlink()
+                shutil.copyfile(original, target)
         else:
             shutil.copyfile(origin, target)
         if (found := _sha256(target)) != checksum:
@@ -105,8 +114,18 @@ def _fetch(name: str, location: str, checksum: str, pool_path: str) -> Path:
                 f"Name a good copy with HITCHHIKE_{name.upper()}_SOURCE=PATH_OR_URL[#sha256=HEX].",
             )
 
+    def verify(directory: Path) -> bool:
+        return _has_sha256(directory / filename, checksum)
+
     key = cache.digest(checksum)
-    return cache.entry(f"source-{name}", key, f"Fetching {name}", fetch) / filename
+    return cache.entry(f"source-{name}", key, f"Fetching {name}", fetch, verify=verify) / filename
+
+
+def _has_sha256(path: Path, start: str) -> bool:
+    try:
+        return not path.is_symlink() and _sha256(path).startswith(start)
+    except OSError:
+        return False
 
 
 def _sha256(path: Path) -> str:

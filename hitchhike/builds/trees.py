@@ -38,9 +38,8 @@ def _relocate(tools: Path, old: Path, new: Path) -> None:
 def mirror(source: Path, tree: Path, log: Path) -> None:
     """Bring a copy of the user's own tree up to date. Theirs is never written to."""
     system.require("mirror")
-    manifest = tree / patches.MANIFEST
     # patches.sync() sees to the patched files, and would have to patch them anew each time.
-    patched = [f"/{name}" for name in manifest.read_text().split()] if manifest.exists() else []
+    patched = [f"/{name}" for name in patches.patched(tree)]
     excluded = [f"--exclude={pattern}" for pattern in (*_NOT_SOURCE, *patched)]
     # By contents and without times, so that a file is new to make exactly when it has changed.
     system.run(["rsync", "-rlp", "--checksum", "--delete", *excluded, f"{source}/", tree], log)

@@ -1,4 +1,4 @@
-"""Where the package finds its data and keeps its cache."""
+"""Where the package finds its data, and keeps its cache and what must outlast that."""
 
 import os
 from pathlib import Path
@@ -17,3 +17,8 @@ def cache() -> Path:
     """Return the directory of downloads and builds. Everything in it can be made again."""
     chosen = os.environ.get("HITCHHIKE_CACHE") or platformdirs.user_cache_dir("hitchhike")
     return Path(chosen).expanduser().resolve()
+
+
+def work() -> Path:
+    """Return the directory of what users edit, and nobody could make again."""
+    return platformdirs.user_data_path("hitchhike").resolve()

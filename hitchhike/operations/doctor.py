@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
-from hitchhike.builds import system
+from hitchhike.builds import cache, system
 from hitchhike.hosts import inventory
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import HostSpec
@@ -66,6 +66,15 @@ def _cache(*, lab: bool) -> Iterator[Finding]:
         yield Finding("warning", f"{text}, and the lab's builds may not fit", remedy)
     else:
         yield Finding("ok", text)
+    for entry, damage in cache.damaged().items():
+        remedy = "It is made again when it is next needed. You may also delete it."
+        yield Finding("warning", f"{entry} in the cache is damaged: {damage}", remedy)
+    for tree in sorted(folder.glob("trees/linux-????????")):
+        yield Finding(
+            "warning",
+            f"{tree} may hold kernel edits, which deleting the cache would lose",
+            "Run `make kernel-tree` in the checkout that made it, which moves it out.",
+        )
 
 
 def _packages(what: str, *purposes: str) -> Finding:

@@ -1,7 +1,9 @@
 """Finds the programs that a plan needs on a host, or puts them there."""
 
+import hashlib
 import platform
 from collections.abc import Collection
+from pathlib import Path
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import Host
@@ -59,8 +61,13 @@ def _build(host: Host, names: set[str]) -> dict[str, str]:
         return {name: str(prefix / "bin" / name) for name in names}
     folder = f"{host.facts['home']}/.cache/hitchhike/tools/{prefix.name}"
     for name in names:
-        if host.run(["test", "-x", f"{folder}/{name}"], check=False).exit_code:
+        if not _has_copy(host, prefix / "bin" / name, f"{folder}/{name}"):
             with progress.step(f"Copying {name} to {host.name}"):
                 host.run(["mkdir", "-p", folder])
                 host.put(prefix / "bin" / name, f"{folder}/{name}")
     return {name: f"{folder}/{name}" for name in names}
+
+
+def _has_copy(host: Host, program: Path, path: str) -> bool:
+    found = host.run(["sh", "-c", 'test -x "$0" && sha256sum <"$0"', path], check=False)
+    return found.stdout.startswith(hashlib.sha256(program.read_bytes()).hexdigest())

@@ -59,11 +59,13 @@ def test_a_failed_trial_loses_no_other(cli, experiment, inventory, tmp_path):
     assert "/missing" in frame.reason[0] and frame.iops.isna()[0]
 
 
-def test_a_host_without_our_tools_is_given_them(cli, experiment, inventory, tmp_path):
+def test_a_host_without_our_tools_is_given_them(cli, experiment, inventory, lab_command, tmp_path):
     path = inventory(hitchhike_prefix="/nowhere")
     cli("run", experiment(SHORT, "reads"), "-i", path, "--out", "out")
     command = (tmp_path / "out/hosts/lab/cell0-repeat1/command").read_text()
     assert command.startswith("/root/.cache/hitchhike/tools/")
+    lab_command("ssh", f"truncate -s 5000 {command.split()[0]}")
+    cli("run", experiment(SHORT, "reads"), "-i", path, "--out", "mended")
 
 
 def test_stock_engines_use_the_fio_on_the_hosts_path(cli, experiment, inventory, tmp_path):

@@ -15,6 +15,7 @@ from hitchhike.model.errors import BuildError, InputError, RefusedError
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HITCHHIKE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
 
 def test_an_interrupted_build_leaves_no_entry():
