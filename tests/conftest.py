@@ -62,7 +62,7 @@ def cli(tmp_path):
         done = subprocess.run(
             [sys.executable, "-m", "hitchhike", *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | (env or {}),
+            env=os.environ | {"HITCHHIKE_TRACEBACK": "1"} | (env or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

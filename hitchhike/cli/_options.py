@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from hitchhike.model.text import shown
+
 # The operations report on a bad path themselves, with a remedy.
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -38,8 +40,8 @@ def typed(warning: str, word: str) -> bool:
     """Have the user agree to a loss by typing a word. Without a terminal, nobody has."""
     if not sys.stdin.isatty():
         return False
-    click.echo(warning, err=True)
-    question = f"All of it will be lost. To go on, type {word}"
+    click.echo(shown(warning, height=None), err=True)
+    question = f"All of it will be lost. To go on, type {shown(word)}"
     return bool(click.prompt(question, default="", show_default=False, err=True).strip() == word)
 
 

@@ -1,5 +1,6 @@
 """Printing plans and results: tables for people, CSV and JSON for programs."""
 
+import io
 import json
 import sys
 from collections.abc import Collection, Sequence
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hitchhike.model import progress
+from hitchhike.model.text import shown
 from hitchhike.model.units import format_duration
 from hitchhike.results import cells, expectations, labels, profiles, ranking, rows, tables
 from hitchhike.results.comparison import Comparison
@@ -20,6 +22,7 @@ if TYPE_CHECKING:  # `show` need not wait for the planner and the workloads to l
 
 _TOP_FUNCTIONS = 10
 _MOST_PROFILES = 6
+_WIDEST_ROW = 100_000
 
 
 def print_table(
@@ -27,11 +30,11 @@ def print_table(
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for heading in headings:
-        table.add_column(heading, justify="left" if heading in left else "right")
+        table.add_column(shown(heading), justify="left" if heading in left else "right")
     for line in lines:
-        table.add_row(*line)
+        table.add_row(*map(shown, line))
     # Wider than any table: rich would make one fit by cutting digits off.
-    Console(width=10_000, markup=False, highlight=False, emoji=False).print(table)
+    Console(width=1_000_000, markup=False, highlight=False, emoji=False).print(table)
 
 
 def print_tables(*some: tables.Table, remarks: Sequence[str] = ()) -> None:
@@ -42,23 +45,27 @@ def print_tables(*some: tables.Table, remarks: Sequence[str] = ()) -> None:
     notes = [*(note for table in some for note in table.notes), *remarks]
     notes += [labels.EMULATED] * any(table.emulated for table in some)
     if notes:
-        print("", *dict.fromkeys(notes), sep="\n")
+        print("", *map(shown, dict.fromkeys(notes)), sep="\n")
 
 
 def print_rows(found: list[rows.Row], form: str) -> None:
     if form == "json":
         print(json.dumps(found, indent=2))
+    elif sys.stdout.isatty():
+        text = io.StringIO()
+        rows.write_csv(found, text)
+        print(shown(text.getvalue(), width=_WIDEST_ROW, height=None), end="")
     else:
         rows.write_csv(found, sys.stdout)
 
 
 def print_plan(preview: "Preview") -> None:
     plan = preview.plan
-    print(tables.shared(plan), end="\n\n")
+    print(shown(tables.shared(plan)), end="\n\n")
     print_tables(tables.planned(plan))
     print(f"\nCells: {len(plan.cells):,}. Repeats: {plan.repeat:,}. Trials: {plan.trials:,}.")
     print(f"Time: about {format_duration(preview.seconds)} a host, builds aside.")
-    print(f"Overwrites: {', '.join(preview.overwrites) or 'nothing'}.")
+    print(f"Overwrites: {', '.join(map(shown, preview.overwrites)) or 'nothing'}.")
 
 
 def print_run(
@@ -74,7 +81,7 @@ def print_run(
         results = cells.gather(run, counted)
         first = (tables.trials if trials else tables.summary)(results, metrics)
         more = [] if trials or metrics else [*tables.others(results), *ranking.asked(results)]
-        print(tables.shared(run.plan), end="\n\n")
+        print(shown(tables.shared(run.plan)), end="\n\n")
         print_tables(first, *more, remarks=list(map(str, outcomes)))
         if not trials and not metrics:
             _print_top_functions(results)
@@ -95,7 +102,7 @@ def print_profiles(run: Run, *, counted: Run | None, trials: bool, form: str) ->
             raise profiles.absent(run)
         print_rows(found, form)
     elif titled := profiles.titled(cells.gather(run, counted)):
-        print(tables.shared(run.plan))
+        print(shown(tables.shared(run.plan)))
         _print_functions(titled)
     else:
         raise profiles.absent(run)
@@ -112,7 +119,7 @@ def _print_functions(
 ) -> None:
     for title, profile in titled:
         table = profiles.table(profile, most)
-        print(f"\n{title}\n")
+        print(f"\n{shown(title)}\n")
         print_table(table.headings, table.lines, table.left)
 
 
@@ -126,5 +133,5 @@ def print_comparison(comparison: Comparison, form: str, metrics: Sequence[str]) 
             progress.say(note)
         return
     figures = comparison.tables(metrics)
-    print(f"A: {comparison.first.path}\nB: {comparison.second.path}", end="\n\n")
+    print(shown(f"A: {comparison.first.path}\nB: {comparison.second.path}"), end="\n\n")
     print_tables(*figures, differences)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from hitchhike.cli import _options
+from hitchhike.model.text import shown
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -29,7 +30,7 @@ def provision(
     for name, outcome in outcomes.items():
         if not outcome.error:
             kernel = f", on {outcome.release}" if outcome.release and not check else ""
-            click.echo(f"{name}: {done if outcome.changed else 'nothing to change'}{kernel}")
+            click.echo(shown(f"{name}: {done if outcome.changed else 'nothing to change'}{kernel}"))
     errors = [outcome.error for outcome in outcomes.values() if outcome.error]
     for error in errors:
         click.echo(f"Error: {error}", err=True)
@@ -48,10 +49,10 @@ def doctor(inventory: Path | None, limit: str | None, become_password: str | Non
         raise click.UsageError("--limit needs an inventory: give -i.")
     report = doctor(inventory, limit, become_password)
     for name, findings in report:
-        click.secho(name, bold=True)
+        click.secho(shown(name), bold=True)
         for finding in findings:
             level = click.style(f"{finding.level:9}", fg=_COLOURS[finding.level])
-            lines = [*finding.text.splitlines(), *finding.remedy.splitlines()]
+            lines = [*shown(finding.text).splitlines(), *shown(finding.remedy).splitlines()]
             click.echo(f"  {level}" + f"\n{'':11}".join(lines))
     if any(finding.level == "problem" for _, findings in report for finding in findings):
         sys.exit(1)

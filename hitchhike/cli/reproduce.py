@@ -9,6 +9,7 @@ import click
 from hitchhike.cli import _options
 from hitchhike.cli._options import PATH
 from hitchhike.model.errors import HitchhikeError, InputError
+from hitchhike.model.text import shown
 
 if TYPE_CHECKING:
     from hitchhike.operations.reproduce import Prepared
@@ -111,7 +112,8 @@ def _announce(prepared: "Prepared", budget: float | None, *, aside: bool) -> Non
     words += [f"Skipping {name}: {why}" for name, why in prepared.manifest.left_out.items()]
     with redirect_stdout(sys.stderr if aside else sys.stdout):
         _tables.print_table(["run", "figures", "trials", "time"], lines, ["run", "figures"])
-        print("", *(line.replace("\n", "\n  ") for line in words), sep="\n", end="\n" * (1 + aside))
+        words = [shown(line).replace("\n", "\n  ") for line in words]
+        print("", *words, sep="\n", end="\n" * (1 + aside))
 
 
 def _conclude(directory: Path, out: Path | None = None) -> bool:
@@ -120,11 +122,11 @@ def _conclude(directory: Path, out: Path | None = None) -> bool:
     from hitchhike.results.paper import report
 
     found = conclude(directory, out=out)
-    print(*report.state(found.reproduction), sep="\n")
+    print(*map(shown, report.state(found.reproduction)), sep="\n")
     for part in report.summary(found.reproduction, found.verdicts):
         print()
         if isinstance(part, str):
-            print(part)
+            print(shown(part))
         else:
             _tables.print_tables(_narrowed(part) if sys.stdout.isatty() else part)
     click.echo(f"The report is {found.report}, and its figures are beside it as PDF.", err=True)

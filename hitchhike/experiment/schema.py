@@ -8,7 +8,7 @@ from typing import Any
 from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, document
 from hitchhike.experiment.document import Node
-from hitchhike.experiment.values import Values
+from hitchhike.experiment.values import Values, check_size
 from hitchhike.model.errors import suggest
 from hitchhike.model.plan import Expectation, Kernel, Plot
 from hitchhike.model.trial import OUTCOME, Cell
@@ -102,9 +102,11 @@ def _check_columns(workload: Workload, node: Node) -> None:
 
 def _count(node: Node, what: str, default: int) -> int:
     try:
-        return parse_count(node.text(what)) if node.value is not None else default
+        count = parse_count(node.text(what)) if node.value is not None else default
     except ValueError as error:
         raise node.error(f"{what}: {error}") from None
+    check_size(count, node, what)
+    return count
 
 
 def _matrix(node: Node, values: Values, params: Cell) -> list[list[Cell]]:

@@ -13,6 +13,13 @@ from hitchhike.workloads import Workload, _common
 
 # Parameters that take a list as one value.
 _LISTS = ("device", "cpus")
+_TIMES = ("runtime", "ramp", "timeout")
+
+
+def check_size(value: object, node: Node, what: str) -> None:
+    """Refuse a time that no timer takes, or a number whose multiples no float might hold."""
+    if isinstance(value, int | float) and abs(value) >= (1e9 if what in _TIMES else 1e100):
+        raise node.error(f"{what} is too large", "Check its digits and its unit.")
 
 
 class Values:
@@ -81,4 +88,6 @@ class Values:
             node = replace(node, value=",".join(item.text(name) for item in node.items()))
         verbatim = own and self._name == "command" and node.exact is not None
         text = node.exact if verbatim else node.text(name)
-        return getattr(model.model_validate({name: text}, context=self._context), name)
+        value = getattr(model.model_validate({name: text}, context=self._context), name)
+        check_size(value, node, name)
+        return value

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
+from hitchhike.model.text import shown
 from hitchhike.model.trial import Output
 
 
@@ -19,7 +20,7 @@ class HitchhikeError(Exception):
 
     def __str__(self) -> str:
         head = f"{self.place}: {self.cause}" if self.place else self.cause
-        return "\n  ".join([*head.splitlines(), *self.remedy.splitlines()])
+        return "\n  ".join([*shown(head).splitlines(), *shown(self.remedy).splitlines()])
 
 
 class InputError(HitchhikeError):

@@ -25,7 +25,7 @@ def writing(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
     Without `replace`, a name that is taken is refused.
     """
     partial = path.with_name(f".{path.name}.partial")
-    with _claim(partial, path) as file:
+    with _naming(path, partial), _claim(partial, path) as file:
         try:
             if os.path.lexists(path):
                 _succeed(path, file, replace)
@@ -36,17 +36,29 @@ def writing(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
         except BaseException:
             partial.unlink(missing_ok=True)
             raise
-    folder = os.open(path.parent, os.O_RDONLY)
+    with suppress(OSError):  # Not every file system can sync a folder.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def _naming(path: Path, partial: Path) -> Iterator[None]:
+    """Have an error name the file that was asked for. That of a full disk would name none."""
     try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
 
 
 def _claim(partial: Path, path: Path) -> BinaryIO:
     """Make the partial file and lock it. One that nobody has locked was left by a killed writer."""
     while True:
-        if partial.is_symlink():
+        if partial.is_symlink() or partial.is_fifo():
             partial.unlink()
         try:
             file, ours = partial.open("xb"), True
@@ -77,6 +89,7 @@ def _succeed(path: Path, successor: BinaryIO, replace: bool) -> None:
     if stat.S_ISREG(old.st_mode):
         with suppress(PermissionError):  # Only root may give a file away.
             os.fchown(successor.fileno(), old.st_uid, old.st_gid)
-        os.fchmod(successor.fileno(), stat.S_IMODE(old.st_mode))
+        with suppress(PermissionError):  # FAT and some network file systems have no modes.
+            os.fchmod(successor.fileno(), stat.S_IMODE(old.st_mode))
     elif not stat.S_ISLNK(old.st_mode):
         raise RefusedError("this is not a plain file", "Choose another name.", place=str(path))

@@ -11,15 +11,17 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from hitchhike.model.text import shown
 from hitchhike.model.units import format_duration
 
 _console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
 _HEARTBEAT_SECONDS = 30
+_spinning = threading.Lock()
 
 
 def say(message: str) -> None:
     """Print one message."""
-    _console.print(message)
+    _console.print(shown(message, height=None))
 
 
 @contextmanager
@@ -30,15 +32,16 @@ def step(title: str, detail: Callable[[], str] = str) -> Iterator[None]:
     def status() -> str:
         return f"{title} ({format_duration(time.monotonic() - began)}) {detail()}".rstrip()
 
-    # Several hosts' threads cannot share one spinner.
-    if sys.stderr.isatty() and threading.current_thread() is threading.main_thread():
+    # Several hosts' threads cannot share one spinner, and nor can a step within a step.
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if sys.stderr.isatty() and on_main_thread and not _spinning.locked():
         spinner = Spinner("dots")
 
         def render() -> Spinner:
-            spinner.update(text=Text(status()[: _console.width - 3]))
+            spinner.update(text=Text(shown(status())[: _console.width - 3]))
             return spinner
 
-        with Live(console=_console, get_renderable=render, transient=True):
+        with _spinning, Live(console=_console, get_renderable=render, transient=True):
             yield
         return
 

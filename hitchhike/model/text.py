@@ -1,12 +1,46 @@
-"""The text of files that people save."""
+"""Text from outside: reading the files that people save, and showing what programs print."""
 
 import codecs
+import re
 
-from hitchhike.model.errors import InputError
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+# Controls but for tab and newline, line separators, changes of direction, and undecodable bytes.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_NOTICE_ROOM = 40
+
+
+def shown(text: str, *, width: int = 1000, height: int | None = 200) -> str:
+    """Return text as it may reach a terminal or a report, whoever wrote it.
+
+    Colours are dropped, and other control characters spelt out. A line of more than `width`
+    characters loses its middle, and so does a text of more than `height` lines.
+    """
+    lines = text.replace("\r\n", "\n").split("\n")
+    if height and len(lines) > height:
+        kept = (height - 1) // 2
+        lines[kept:-kept] = [f"[{len(lines) - 2 * kept:,} lines cut]"]
+    return "\n".join(_shown_line(line, width) for line in lines)
+
+
+def _shown_line(line: str, width: int) -> str:
+    line = _COLOUR.sub("", line)
+    if len(line) <= width and len(whole := _spelt(line)) <= width:
+        return whole
+    kept = (width - _NOTICE_ROOM) // 2
+    start, end = _spelt(line[:kept])[:kept], _spelt(line[-kept:])[-kept:]
+    return f"{start} [cut from {len(line):,} characters] {end}"
+
+
+def _spelt(line: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), line)
 
 
 def decode(raw: bytes, name: str) -> str:
     """Return the text of a file, whichever encoding and line ends an editor gave it."""
+    from hitchhike.model.errors import InputError  # Not at the top: errors are `shown`.
+
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     elif b"\0" in raw[:2]:

@@ -1,6 +1,7 @@
 """Making a run directory from output that fio gave elsewhere."""
 
 import json
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from hitchhike.workloads import _fio_options, _fio_output
 HOST = "imported"
 
 _SYNCHRONOUS = ("sync", "psync", "vsync", "pvsync", "pvsync2", "mmap")
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 _SOURCE = b"# Imported from fio's output. There was no experiment file.\n"
 
 
@@ -44,7 +46,7 @@ def import_fio(
 ) -> rundir.Run:
     """Store each file as a trial. `exit_code` and `stderr` hold for all of them."""
     check_unused(out)
-    if len({path.resolve() for path in paths}) < len(paths):
+    if len(set(map(os.path.realpath, paths))) < len(paths):
         raise InputError("a file is named twice, and would count as two repeats", "Name it once.")
     said = _text(stderr) if stderr else ""
     files = [file for path in paths for file in _read(path, Output(exit_code, _text(path), said))]
@@ -85,7 +87,7 @@ def _read(path: Path, output: Output) -> list[_File]:
             record = _measure(cell, replace(output, stdout=output.stdout + json.dumps(group)))
             found.append(_File(path, output, cell, record, report.get("fio version")))
         return found
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+    except _MALFORMED as error:
         cause = f"its report lacks {error}" if isinstance(error, KeyError) else "it is damaged"
         raise InputError(cause, remedy, place=str(path)) from None
 

@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 
 from hitchhike.experiment import json_schema
-from hitchhike.model import paths
+from hitchhike.model import files, paths
 from hitchhike.model.errors import InputError
+from hitchhike.results import outputs
 
 _SCHEMA = "experiment.schema.json"
 
@@ -20,18 +21,18 @@ def init(directory: Path) -> tuple[list[Path], list[Path]]:
     sources = {"quickstart.yaml": experiments / "quickstart.yaml"}
     sources |= {str(path.relative_to(examples)): path for path in sorted(examples.rglob("*"))}
     sources |= {f"notebooks/{p.name}": p for p in sorted(paths.data("notebooks").glob("*.ipynb"))}
-    files = {_SCHEMA: json.dumps(json_schema.build(), indent=2).encode()}
+    starters = {_SCHEMA: json.dumps(json_schema.build(), indent=2).encode()}
     for name, path in sources.items():
         if path.is_file() and path.suffix != ".pyc":
             is_experiment = path.suffix == ".yaml" and name != "inventory.yaml"
             head = f"# yaml-language-server: $schema={_SCHEMA}\n" * is_experiment
-            files[name] = head.encode() + path.read_bytes()
+            starters[name] = head.encode() + path.read_bytes()
     written, kept = [], []
-    for name, contents in files.items():
+    for name, contents in starters.items():
         if os.path.lexists(target := directory / name):
             kept.append(target)
             continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(contents)
+        outputs.make_folder(target.parent)
+        files.write(target, contents, replace=False)
         written.append(target)
     return written, kept

@@ -1,23 +1,24 @@
 """Starting JupyterLab on the user's own copies of the notebooks."""
 
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from hitchhike.model import paths, progress
+from hitchhike.model import files, paths, progress
 from hitchhike.model.errors import InputError
-from hitchhike.results import rundir, samples
+from hitchhike.results import outputs, rundir, samples
 
 
 def copy_notebooks(folder: Path) -> list[Path]:
     """Copy the notebooks that a folder lacks, and return them. Edited ones stay as they are."""
-    folder.mkdir(parents=True, exist_ok=True)
+    outputs.make_folder(folder)
     shipped = sorted(paths.data("notebooks").glob("*.ipynb"))
     new = [source for source in shipped if not os.path.lexists(folder / source.name)]
-    return [shutil.copyfile(source, folder / source.name) for source in new]
+    for source in new:
+        files.write(folder / source.name, source.read_bytes(), replace=False)
+    return [folder / source.name for source in new]
 
 
 def serve(

@@ -16,7 +16,7 @@ def write(
 ) -> list[Path]:
     """Return the files written: the report, by default in the run, and the figures in `pdf`."""
     out = out or directory / "report.html"
-    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
+    if (out.is_dir() and not out.is_symlink()) or out.suffix.lower() not in (".html", ".htm"):
         raise InputError("a report is one HTML file", "Give --out a NAME.html.", place=str(out))
     if manifest.read(directory) and not counted:
         title, blocks = paper.TITLE, paper.blocks(paper.read(directory), beside=out.parent)
@@ -29,4 +29,8 @@ def write(
         cause = f"cannot write: {error.strerror}"
         raise InputError(cause, "Give --out another place.", place=str(out)) from None
     charts = [block for block in html.walk(blocks) if isinstance(block, plots.Chart)]
-    return [out, *(plots.save_all(charts, pdf) if pdf else [])]
+    try:
+        return [out, *(plots.save_all(charts, pdf) if pdf else [])]
+    except OSError as error:
+        cause = f"cannot write: {error.strerror}"
+        raise InputError(cause, "Give --pdf another folder.", place=str(pdf)) from None

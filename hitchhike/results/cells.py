@@ -1,6 +1,5 @@
 """A run's trials, gathered by host and cell. Tables, figures and verdicts all start here."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -73,7 +72,7 @@ class Result:
         if self.counted and metric in INSTRUCTIONS:
             return self.counted.values(metric)
         found = (record.metrics.get(metric) for record in self.records if record.status == "ok")
-        return [value for value in found if value is not None and math.isfinite(value)]
+        return [value for value in map(stats.finite, found) if value is not None]
 
     def mean(self, metric: str) -> stats.Mean | None:
         if metric not in self._means:

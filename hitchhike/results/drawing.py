@@ -13,8 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from hitchhike.model.plan import Plot
+from hitchhike.model.text import shown
 from hitchhike.results import labels, palette
 from hitchhike.results.cells import Result, setting
 from hitchhike.results.panels import Layout, Line, Panel
@@ -65,12 +67,14 @@ def draw(layout: Layout, plot: Plot, title: str, warning: str) -> Figure:
     _metric_axis(grid[0], "y", plot.y, layout)
     if plot.series:
         _legend(figure, looks, width)
-    heading = textwrap.fill(title, int(width * 12))
+    heading = textwrap.fill(shown(title), int(width * 12))
     figure.suptitle(heading + "\n" * bool(warning), fontsize=10)
     if warning:
         # In the line that the title leaves empty, so that the layout has room for it.
         drop = (0.23 + 0.167 * heading.count("\n")) / figure.get_figheight()
         figure.text(0.5, 1 - drop, warning, ha="center", va="top", color=_WARNING, fontsize=8)
+    for text in figure.findobj(Text):
+        text.set_text(shown(text.get_text(), width=labels.WIDTH, height=9))
     return figure
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hitchhike.results import profiles, rows, rundir
+from hitchhike.results import profiles, rows, rundir, stats
 
 _FIELDS = (*rows.OUTCOME, "notes")
 _BATCH = 1024
@@ -103,6 +103,10 @@ class _Figures:
 
     def _pack(self) -> None:
         for names, (places, values) in self._waiting.items():
-            block = np.array(values, dtype=float).reshape(len(places), len(names))
+            try:
+                block = np.array(values, dtype=float)
+            except OverflowError:
+                block = np.array(list(map(stats.finite, values)), dtype=float)
+            block = block.reshape(len(places), len(names))
             self._blocks.append((names, np.array(places), block))
         self._waiting.clear()

@@ -8,11 +8,16 @@ from functools import cache
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup, escape
 
-from hitchhike.results import labels
+from hitchhike.model.text import shown
+from hitchhike.results import labels, outputs
 from hitchhike.results.flame import Flame
 from hitchhike.results.plots import Chart
 from hitchhike.results.tables import Table
+
+_SIGN = b'<body class="hitchhike">'
+_LISTING_WIDTH = 10_000
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,8 @@ def page(title: str, blocks: Sequence[Block]) -> str:
 
 
 def write(file: str | os.PathLike[str], title: str, blocks: Sequence[Block]) -> None:
-    path, text = Path(file), page(title, blocks)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="replace")
+    """Store a page. It may replace an earlier page of ours, and no other file."""
+    outputs.write(Path(file), page(title, blocks).encode(), lambda old: _SIGN in old)
 
 
 def fragment(block: Block) -> str:
@@ -74,10 +78,20 @@ def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
+        finalize=_as_text,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["base64"] = lambda data: Markup(base64.b64encode(data).decode())
+    environment.filters["listing"] = _listing
     return environment.get_template(name, globals={"EMULATED": labels.EMULATED})
+
+
+def _as_text(value: object) -> object:
+    return shown(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _listing(text: str) -> Markup:
+    return escape(shown(text, width=_LISTING_WIDTH, height=None))

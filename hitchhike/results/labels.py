@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from hitchhike.model.text import shown
 from hitchhike.model.trial import Cell
 from hitchhike.model.units import format_size
 from hitchhike.results import fast_path
@@ -11,6 +12,8 @@ from hitchhike.results.stats import Estimate
 
 EMULATED = "These figures are emulated. They do not tell the speed of real hardware."
 UNFILLED = "unfilled: the drive was not filled, and unwritten blocks read unrealistically fast"
+WIDTH = 200
+"""The most characters of a value or a label that are shown."""
 
 
 class Metric(NamedTuple):
@@ -131,6 +134,8 @@ def number(figure: float | None, name: str = "") -> str:
         return f"{figure:.3f}"
     if is_checksum(name) and figure == int(figure):
         return str(int(figure))
+    if not abs(figure) < 1e21:
+        return f"{figure:.3g}"
     if abs(figure) >= 99.95 or figure == int(figure):
         return f"{figure:,.0f}"
     return f"{figure:#.3g}"
@@ -144,6 +149,8 @@ def margin(estimate: Estimate | None) -> str:
     if not estimate.value:
         return f"±{number(half)}"
     share = half / abs(estimate.value)
+    if share > 1e6:
+        return f"±{number(half)}"
     return f"±{share:.1%}" if share < 0.0995 else f"±{share:.0%}"
 
 
@@ -151,7 +158,7 @@ def times(estimate: Estimate | None) -> str:
     """Write a ratio, like 2.31x (2.20-2.43)."""
     if estimate is None:
         return "-"
-    digits = ".2f" if estimate.value >= 0.1 or not estimate.value else ".2g"
+    digits = ".2f" if 0.1 <= estimate.value < 1e21 or not estimate.value else ".2g"
     text = f"{estimate.value:{digits}}x"
     if estimate.low is None or estimate.high is None:
         return text
@@ -172,7 +179,7 @@ def value(name: str, given: object) -> str:
         return format_size(given)
     if name in ("runtime", "ramp", "timeout") and isinstance(given, int | float):
         return f"{given:g}s"
-    return str(given)
+    return shown(str(given), width=WIDTH, height=9)
 
 
 def settings(cell: Cell, names: Iterable[str] | None = None) -> str:

@@ -50,10 +50,10 @@ class Layout:
 def arrange(results: Sequence[Result], plot: Plot) -> Layout:
     curve = plot.x not in ("host", "run") and not any(plot.x in r.cell for r in results)
     wanted = [r for r in results if all(_kept(r, *entry) for entry in plot.where.items())]
-    chosen = [r for r in wanted if r.mean(plot.y) and (not curve or r.mean(plot.x))]
+    chosen = [r for r in wanted if _drawable(r, plot.y) and (not curve or _drawable(r, plot.x))]
     # A traced cell and its twin each have metrics that the other lacks.
     sides = {result.cell.get("traced") for result in chosen}
-    absent = [r for r in wanted if r.cell.get("traced") in sides and not r.mean(plot.y)]
+    absent = [r for r in wanted if r.cell.get("traced") in sides and not _drawable(r, plot.y)]
     others = [name for name in varying(chosen) if name != plot.series]
     along = plot.x if not curve else plot.along or next(iter(numeric(chosen, others)), None)
     bars = not curve and (not numeric(chosen, [plot.x]) or len(_values(chosen, plot.x)) < 2)
@@ -172,3 +172,9 @@ def _lines(results: list[Result], series: str | None, implied: list[str]) -> lis
                 settings[name] = own[0]
         lines.append(Line(settings, points))
     return lines
+
+
+def _drawable(result: Result, metric: str) -> bool:
+    """Return whether there is a value that an axis can reach, as it cannot C's DBL_MAX."""
+    values = result.values(metric)
+    return bool(values) and max(map(abs, values)) < 1e100

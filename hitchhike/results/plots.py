@@ -11,14 +11,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitchhike.model.plan import Plot
-from hitchhike.results import cells, labels, panels
+from hitchhike.results import cells, labels, outputs, panels
 from hitchhike.results.cells import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PANELS = 18
-_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_MAKER = "Drawn by Hitchhike"
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": _MAKER, "Date": None},
+    "pdf": {"Creator": _MAKER, "CreationDate": None},
+    "png": {"Software": _MAKER},
+    "eps": {"Creator": _MAKER},
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,12 +71,13 @@ class Chart:
         buffer = io.BytesIO()
         with drawing.style(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # The caption has the text.
-            self.figure.savefig(buffer, format=form, dpi=150, metadata=_UNDATED.get(form))
+            warnings.filterwarnings("ignore", "constrained_layout not applied")  # Long labels.
+            self.figure.savefig(buffer, format=form, dpi=150, metadata=_METADATA.get(form))
         return buffer.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .pdf, .svg or .png file."""
-        Path(path).write_bytes(self.render(Path(path).suffix[1:].lower() or "pdf"))
+        """Write a .pdf, .svg or .png file. It may replace a figure of ours, and no other file."""
+        outputs.write(Path(path), self.render(Path(path).suffix[1:].lower() or "pdf"), _is_ours)
 
     def _repr_html_(self) -> str:
         from hitchhike.results import html
@@ -115,11 +122,22 @@ def defaults(results: Sequence[Result]) -> list[Plot]:
 
 def save_all(some: Sequence[Chart], folder: Path) -> list[Path]:
     """Write each chart that has data as a numbered PDF."""
-    folder.mkdir(parents=True, exist_ok=True)
+    outputs.make_folder(folder)
     named = {folder / f"{i}-{one.name}.pdf": one for i, one in enumerate(some, 1) if not one.empty}
     for path, one in named.items():
         one.save(path)
     return list(named)
+
+
+def _is_ours(figure: bytes) -> bool:
+    if not figure.startswith(b"%PDF"):
+        return _MAKER.encode() in figure
+    # A paper that includes a figure may have its metadata, but does not begin as matplotlib does.
+    if not figure.startswith(b"%PDF-1.4\n%\xac\xdc \xab\xba"):
+        return False
+    # Release 0.1 signed none. Unlike matplotlib by itself, it left the date out.
+    unsigned = b"/Creator (Matplotlib" in figure and b"/CreationDate" not in figure
+    return unsigned or _MAKER.encode() in figure
 
 
 def _caption(layout: panels.Layout, plot: Plot) -> str:

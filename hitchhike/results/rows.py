@@ -1,7 +1,6 @@
 """A run as flat rows, for programs: one a trial, or one a cell."""
 
 import csv
-import math
 from collections.abc import Collection, Iterable
 from typing import Any, TextIO
 
@@ -10,7 +9,7 @@ from hitchhike.model.trial import Record
 from hitchhike.results import fast_path
 from hitchhike.results.cells import Result, gather, measured
 from hitchhike.results.rundir import Run
-from hitchhike.results.stats import Estimate
+from hitchhike.results.stats import Estimate, finite
 
 Row = dict[str, Any]
 
@@ -114,10 +113,6 @@ def estimate(column: str, found: Estimate | None) -> Row:
         f"{column}_ci_low": found and found.low,
         f"{column}_ci_high": found and found.high,
     }
-
-
-def finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
 
 
 def _means(result: Result, metrics: dict[str, str]) -> Row:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Plan
-from hitchhike.results import cells, diagnosis, expectations, fast_path, labels, rows, stats
+from hitchhike.results import cells, diagnosis, expectations, fast_path, labels, stats
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 
@@ -114,7 +114,7 @@ def trials(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     lines = [
         [column.text(result) for column in naming]
         + [str(record.repeat), record.status]
-        + [labels.number(rows.finite(record.metrics.get(name)), name) for name in names]
+        + [labels.number(stats.finite(record.metrics.get(name)), name) for name in names]
         + ["unfilled" * (record.filled is False)] * unfilled
         for result in results
         for record in result.records

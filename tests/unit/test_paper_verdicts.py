@@ -5,7 +5,9 @@ import json
 import pytest
 from made_up_paper import Server, planned
 
+from hitchhike.model.errors import RefusedError
 from hitchhike.operations import report as reporting
+from hitchhike.operations.reproduce import conclude
 from hitchhike.results import html, paper
 from hitchhike.results.paper import catalog, report
 
@@ -157,6 +159,21 @@ def test_the_sample_has_instruction_ratios_beside_untestable_claims(monkeypatch)
     assert found.word == UNTESTABLE
     assert found.savings["paper"][0] > found.savings["per-read"][0] > 1
     assert "Emulated" in html.fragment(report.overview(whole))
+
+
+def test_a_conclusion_follows_no_link_and_keeps_others_files(tmp_path):
+    (tmp_path / "run").mkdir()
+    Server().run(tmp_path / "run", "fig09a")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/notes").write_text("mine")
+    (tmp_path / "run/figures").symlink_to("../mine")
+    (tmp_path / "run/verdicts.json").symlink_to("../mine/notes")
+    conclude(tmp_path / "run")
+    conclude(tmp_path / "run")
+    assert [path.read_text() for path in (tmp_path / "mine").iterdir()] == ["mine"]
+    (tmp_path / "run/verdicts.json").write_text('[{"claim": "mine"}]')
+    with pytest.raises(RefusedError, match="did not make"):
+        conclude(tmp_path / "run")
 
 
 def test_the_report_command_takes_a_reproduction(tmp_path):

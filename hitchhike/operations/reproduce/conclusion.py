@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hitchhike.model import progress
 from hitchhike.model.errors import InputError
-from hitchhike.results import html, paper
+from hitchhike.results import html, outputs, paper
 from hitchhike.results.paper import report
 from hitchhike.results.paper.charts import Chart
 
@@ -27,9 +27,9 @@ def conclude(directory: Path, *, out: Path | None = None) -> Conclusion:
     whole, out = paper.read(directory), out or directory
     verdicts, page = paper.judge(whole), out / "report.html"
     try:
-        (out / "figures").mkdir(parents=True, exist_ok=True)
+        outputs.make_folder(out / "figures", run=directory)
         rows = json.dumps(list(map(report.row, verdicts)), indent=2)
-        (out / "verdicts.json").write_text(f"{rows}\n", encoding="utf-8")
+        outputs.write(out / "verdicts.json", f"{rows}\n".encode(), _are_verdicts)
         with progress.step("Drawing the figures"):
             blocks = paper.blocks(whole, beside=out)
             html.write(page, paper.TITLE, blocks)
@@ -40,3 +40,11 @@ def conclude(directory: Path, *, out: Path | None = None) -> Conclusion:
         remedy = f"Write elsewhere: hitchhike reproduce --report {directory} --out DIR"
         raise InputError(f"cannot write: {error.strerror}", remedy, place=str(out)) from None
     return Conclusion(whole, verdicts, page)
+
+
+def _are_verdicts(contents: bytes) -> bool:
+    try:
+        rows = json.loads(contents)
+        return isinstance(rows, list) and all(row.keys() >= {"claim", "holds_from"} for row in rows)
+    except (ValueError, AttributeError, RecursionError):
+        return False

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from hitchhike.model import files
 from hitchhike.model.errors import InputError
 
 FILE = "reproduction.json"
@@ -23,9 +24,7 @@ class Manifest(BaseModel):
     notes: list[str] = []
 
     def save(self, directory: Path) -> None:
-        partial = directory / f"{FILE}.partial"
-        partial.write_text(self.model_dump_json(indent=2), encoding="utf-8")
-        partial.replace(directory / FILE)
+        files.write(directory / FILE, self.model_dump_json(indent=2))
 
 
 def read(directory: Path) -> Manifest | None:
@@ -37,7 +36,7 @@ def read(directory: Path) -> Manifest | None:
             cause = f"it has format {stored['format']}, and this release reads up to {FORMAT}"
             raise InputError(cause, "Upgrade Hitchhike.", place=str(path))
         return Manifest.model_validate(stored)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"damaged: {str(error).splitlines()[0]}",
             "Restore it from a copy. A report needs only the runs beside it.",

@@ -1,0 +1,99 @@
+"""How a command ends: with a message and an exit code, and never a traceback."""
+
+import errno
+import io
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hitchhike.model.errors import HitchhikeError, InputError
+
+_DEBUG = "HITCHHIKE_TRACEBACK"
+_BAD_PATHS = {
+    errno.EACCES: "Check its owner and mode, or use another place.",
+    errno.EEXIST: "Move it away, or use another place.",
+    errno.EISDIR: "A file is needed here.",
+    errno.ELOOP: "Mend the link.",
+    errno.ENAMETOOLONG: "Use a shorter name.",
+    errno.ENOENT: "Check the path, and that the current folder is still there.",
+    errno.ENOTDIR: "A folder is needed where this path has a file.",
+    errno.EROFS: "Use a place that can be written.",
+}
+
+
+class Program(click.Group):
+    """Turns errors, and the signals that ask us to stop, into messages and exit codes."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        _prepare_streams()
+        try:
+            try:
+                return super().main(*arguments, **options)
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            code = 1
+        except Exception as error:
+            if os.environ.get(_DEBUG) and not isinstance(error, HitchhikeError | OSError):
+                raise
+            explained = _explain(error)
+            with suppress(OSError):
+                click.echo(f"Error: {explained}", err=True)
+            code = explained.exit_code
+        _drop_unwritten()
+        sys.exit(code)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
+                signal.signal(number, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            with suppress(OSError):  # After SIGHUP there is no terminal.
+                click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+
+
+def _prepare_streams() -> None:
+    """Let any text be printed, though a stream is closed or its encoding lacks a character."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115 (it stays open)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # With the first, a path that is not UTF-8 comes out as it went in.
+        in_utf8 = sys.stdout.encoding.lower() == "utf-8"
+        sys.stdout.reconfigure(errors="surrogateescape" if in_utf8 else "backslashreplace")
+
+
+def _drop_unwritten() -> None:
+    """Python would complain of it once more, when it flushes the streams at exit."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _explain(error: Exception) -> HitchhikeError:
+    if isinstance(error, HitchhikeError):
+        return error
+    if isinstance(error, OSError):
+        cause, place = error.strerror or str(error), str(error.filename or "")
+        if error.errno in _BAD_PATHS:
+            return InputError(cause, _BAD_PATHS[error.errno], place=place)
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        return HitchhikeError(cause, "Make room, and try again." if full else "", place=place)
+    if isinstance(error, MemoryError):
+        return HitchhikeError("out of memory", "Is an input far larger than it should be?")
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return HitchhikeError(
+        f"unexpected {type(error).__name__} at {last.filename}:{last.lineno}: {error}",
+        f"If your input is sound, report this with what {_DEBUG}=1 prints.",
+    )

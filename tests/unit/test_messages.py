@@ -1,0 +1,98 @@
+"""What goes wrong ends in a message, and odd figures stay readable."""
+
+import json
+import os
+import subprocess
+import sys
+
+import click
+import made_up
+import pytest
+from click.testing import CliRunner
+
+import hitchhike
+from hitchhike.cli import Program, _tables
+from hitchhike.model.errors import InputError
+from hitchhike.operations import importing, plan, report
+
+MOST = sys.float_info.max
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["repeat: " + "9" * 5000, "seed: " + "9" * 5000, "params: {runtime: " + "9" * 400 + "s}"],
+    ids=["repeat", "seed", "runtime"],
+)
+def test_a_huge_number_is_refused(experiment, text):
+    with pytest.raises(InputError, match=r"yaml:3: \w+ is too large"):
+        plan.preview(experiment(text))
+
+
+def test_deep_json_is_not_imported(tmp_path):
+    (tmp_path / "deep.json").write_text('{"a":' * 5000 + "1" + "}" * 5000)
+    with pytest.raises(InputError, match=r"deep\.json"):
+        importing.import_fio([tmp_path / "deep.json"], tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("values", "mean"),
+    [
+        ((3, MOST, MOST, 3), MOST / 2),
+        ((MOST,) * 4, MOST),
+        ((-MOST, MOST, MOST, MOST), MOST / 2),
+        ((10**400, 1, 2, 3), 2),
+        ((5e-324,) * 4, 5e-324),
+    ],
+)
+def test_extreme_metrics_are_readable(tmp_path, capsys, values, mean):
+    def measure(cell, repeat):
+        return {"iops": values[repeat - 1] if cell["n"] else repeat}
+
+    some = [{"n": 0}, {"n": 1}, {"n": 2}]
+    run = made_up.make(tmp_path / "run", some, measure, repeat=4, baselines=[1, 0, 1])
+    _tables.print_run(run, form="json")
+    rows = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    assert rows[1]["iops"] == pytest.approx(mean)
+    _tables.print_run(run)
+    assert max(map(len, capsys.readouterr().out.splitlines())) < 120
+    report.write(run.path)
+    assert len(hitchhike.load(run.path)) == 12
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ('"$@" schema >/dev/full', 1, "Error: No space left on device\n"),
+        ('"$@" --help >/dev/full', 1, "Error: No space left on device\n"),
+        ('"$@" schema >&-', 0, ""),
+        ('touch file; "$@" init file/inner', 2, "Error: file: "),
+    ],
+)
+def test_an_unusable_place_gets_a_message(tmp_path, line, code, message):
+    command = ["sh", "-c", line, "sh", sys.executable, "-m", "hitchhike"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == code and done.stderr.startswith(message)
+    assert len(done.stderr.splitlines()) <= 2
+
+
+def test_a_closed_pipe_ends_a_command_quietly(tmp_path):
+    made_up.make(tmp_path / "run", [{"n": 1}], lambda *_: {"iops": 1})
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "hitchhike", "show", tmp_path / "run", "--format", "json"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_an_ascii_terminal_gets_its_table(cli, tmp_path):
+    made_up.make(tmp_path / "run", [{"n": "Größe"}], lambda _, repeat: {"iops": repeat})
+    assert r"Gr\xf6\xdfe" in cli("show", "run", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_a_fault_of_ours_has_a_traceback_only_on_request():
+    program = Program(commands=[click.Command("divide", callback=lambda: 1 / 0)])
+    done = CliRunner().invoke(program, ["divide"], env={"HITCHHIKE_TRACEBACK": None})
+    assert done.exit_code == 1 and "Error: unexpected ZeroDivisionError" in done.stderr
+    done = CliRunner().invoke(program, ["divide"], env={"HITCHHIKE_TRACEBACK": "1"})
+    assert isinstance(done.exception, ZeroDivisionError)
