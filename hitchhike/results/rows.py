@@ -1,10 +1,12 @@
 """A run as flat rows, for programs: one a trial, or one a cell."""
 
 import csv
+import re
 from collections.abc import Collection, Iterable
 from typing import Any, TextIO
 
 from hitchhike.model.plan import Plan
+from hitchhike.model.text import shown
 from hitchhike.model.trial import Record
 from hitchhike.results import fast_path
 from hitchhike.results.cells import Result, gather, measured
@@ -29,6 +31,9 @@ METRICS = (
 
 OUTCOME = ("host", "repeat", "status", "reason", "emulated", "filled")
 _SUMMARY = ("host", "n", "failed", "skipped", "reason", "emulated", "notes", "filled", "noisy")
+_WIDEST_LINE = 10_000
+# Spreadsheets may trim blanks first, and some take the full-width signs too.
+_FORMULA = re.compile(r"[\t\r]|[\s\ufeff]*[-=+@\uff1d\uff0b\uff0d\uff20]")
 _SAVINGS = {
     "instructions_per_io": "instructions_saving",
     "instructions_per_op": "instructions_per_op_saving",
@@ -96,14 +101,17 @@ def ratio(top: float | None, bottom: float | None) -> float | None:
 
 
 def write_csv(rows: list[Row], file: TextIO) -> None:
-    def inert(value: object) -> object:
-        # A spreadsheet would run text that starts like a formula.
-        formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{value}" if formula else value
-
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerows(map(inert, row) for row in rows[:1])
-    writer.writerows(map(inert, row.values()) for row in rows)
+    writer.writerows(map(_inert, row) for row in rows[:1])
+    writer.writerows(map(_inert, row.values()) for row in rows)
+
+
+def _inert(value: object) -> object:
+    """Return text that neither a spreadsheet nor a terminal will act on."""
+    if not isinstance(value, str):
+        return value
+    text = shown(value, width=_WIDEST_LINE)
+    return f"'{text}" if _FORMULA.match(value) or _FORMULA.match(text) else text
 
 
 def estimate(column: str, found: Estimate | None) -> Row:

@@ -2,6 +2,7 @@
 release must read them as they are."""
 
 import csv
+import io
 import json
 import shutil
 from pathlib import Path
@@ -98,6 +99,23 @@ def test_text_stays_text_in_a_spreadsheet(cli, copy):
     (copy / "journal.jsonl").write_text(json.dumps(record) + "\n")
     (row,) = csv.DictReader(cli("show", copy, "--trials", "--format", "csv").stdout.splitlines())
     assert (row["reason"], row["iops"]) == ("'=1+1", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("b\r=cmd()", "b\\r=cmd()"),
+        ("\x1b[2J\0\x9b\u202e\udcff", "\\x1b[2J\\x00\\x9b\\u202e\\udcff"),
+        (" \n@SUM(1)", "' \n@SUM(1)"),
+        ("\x1b[1m=1", "'=1"),
+        ('two\nlines,\t"é"', 'two\nlines,\t"é"'),
+    ],
+)
+def test_text_is_one_harmless_cell_of_csv_and_so_is_a_heading(text, cell):
+    file = io.StringIO(newline="")
+    rows.write_csv([{text: text, "n": -1}], file)
+    file.seek(0)
+    assert list(csv.reader(file)) == [[cell, "n"], [cell, "-1"]]
 
 
 def test_the_columns_of_release_0_1_keep_their_places():
