@@ -1,6 +1,9 @@
 """What a reader needs to know about the host that a figure came from."""
 
+import getpass
+import socket
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -37,10 +40,15 @@ def _identity(host: Host, drives: Mapping[str, Drive]) -> Json:
     said = host.run(line, check=False).stdout.split()
     ends = host.facts.get("connection", "").split()[::2]
     names = {host.name, host.spec.address, host.facts.get("hostname", ""), *said, *ends} - {""}
+    # The controller's too, since the run may be exported by someone else, or somewhere else.
+    names.add(socket.gethostname())
+    users = {host.facts["user"]}
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        users.add(getpass.getuser())
     addresses = {name for name in names if ":" in name or name.replace(".", "").isdigit()}
     return {
         "hostnames": sorted(names - addresses),
-        "users": [host.facts["user"]],
+        "users": sorted(users),
         "addresses": sorted(addresses - {"127.0.0.1", "::1"}),
         "serials": sorted({drive.serial for drive in drives.values() if drive.serial}),
     }
@@ -83,7 +91,6 @@ def changes(old: Json, new: Json) -> Iterator[str]:
     kernel_names = ("kernel", "kernel_image", "patch_hash")
     yield from compare("the host", old, new, ("cpu", "cpus"))
     yield from compare("the kernel", old, new, kernel_names)
-    yield from compare("the program", old, new, ("program_hash",))
     for group, kind, names in (
         ("kernels", "kernel", kernel_names),
         ("tools", "binary", ("sha256",)),

@@ -1,16 +1,24 @@
 """Going on with a run: finding it, refusing a changed experiment, and what is left to do."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from hitchhike.experiment import document
+from hitchhike.model import progress
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Trial
+from hitchhike.operations import inputs
 from hitchhike.operations.detached.order import RECEIPT
-from hitchhike.results import rundir
+from hitchhike.operations.source_changes import Comparison
+from hitchhike.results import rundir, secrecy
 from hitchhike.runner.job import Job
 
 _RUNS = Path("runs")
@@ -51,19 +59,54 @@ def check_attached(path: Path) -> None:
             )
 
 
-def check(earlier: rundir.Run, job: Job, hosts: Collection[str]) -> None:
-    """Refuse to add trials that would not be of the same experiment. Comments may change."""
+def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:
+    """Return a run with the paths that its own experiment file gives, now that it is in `folder`.
+
+    They differ from the stored ones if the project has been moved. `plan` is today's.
+    """
+    meant: dict[str, str] = {}
+    with suppress(InputError):
+        source = document.read(earlier.path / "experiment.yaml")
+        for word in _words(document.parse(source, "experiment.yaml")):
+            path = os.path.normpath(folder.absolute() / os.path.expanduser(word))  # noqa: PTH111
+            meant[path] = re.sub(r"^(~|[./]*/|\.+$)", "", os.path.normpath(word))
+
+    def follow(old: Any, new: Any) -> Any:
+        if isinstance(old, dict) and isinstance(new, dict):
+            return {key: follow(value, new.get(key)) for key, value in old.items()}
+        if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+            return [follow(*pair) for pair in zip(old, new, strict=True)]
+        paths = isinstance(old, str) and isinstance(new, str) and old.startswith("/")
+        moved = paths and old not in meant and new in meant and old.endswith(meant[new])
+        return new if moved else old
+
+    return replace(earlier, plan=Plan.from_json(follow(earlier.plan.to_json(), plan.to_json())))
+
+
+def _words(node: document.Node) -> Iterator[str]:
+    if isinstance(node.value, str):
+        yield node.value
+    elif node.value:
+        for child in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _words(child)
+
+
+def check(
+    earlier: rundir.Run, job: Job, hosts: Collection[str], secrets: secrecy.Secrets
+) -> dict[str, dict[str, Path]]:
+    """Refuse to add trials that would not be of the same experiment. Comments may change.
+
+    Returns the files that each source folder had when the run began.
+    """
     changes = [*_plan_changes(earlier.plan, job.plan)]
-    kept = earlier.path / "inputs"
-    before = {str(path.relative_to(kept)): path for path in kept.rglob("*") if path.is_file()}
-    now = job.inputs()
-    for name in sorted(before.keys() | now.keys()):
-        if (
-            name not in before
-            or name not in now
-            or before[name].read_bytes() != now[name].read_bytes()
-        ):
-            changes.append(f"the file {now.get(name, name)} is not the one that it began with")
+    for name, path in job.named_inputs().items():
+        kept = earlier.path / "inputs" / name
+        if not kept.is_file() or kept.read_bytes() != path.read_bytes():
+            changes.append(f"the file {path} is not the one that it began with")
+    sources = {}
+    for source, name in job.sources.items():
+        sources[source], changed = _source(earlier, job, Path(source), name, secrets)
+        changes += changed
     changes += [
         f"the host {name} was not part of it" for name in hosts if name not in earlier.hosts
     ]
@@ -75,6 +118,30 @@ def check(earlier: rundir.Run, job: Job, hosts: Collection[str]) -> None:
             f"The original is {earlier.path / 'experiment.yaml'}. Restore it, or start a new run.",
             place=str(earlier.path),
         )
+    if any(sources.values()):
+        progress.say(f"Going on with the files that the run began with: {earlier.path / 'inputs'}")
+    return sources
+
+
+def _source(
+    earlier: rundir.Run, job: Job, folder: Path, name: str, secrets: secrecy.Secrets
+) -> tuple[dict[str, Path], list[str]]:
+    """Return the files of the run's copy of a source folder, and how the program has changed."""
+    now: Collection[str] = ()
+    with suppress(InputError):  # What has appeared since may be more than a source may hold.
+        now = inputs.sifted(folder, secrets)[0]
+    copy = earlier.path / "inputs" / name
+    # Earlier releases kept secrets too.
+    stored = inputs.sifted(copy, secrets)[0] if copy.is_dir() else {}
+    kept = {file: path for file, path in stored.items() if earlier.holds(path)}
+    lines = [job.plan.definition.get(key) for key in ("build", "setup", "run", "cleanup")]
+    values = (value for cell in job.plan.cells for value in cell.values())
+    lines += {value for value in values if isinstance(value, str) and not value.startswith("/")}
+    if module := job.plan.definition.get("module"):
+        lines.append(rundir.decode(Path(module).read_bytes()))
+    comparison = Comparison(kept, folder, filter(None, lines))
+    # The user's own have their modes, which a run that was copied about may have lost.
+    return kept | comparison.same, list(comparison.changes(now))
 
 
 def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Running an experiment: on the lab VM, on this machine, or on an inventory's hosts."""
 
+import json
 import math
 import shlex
 import socket
@@ -18,7 +19,7 @@ from hitchhike.hosts.guard import Confirm, Guard
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HitchhikeError, HostError, InputError, RefusedError
-from hitchhike.operations import machines
+from hitchhike.operations import inputs, machines
 from hitchhike.operations import resume as resuming
 from hitchhike.operations.plan import locate
 from hitchhike.operations.resume import new_directory
@@ -141,7 +142,8 @@ def prepared(
     directory that does not exist yet is begun. `check` may refuse a host for reasons of its own.
     """
     check_flags(bool(inventory), bool(limit), local, count_instructions, shard)
-    experiment = schema.load(locate(file))
+    file = locate(file)
+    experiment = schema.load(file)
     job = Job(planner.make(experiment, counted=count_instructions))
     out = out or (resuming.latest_directory if resume else new_directory)(job.plan.name)
     with ExitStack() as stack:
@@ -150,30 +152,44 @@ def prepared(
             specs = inventories.load(inventory, limit, become_password)
             found = [machines.Server(spec, job.plan, inventory) for spec in specs]
         elif local:
-            spec = replace(inventories.LOCALHOST, become_password=become_password)
-            found = [machines.Server(spec, job.plan, None)]
+            specs = [replace(inventories.LOCALHOST, become_password=become_password)]
+            found = [machines.Server(specs[0], job.plan, None)]
         else:
+            specs = []
             runnable = [needs for needs in job.needs if not job.ruled_out(needs)]
             found = [machines.Lab(job.plan, runnable, lab_kernel)]
         names = [machine.name for machine in found]
+        secrets = inputs.secrets(file, inventory, specs)
         writer = earlier = None
         resuming.check_attached(out)
         if resume and (out / "run.json").exists():
-            resuming.check(rundir.read(out), job, names)
-            writer, earlier = stack.enter_context(Writer(out)), rundir.read(out)
+            stored = rundir.read(out)
+            moved = resuming.relocated(stored, job.plan, file.parent)
+            sources = resuming.check(moved, job, names, secrets)
+            writer, earlier = stack.enter_context(Writer(out, secrets.passwords)), rundir.read(out)
+            if moved.plan != stored.plan:
+                writer.add_file("plan.json", json.dumps(moved.plan.to_json()))
         else:
             check_unused(out)
+            sources = inputs.gather(job, secrets)
+        job = stack.enter_context(inputs.frozen(job, sources))
         for machine in found:
             stack.callback(machine.close)
         where = f"{out.resolve()} on {socket.gethostname()}"
-        owner = Owner(where, shlex.join(["hitchhike", *sys.argv[1:]]), resumed=bool(earlier))
+        owner = Owner(where, _command_line(), resumed=bool(earlier))
         hosts, lost = _admit(found, job, owner, confirm, earlier, stack)
         for host in hosts:
             check(host.host)
         if not writer:
             divided = _divide(job, hosts, names) if shard else None
             writer = Writer.create(
-                out, experiment.source, job.plan, names, shards=divided, inputs=job.inputs()
+                out,
+                experiment.source,
+                job.plan,
+                names,
+                shards=divided,
+                inputs=job.inputs(),
+                passwords=secrets.passwords,
             )
             stack.enter_context(writer)
         for host in hosts:
@@ -188,6 +204,13 @@ def succeeded(result: rundir.Run) -> bool:
         or any(record.status == "failed" for record in result.records)
         or any(outcome.holds is False for outcome in expectations.check(result))
     )
+
+
+def _command_line() -> str:
+    """Return our own. That of a script which calls us may hold anything, such as its password."""
+    program = Path(sys.argv[0])
+    ours = program.name == "hitchhike" or program.parts[-2:] == ("hitchhike", "__main__.py")
+    return shlex.join(["hitchhike", *sys.argv[1:]]) if ours else program.name
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ from hitchhike.model.trial import Record
 from hitchhike.results import fast_path
 
 FORMAT = 2
+NEEDED = ("run.json", "plan.json", "journal.jsonl")
+"""The files without which a run cannot be read."""
 
 # What the runner adds to the metrics of any workload.
 _ADDED = ("wall_seconds", "cpu_cores", "iops_per_core", "fast_path_share", "ios_done")
@@ -69,12 +72,16 @@ class Run:
     def provenance(self, host: str) -> dict[str, Any]:
         """Return what is known of a host, which is nothing if it was never reached."""
         path = self.path / host_folder(host) / "provenance.json"
+        if not self.holds(path):
+            return {}
         try:
             found: dict[str, Any] = json.loads(path.read_bytes())
         except FileNotFoundError:
             return {}
         except (OSError, ValueError) as error:
             raise _damaged(error, str(path)) from None
+        if not isinstance(found, dict):
+            raise _damaged(ValueError("it is not an object"), str(path))
         return found
 
     def raw(self, record: Record) -> Path | None:
@@ -91,12 +98,23 @@ class Run:
 
     def holds(self, path: Path) -> bool:
         """Return whether a path stays inside the run. One from elsewhere may point anywhere."""
-        return path.resolve().is_relative_to(self.path.resolve())
+        # Not Path.resolve, which raises for a loop of links.
+        return Path(os.path.realpath(path)).is_relative_to(self.path.resolve())
 
 
 def decode(data: bytes) -> str:
     """Return a file that a person or a tool wrote as text, with or without a byte order mark."""
     return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def decode_exactly(data: bytes) -> tuple[str, str]:
+    """Return text, and the encoding that gives the same bytes again with `surrogateescape`."""
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        start = data[:64].decode(encoding, "replace")
+        if start.startswith("\ufeff") or (start[:8].isascii() and "\0" not in start):
+            with suppress(UnicodeDecodeError):
+                return data.decode(encoding), encoding
+    return data.decode(errors="surrogateescape"), "utf-8"
 
 
 def host_folder(host: str) -> str:

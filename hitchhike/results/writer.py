@@ -14,10 +14,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from hitchhike.model import files
 from hitchhike.model.errors import HitchhikeError, InputError, RefusedError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Output, Record, Trial
 from hitchhike.results import rundir
+from hitchhike.results.passwords import Passwords
 
 _JOURNAL = "journal.jsonl"
 # All that there can be of a run that was killed before its header was written.
@@ -53,9 +55,10 @@ def _stillborn(path: Path) -> bool:
 class Writer:
     """The one writer of a run directory, until it is closed. Threads may share it."""
 
-    def __init__(self, path: Path) -> None:
-        """Open a directory to go on with it."""
+    def __init__(self, path: Path, passwords: Passwords | None = None) -> None:
+        """Open a directory to go on with it. What hosts have said is stored without `passwords`."""
         self.path = path
+        self._passwords = passwords or Passwords()
         self._mutex = threading.Lock()
         with self._writing(path / _JOURNAL):
             self._journal = (path / _JOURNAL).open("a+b", buffering=0)
@@ -78,11 +81,12 @@ class Writer:
         *,
         shards: dict[str, list[int]] | None = None,
         inputs: Mapping[str, Path] | None = None,
+        passwords: Passwords | None = None,
     ) -> Self:
         """Make a new directory. `inputs` are the user's files and folders, to be kept with it."""
         check_unused(path)
         path.mkdir(parents=True, exist_ok=True)
-        writer = cls(path)
+        writer = cls(path, passwords)
         try:
             check_unused(path)  # Again, now that no other run can be making it.
             writer.add_file("experiment.yaml", source)
@@ -111,9 +115,8 @@ class Writer:
         self.close()
 
     def add_host(self, host: str, provenance: dict[str, Any]) -> None:
-        self.add_file(
-            f"{rundir.host_folder(host)}/provenance.json", json.dumps(provenance, indent=2)
-        )
+        hidden = self._passwords.hide_in_provenance(provenance)
+        self.add_file(f"{rundir.host_folder(host)}/provenance.json", json.dumps(hidden, indent=2))
 
     def add_output(
         self,
@@ -127,19 +130,20 @@ class Writer:
         first = rundir.trial_folder(host, *trial)
         names = (f"{first}.{attempt}" if attempt > 1 else first for attempt in count(1))
         name = next(name for name in names if not (self.path / name).exists())
-        files = {"command": f"{shlex.join(command)}\n", "exit_code": f"{output.exit_code}\n"}
-        files |= {"stdout": output.stdout, "stderr": output.stderr, **(more or {})}
+        said = {"stdout": output.stdout, "stderr": output.stderr}
+        said["command"] = f"{shlex.join(self._passwords.hide_all(list(command)))}\n"
+        texts = self._passwords.hide_all(said) | {"exit_code": f"{output.exit_code}\n"}
         folder = self.path / name
         with self._writing(folder):
             folder.mkdir(parents=True)
-            for file, text in files.items():
-                (folder / file).write_bytes(text.encode())
-            for path in (*(folder / file for file in files), folder, folder.parent):
-                _sync(path)
+            for file, text in {**texts, **(more or {})}.items():
+                files.write(folder / file, text)
+            _sync(folder.parent)
         return name
 
     def add_record(self, record: Record) -> None:
-        line = f"{json.dumps(vars(record))}\n".encode()
+        said = self._passwords.hide_all({"reason": record.reason, "notes": record.notes})
+        line = f"{json.dumps(vars(record) | said)}\n".encode()
         with self._mutex, self._writing(self.path / _JOURNAL):
             try:
                 while line:
@@ -152,13 +156,11 @@ class Writer:
     def add_file(self, name: str, contents: str | bytes) -> None:
         """Write a file, or replace it, whole or not at all."""
         path = self.path / name
-        partial = path.with_name(f"{path.name}.partial")
+        if name.endswith(".log") and isinstance(contents, str):
+            contents = self._passwords.hide(contents)
         with self._writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-            _sync(partial)
-            partial.replace(path)
-            _sync(path.parent)
+            files.write(path, contents)
 
     def _add_inputs(self, inputs: Mapping[str, Path]) -> None:
         shutil.rmtree(self.path / "inputs", ignore_errors=True)
@@ -166,7 +168,7 @@ class Writer:
             target = self.path / "inputs" / name
             with self._writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source, target)
+                shutil.copy2(source, target)
 
     def _drop_torn_line(self) -> None:
         descriptor = self._journal.fileno()
@@ -181,6 +183,10 @@ class Writer:
 
     @contextmanager
     def _writing(self, path: Path) -> Iterator[None]:
+        # Someone else's run may have links in it, to anywhere.
+        behind = path if path.name == _JOURNAL else path.parent
+        if not behind.resolve().is_relative_to(self.path.resolve()):
+            raise RefusedError("this leads out of the run", "Remove the link.", place=str(behind))
         try:
             yield
         except OSError as error:

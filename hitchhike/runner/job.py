@@ -28,6 +28,8 @@ class Staged:
 class Job:
     plan: Plan
     staged: Staged | None = None
+    copies: dict[str, Path] = field(default_factory=dict)
+    """For each of the user's source folders, the copy to use in its place."""
 
     @cached_property
     def workload(self) -> Workload:
@@ -36,7 +38,13 @@ class Job:
 
     @cached_property
     def needs(self) -> list[Needs]:
-        return [self._staged(self.workload.needs(cell)) for cell in self.plan.cells]
+        return [self._copied(self._staged(self.workload.needs(cell))) for cell in self.plan.cells]
+
+    def _copied(self, needs: Needs) -> Needs:
+        if not needs.program or needs.program.source not in self.copies:
+            return needs
+        copy = str(self.copies[needs.program.source])
+        return replace(needs, program=replace(needs.program, source=copy))
 
     def _staged(self, needs: Needs) -> Needs:
         patterns = needs.storage.uploads
@@ -54,13 +62,26 @@ class Job:
         staged = self.staged and self.staged.program
         return {p: staged["key"] if staged else program.key(p) for p in found}
 
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The folders of the user's programs, each with its name in the run directory."""
+        found = dict.fromkeys(
+            n.program.source for n in self.needs if n.program and n.program.source
+        )
+        return {path: f"source-{n}" if n > 1 else "source" for n, path in enumerate(found, 1)}
+
     def inputs(self) -> dict[str, Path]:
         """Return the user's own files, by their names in the run directory."""
+        found = self.named_inputs()
+        for source, kept in self.sources.items():
+            found |= {f"{kept}/{name}": path for name, path in program.files(Path(source)).items()}
+        return found
+
+    def named_inputs(self) -> dict[str, Path]:
+        """Return those that the experiment names one by one."""
         found = {}
         if module := self.plan.definition.get("module"):
             found[Path(module).name] = Path(module)
-        for source in (Path(p.source) for p in self.programs if p.source):
-            found |= {f"source/{name}": path for name, path in program.files(source).items()}
         for name, kernel in self.plan.kernels.items():
             for number, patch in enumerate(map(Path, kernel.patches), 1):
                 found[f"kernels/{name}/{number:04}-{patch.name}"] = patch

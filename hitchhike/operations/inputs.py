@@ -1,0 +1,82 @@
+"""The user's own files: the copy that a run works from, which has no secret in it."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hitchhike.builds import program
+from hitchhike.hosts.inventory import HostSpec
+from hitchhike.model.errors import InputError
+from hitchhike.results import passwords, secrecy, secret_files
+from hitchhike.results.secrecy import Secrets
+from hitchhike.runner.job import Job
+
+
+def secrets(file: Path, inventory: Path | None, specs: Sequence[HostSpec]) -> Secrets:
+    """Return what a run of this experiment file on these hosts must not store."""
+    known = {spec.become_password for spec in specs if spec.become_password}
+    found = Secrets(known.union(*(passwords.among(spec.variables) for spec in specs)))
+    found.add_config(file.with_name("ansible.cfg"))
+    if inventory:
+        found.add(inventory, secret_files.INVENTORY)
+        found.add_config(inventory.parent / "ansible.cfg")
+    return found
+
+
+def sifted(folder: Path, known: Secrets) -> tuple[dict[str, Path], dict[str, str]]:
+    """Return a folder's files that may be kept, and why each of the others may not."""
+    with _reading(folder):
+        files = program.files(folder)
+        for config in secrecy.configs(files):
+            known.add_config(config)
+        left_out = known.sift(folder, files)
+        left_out |= {name: "this run's log" for name, path in files.items() if _is_our_log(path)}
+    return {name: path for name, path in files.items() if name not in left_out}, left_out
+
+
+def gather(job: Job, known: Secrets) -> dict[str, dict[str, Path]]:
+    """Return the files of each of a new run's source folders, and say which were left out."""
+    found = {}
+    for source in job.sources:
+        found[source], left_out = sifted(Path(source), known)
+        secrecy.tell(left_out, f"the copy of {source}")
+    return found
+
+
+@contextmanager
+def frozen(job: Job, sources: Mapping[str, Mapping[str, Path]]) -> Iterator[Job]:
+    """Yield the job with copies of just these files, which no later edit can reach."""
+    if not sources:
+        yield job
+        return
+    with TemporaryDirectory(prefix="hitchhike-source-") as scratch:
+        copies = {source: Path(scratch, name) for source, name in job.sources.items()}
+        for source, copy in copies.items():
+            copy.mkdir()
+            for name, path in sources[source].items():
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                with _reading(path):
+                    shutil.copy2(path, copy / name)
+        yield replace(job, copies=copies)
+
+
+def _is_our_log(path: Path) -> bool:
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), path.stat()):
+                return True
+    return False
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        remedy = "Make it readable, or move it out of `source`."
+        place = str(error.filename or path)
+        raise InputError(f"cannot read it: {error.strerror}", remedy, place=place) from None
