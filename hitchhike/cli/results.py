@@ -130,6 +130,8 @@ def export(directory: Path, out: Path, anonymize: bool, remove: tuple[str, ...])
 
     if remove and not anonymize:
         raise click.UsageError("--remove goes with --anonymize.")
+    if not all(map(str.strip, remove)):
+        raise click.UsageError("--remove needs some text.")
     click.echo(f"{operation.export(directory, out, anonymize=anonymize, remove=remove)}  {out}")
 
 

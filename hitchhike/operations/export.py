@@ -1,59 +1,78 @@
 """Packing runs into an archive, with CSV and checksums, and if asked without names."""
 
-import getpass
 import gzip
 import hashlib
-import json
 import os
 import shutil
-import socket
+import stat
 import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
-from hitchhike.model import progress
+from hitchhike.builds.program import NOT_SOURCE
+from hitchhike.model import files, progress
 from hitchhike.model.errors import InputError, RefusedError
-from hitchhike.results import rows, rundir
-from hitchhike.results.anonymity import Scrubber
+from hitchhike.operations import stored_secrets
+from hitchhike.operations.anonymous import Anonymous, unused
+from hitchhike.results import rows, rundir, secrecy
 from hitchhike.results.rundir import Run
 
 _SUFFIXES = (".tar.gz", ".tgz")
 _SUMS = "SHA256SUMS"
-# Their text is encoded or drawn, so a name in it cannot be found.
-_OPAQUE = (".html", ".htm", ".pdf", ".svg", ".ipynb")
 
 
 def export(
     directory: Path, out: Path, *, anonymize: bool = False, remove: Sequence[str] = ()
 ) -> str:
     """Archive a run, or a folder of runs, and return the archive's SHA-256."""
-    runs = [rundir.read(path) for path in rundir.find(directory)]
+    runs = _runs(directory)
     top = _check(out)
-    files = list(_files(directory))
+    names = list(_files(directory))
+    left_out, passwords = stored_secrets.find(directory, runs, names)
+    secrecy.tell(left_out, "the archive")
+    names = [name for name in names if str(name) not in left_out]
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as scratch:
+    with (
+        files.writing(out, replace=False) as archive,
+        tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as scratch,
+    ):
         copy = Path(scratch, "copy")
+        for name in names:
+            _copy(directory / name, copy / name)
+        for path in rundir.find(copy):
+            stored_secrets.hide_passwords(rundir.read_plan(path), passwords)
         if anonymize:
-            anonymous = _Anonymous(directory, runs, files, remove)
-            top = anonymous.scrubber.text(top)
+            anonymous = Anonymous(copy, names, remove, (directory / name for name in left_out))
+            top, copy = anonymous.scrubber.text(top), Path(scratch, "anonymous")
             anonymous.copy_to(copy)
-        else:
-            for file in files:
-                (copy / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(directory / file, copy / file)
+        _set_aside(copy)
         # From the copy, so that the tables match its journal even if the run is going on.
         for path in rundir.find(copy):
             _add_csv(rundir.read(path))
-        sums = [_sum_line(copy, file) for file in _files(copy) if file != Path(_SUMS)]
+        sums = [_sum_line(copy, file) for file in _files(copy)]
         (copy / _SUMS).write_bytes(b"".join(sums))
-        _pack(copy, top, Path(scratch, "archive"), dated=not anonymize)
-        Path(scratch, "archive").replace(out)
+        _pack(copy, top, archive, dated=not anonymize)
+        _check(out)  # All that takes a while, in which the name may have been taken.
     if missing := sum(run.missing for run in runs):
         progress.say(f"Planned trials with no record: {missing}. The archive lacks them.")
     return _digest(out)
+
+
+def _runs(directory: Path) -> list[Run]:
+    """Return the runs in a directory. Those behind a link are not in it."""
+    top, found = directory.resolve(), []
+    for path in rundir.find(directory):
+        if path.resolve() != top / path.relative_to(directory):
+            continue
+        for link in filter(Path.is_symlink, (path / name for name in rundir.NEEDED)):
+            remedy = "If you trust where it leads, put a copy of that file in its place."
+            raise RefusedError("this is a link, and export follows none", remedy, place=str(link))
+        found.append(rundir.read(path))
+    if not found:
+        raise InputError("its runs are only links", "Name a run itself.", place=str(directory))
+    return found
 
 
 def _check(out: Path) -> str:
@@ -70,16 +89,38 @@ def _check(out: Path) -> str:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        if path.is_symlink():
-            progress.say(f"Left out, as it is a link: {path}")
-        elif path.is_file() and path.suffix != ".partial":
-            yield path.relative_to(folder)
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - NOT_SOURCE)
+        for path in (Path(parent, name) for name in sorted([*folders, *names])):
+            if path.is_symlink():
+                secrecy.tell({str(path): "a link"}, "the archive")
+            elif path.is_file() and path.suffix != ".partial":
+                yield path.relative_to(folder)
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(source, target, follow_symlinks=False)
+    if target.is_symlink():
+        raise RefusedError("this has become a link", "Export it again.", place=str(source))
+    target.chmod(target.stat().st_mode | stat.S_IWUSR)
+
+
+def _set_aside(copy: Path) -> None:
+    """Free the names of our files. Those of an unpacked archive go, and a user's are renamed."""
+    tables = [run / name for run in rundir.find(copy) for name in ("cells.csv", "trials.csv")]
+    sums = copy / _SUMS
+    unpacked = sums.is_file() and b"trials.csv\n" in sums.read_bytes()
+    for path in filter(Path.exists, [sums, *tables]):
+        if unpacked and path.is_file():
+            path.unlink()
+        else:
+            path.rename(unused(path))
 
 
 def _add_csv(run: Run) -> None:
     for name, table in (("cells.csv", rows.cells(run)), ("trials.csv", rows.trials(run))):
-        with (run.path / name).open("w", encoding="utf-8", errors="replace", newline="") as file:
+        with (run.path / name).open("w", encoding="utf-8", newline="") as file:
             rows.write_csv(table, file)
 
 
@@ -94,7 +135,7 @@ def _sum_line(folder: Path, file: Path) -> bytes:
     return os.fsencode(f"{mark}{_digest(folder / file)}  {name}\n")
 
 
-def _pack(folder: Path, top: str, archive: Path, *, dated: bool) -> None:
+def _pack(folder: Path, top: str, file: BinaryIO, *, dated: bool) -> None:
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo:
         member.uid = member.gid = 0
         member.uname = member.gname = ""
@@ -103,84 +144,7 @@ def _pack(folder: Path, top: str, archive: Path, *, dated: bool) -> None:
         return member
 
     with (
-        archive.open("wb") as file,
         gzip.GzipFile(filename="", mode="wb", fileobj=file, compresslevel=6, mtime=0) as zipped,
         tarfile.open(fileobj=zipped, mode="w") as tar,
     ):
         tar.add(folder, top, filter=plain)
-
-
-class _Anonymous:
-    """A copy of some runs, with the names replaced in their files and in their paths."""
-
-    def __init__(
-        self, directory: Path, runs: list[Run], files: list[Path], remove: Sequence[str]
-    ) -> None:
-        self._directory = directory
-        self._runs = {run.path.relative_to(directory): run for run in runs}
-        self._files = files
-        self.scrubber = scrubber = Scrubber()
-        self._hosts = {host: scrubber.host(host) for run in runs for host in run.hosts}
-        self._folders = {Path(rundir.host_folder(h)).name: new for h, new in self._hosts.items()}
-        for run in runs:
-            for host in run.hosts:
-                scrubber.learn_provenance(run.provenance(host))
-        scrubber.learn("host", [socket.gethostname()])
-        with suppress(KeyError, OSError, RuntimeError):  # A container's user may have no name.
-            scrubber.learn("user", [getpass.getuser()])
-            scrubber.learn("/home", [Path.home()] * (len(Path.home().parts) > 2))
-        scrubber.demand(remove)
-        for file in files:
-            scrubber.learn_homes(self._text(file) or "")
-
-    def copy_to(self, copy: Path) -> None:
-        for file in self._files:
-            if (text := self._text(file)) is None:
-                progress.say(f"Left out, as it cannot be searched for names: {file}")
-                continue
-            target = copy / self._path(file)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(self._scrub(file, text).encode(errors="surrogateescape"))
-            shutil.copymode(self._directory / file, target)
-
-    def _text(self, file: Path) -> str | None:
-        data = (self._directory / file).read_bytes()
-        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        text = rundir.decode(data) if wide else data.decode(errors="surrogateescape")
-        raw = file.name in ("stdout", "stderr")
-        return None if file.suffix.lower() in _OPAQUE or ("\0" in text and not raw) else text
-
-    def _path(self, path: Path) -> Path:
-        parts = [
-            self._folders[part]
-            if before == "hosts" and part in self._folders
-            else self.scrubber.text(part).replace("/", "")
-            for before, part in zip(("", *path.parts), path.parts, strict=False)
-        ]
-        return Path(*parts)
-
-    def _scrub(self, file: Path, text: str) -> str:
-        if file.parent in self._runs and file.name == "journal.jsonl":
-            # The last piece is empty, or half a record.
-            return "".join(f"{self._record(json.loads(line))}\n" for line in text.split("\n")[:-1])
-        if file.parent in self._runs and file.name == "run.json":
-            return json.dumps(self._header(json.loads(text)), indent=2)
-        if file.suffix == ".json" and "inputs" not in file.parts:
-            # Parsed, since JSON may spell a name with escapes.
-            with suppress(ValueError):
-                found, own = json.loads(text), file.name == "provenance.json"
-                if own:
-                    found.pop("identity", None)
-                return json.dumps(self.scrubber.data(found, whole=own), indent=2 if own else None)
-        return self.scrubber.text(text)
-
-    def _header(self, header: dict[str, Any]) -> dict[str, Any]:
-        hosts = {"hosts": [self._hosts[host] for host in header["hosts"]]}
-        shards = {self._hosts[h]: cells for h, cells in (header.get("shards") or {}).items()}
-        return {**self.scrubber.data(header), **hosts, "shards": shards or None, "anonymized": True}
-
-    def _record(self, record: dict[str, Any]) -> str:
-        scrubbed = self.scrubber.data(record) | {"host": self.scrubber.host(record["host"])}
-        if record.get("raw"):
-            scrubbed["raw"] = self._path(Path(record["raw"])).as_posix()
-        return json.dumps(scrubbed)

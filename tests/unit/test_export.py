@@ -1,8 +1,13 @@
 import csv
 import gzip
 import json
+import os
+import re
 import subprocess
 import tarfile
+import unicodedata
+from html import escape
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -97,10 +102,12 @@ def test_an_anonymous_archive_has_the_figures_and_none_of_the_names(cli, tmp_pat
 
 def test_names_that_are_ordinary_words_do_not_break_the_run(tmp_path):
     run = run_of(tmp_path / "run", hosts=("fio", "ok", "1"), users=("max", "engine", "qq"))
+    (run.path / "hosts/fio/cell0-repeat1/stderr").write_text("I am\nmax\n")
     export(run.path, tmp_path / "paper.tar.gz", anonymize=True)
     moved = rundir.read(unpack(tmp_path / "paper.tar.gz"))
     assert moved.hosts == ["host-01", "host-02", "host-03"] and moved.plan.workload == "fio"
     assert figures(moved) == figures(run)
+    assert (moved.path / "hosts/host-01/cell0-repeat1/stderr").read_text() == "I am\nuser-01\n"
     assert 'CONFIG_QQ=y\n{"max": 12.5' in (moved.raw(moved.records[0]) / "stdout").read_text()
 
 
@@ -119,3 +126,117 @@ def test_an_archive_is_never_overwritten(tmp_path):
     with pytest.raises(RefusedError):
         export(run_of(tmp_path / "run").path, tmp_path / "old.tar.gz")
     assert (tmp_path / "old.tar.gz").read_text() == "precious"
+
+
+def anonymous(run, *remove):
+    export(run.path, run.path.with_name("paper.tar.gz"), anonymize=True, remove=remove)
+    return rundir.read(unpack(run.path.with_name("paper.tar.gz")))
+
+
+def test_every_spelling_of_a_name_goes_and_the_text_around_it_stays(tmp_path):
+    name, run = "Universität & Zürich", run_of(tmp_path / "run")
+    spellings = [
+        *(name.upper(), unicodedata.normalize("NFD", name), name.replace(" ", "_")),
+        *(json.dumps(name)[1:-1], json.dumps(json.dumps(name)[1:-1])[1:-1], ascii(name)[1:-1]),
+        *(quote(name), quote_plus(name), quote(quote(name)), repr(name.encode())[2:-1]),
+        *(
+            escape(name),
+            "Universit&auml;t &amp; Z&#252;rich",
+            "".join(f"&#x{ord(c):x};" for c in name),
+        ),
+        "Universit\\303\\244t & Z\\303\\274rich",
+    ]
+    lines = "".join(f"at%20{spelling}\\u00e9\r\n" for spelling in spellings)
+    encodings = ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")
+    for encoding in encodings:
+        (run.path / "inputs" / encoding).write_bytes(lines.encode(encoding))
+    (run.path / "inputs" / f"{quote(name)}.txt").write_bytes(f"é {name}".encode("latin-1"))
+    (run.path / "inputs" / f"{name}.txt").write_text("\x1b[1mkiwi\x1b[0m nvme-OTHER_2TB_PHLJ9150_1")
+    moved = anonymous(run, name).path / "inputs"
+    for encoding in encodings:
+        expected = "at%20name-01\\u00e9\r\n" * len(spellings)
+        assert (moved / encoding).read_bytes() == expected.encode(encoding)
+    assert (moved / "name-01.txt").read_bytes() == "é name-01".encode("latin-1")
+    other = (moved / "name-01-2.txt").read_text()
+    assert re.fullmatch(r"\x1b\[1muser-\d+\x1b\[0m nvme-OTHER_2TB_serial-\d+_1", other)
+
+
+def test_parameters_columns_models_and_versions_stay(tmp_path):
+    cell = {"codec": "zstd@3", "linux": "5.15.153.1", "lib": "11.2.0.4", "rw": "randread"}
+    cell |= {"mode": "rw", "cpu": "epyc", "peer": "8.8.4.4"}
+    facts = {"cpu": "AMD EPYC 7543", "kernel": "5.15.153.1-microsoft-standard-WSL2"}
+    facts |= {
+        "cmdline": "root=/dev/vda rw",
+        "drives": {"d": {"model": "Samsung 990", "serial": "4711"}},
+    }
+    facts |= {"kernels": {"k": {"kernel": "6.1.0-18-amd64 #1 SMP Debian 6.1.76-1 (2024-02-01)"}}}
+    said = "zstd@3 5.15.153.1 rw=randread AMD EPYC memcpy@plt 127.0.0.1 samsung_ops=1\n"
+    plan = Plan("x", "command", 1, [cell], [], [None], metrics=["samsung_ops"])
+    with Writer.create(tmp_path / "run", b"rw: randread\n", plan, ["epyc"]) as writer:
+        writer.add_host("epyc", facts | {"identity": {"hostnames": ["samsung"], "users": ["rw"]}})
+        output = Output(0, said, "rw@epyc:/home/rw USER=rw rw@box me@epyc on samsung, 8.8.4.4\n")
+        raw = writer.add_output("epyc", Trial(0, 1), [], output, {})
+        writer.add_record(Record("epyc", 0, 1, "ok", False, metrics={"samsung_ops": 1.0}, raw=raw))
+    run = rundir.read(tmp_path / "run")
+    moved = anonymous(run)
+    assert rows.cells(moved) == [rows.cells(run)[0] | {"host": "host-01", "peer": "address-01"}]
+    facts["drives"]["d"]["serial"] = "serial-01"
+    assert moved.provenance("host-01") == facts
+    assert moved.text("experiment.yaml") == "rw: randread\n"
+    assert moved.text("hosts/host-01/cell0-repeat1/stdout") == said
+    assert not re.search(r"rw|epyc|samsung|8\.8", moved.text("hosts/host-01/cell0-repeat1/stderr"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_run_that_an_editor_saved_is_anonymized_whatever_is_removed(tmp_path, encoding):
+    run = run_of(tmp_path / "run")
+    for name in ("run.json", "plan.json", "hosts/wombat/provenance.json"):
+        (run.path / name).write_text((run.path / name).read_text(), encoding)
+    moved = anonymous(run, "run", "cell", "ok", "iops", "host")
+    assert figures(moved) == figures(run) and all(map(moved.raw, moved.records))
+
+
+@pytest.mark.parametrize("flags", [[], ["--anonymize"]])
+def test_the_secrets_that_an_earlier_release_stored_stay_out(cli, tmp_path, flags):
+    run = run_of(tmp_path / "run")
+    stored = {
+        "ansible.cfg": "[defaults]\nvault_password_file = /old/project/word\n",
+        "word": "open sesame\n",
+        "racks/first": "spare7\n",
+        "old.yaml": "all: {vars: {ansible_become_password: tr0ub4dor}}\n",
+        "main.c": "int main;\n",
+    }
+    for name, text in stored.items():
+        (run.path / "inputs/source" / name).parent.mkdir(exist_ok=True)
+        (run.path / "inputs/source" / name).write_text(text)
+    with Writer(run.path) as writer:
+        writer.add_host("wombat", {"command": "hitchhike run x.yaml -i ../project/racks"})
+        raw = writer.add_output("wombat", Trial(0, 1), [], Output(1, "", "tr0ub4dor: not found"))
+        writer.add_record(Record("wombat", 0, 1, "failed", False, "tr0ub4dor: not found", raw=raw))
+    said = cli("export", "run", "--out", "a.tar.gz", *flags).stderr
+    assert all(name in said for name in stored if name != "main.c")
+    assert os.listdir(unpack(tmp_path / "a.tar.gz") / "inputs/source") == ["main.c"]  # noqa: PTH208
+    assert b"tr0ub4dor" not in gzip.decompress((tmp_path / "a.tar.gz").read_bytes())
+
+
+def test_no_link_is_followed_and_no_file_of_the_users_is_lost(tmp_path):
+    run, outside = run_of(tmp_path / "run"), tmp_path / "outside"
+    outside.mkdir()
+    (outside / "diary").write_text("dear diary")
+    (run.path / "hosts/wombat/provenance.json").unlink()
+    for name in ("trials.csv", "hosts/wombat/provenance.json", "notes"):
+        (run.path / name).symlink_to(outside / "diary")
+    (run.path / "more").symlink_to(outside)
+    (run.path / "cells.csv").write_text("my own")
+    export(run.path, tmp_path / "a.tar.gz")
+    assert b"dear diary" not in gzip.decompress((tmp_path / "a.tar.gz").read_bytes())
+    assert (outside / "diary").read_text() == "dear diary"
+    first = unpack(tmp_path / "a.tar.gz")
+    assert (first / "cells-2.csv").read_text() == "my own"
+    export(first, tmp_path / "b.tar.gz")
+    assert (unpack(tmp_path / "b.tar.gz") / "SHA256SUMS").read_text() == (
+        first / "SHA256SUMS"
+    ).read_text()
+    (run.path / "plan.json").symlink_to((run.path / "plan.json").rename(outside / "plan.json"))
+    with pytest.raises(RefusedError, match="this is a link"):
+        export(run.path, tmp_path / "c.tar.gz")
