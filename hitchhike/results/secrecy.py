@@ -129,13 +129,14 @@ def named_in(config: Path) -> list[tuple[Path, str]]:
 
 
 def tell(left_out: Mapping[str, str], of: str) -> None:
-    """Say which files were left out, a line for each kind."""
+    """Say which files were left out, kind by kind."""
     kinds = defaultdict(list)
     for name, kind in sorted(left_out.items()):
-        kinds[kind].append(name if name.isprintable() else ascii(name))
+        kinds[kind].append(name)
     for kind, names in kinds.items():
         more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        progress.say(f"Left out of {of} ({kind}): {', '.join(names[:_MOST_NAMED])}{more}")
+        listed = (", " if len(names) <= 4 else ",\n  ").join(names[:_MOST_NAMED])
+        progress.say(f"Left out of {of} ({kind}): {listed}{more}")
 
 
 def _named(settings: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
