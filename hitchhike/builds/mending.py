@@ -51,6 +51,12 @@ def drop_changed_objects(build: Path) -> None:
             target.unlink()
         elif not _is_whole(command):
             command.unlink()
+    # These have no such file. Each has a line for every option, and make writes them as a pair.
+    pair = (build / "include/config/auto.conf", build / "include/generated/autoconf.h")
+    counts = {path.read_bytes().count(b"CONFIG_") if path.is_file() else 0 for path in pair}
+    if len(counts) > 1 or 0 in counts:
+        for path in pair:
+            path.unlink(missing_ok=True)
 
 
 def _is_whole(command: Path) -> bool:

@@ -56,7 +56,7 @@ def run(
     """Run a build step with its output appended to a log."""
     # An outer make's flags and jobserver must not reach ours.
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
-    with log.open("a") as output:
+    with log.open("a", errors="backslashreplace") as output:
         print("$", shlex.join(map(str, command)), file=output, flush=True)
         process = subprocess.Popen(
             tied(command),
@@ -85,7 +85,7 @@ def run(
 def output(command: Command, *, cwd: Path | None = None) -> str:
     """Return what a quick command prints."""
     done = subprocess.run(
-        command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
     )
     if done.returncode:
         raise BuildError(f"{shlex.join(map(str, command))} failed: {done.stderr.strip()}")

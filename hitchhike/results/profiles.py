@@ -186,7 +186,7 @@ def _parse(text: str, path: str) -> dict[Stack, int]:
     stacks: dict[Stack, int] = defaultdict(int)
     for number, line in enumerate(text.splitlines(), 1):
         stack, _, cost = line.rpartition(" ")
-        if not stack or not cost.isdecimal():
+        if not stack or not cost.isdecimal() or len(cost) > 20:
             cause = "damaged: this is not a stack and its cost"
             raise InputError(cause, "Restore it from a copy.", place=f"{path}:{number}")
         stacks[tuple(stack.split(";"))] += int(cost)

@@ -122,6 +122,9 @@ def test_a_build_tree_gets_back_its_sources_and_loses_changed_objects(tmp_path):
             os.utime(tree / "build" / path, (1, 1))
     for name in ("a.c", "b.c", "build/b.o"):  # b.c is a link to the unpacked source's.
         os.truncate(tree / name, 0)
+    for name, text in ("config/auto.conf", "CONFIG_A=y\n"), ("generated/autoconf.h", "/*"):
+        (tree / "build/include" / name).parent.mkdir(parents=True)
+        (tree / "build/include" / name).write_text(text)
     (tree / patches.MANIFEST).write_bytes(b"\0\0\xff")
 
     patches.sync(tree, sources.linux(), series, log)
@@ -129,6 +132,7 @@ def test_a_build_tree_gets_back_its_sources_and_loses_changed_objects(tmp_path):
     assert (sources.linux() / "b.c").read_text() == "b\n"
     assert (tree / ".gitignore").samefile(sources.linux() / ".gitignore")
     assert [path.name for path in tree.glob("build/*.o")] == ["a.o"]
+    assert not list(tree.glob("build/include/*/*"))
 
 
 @pytest.mark.usefixtures("pristine")
