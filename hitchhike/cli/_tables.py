@@ -1,6 +1,5 @@
 """Printing plans and results: tables for people, CSV and JSON for programs."""
 
-import io
 import json
 import sys
 from collections.abc import Collection, Sequence
@@ -22,7 +21,6 @@ if TYPE_CHECKING:  # `show` need not wait for the planner and the workloads to l
 
 _TOP_FUNCTIONS = 10
 _MOST_PROFILES = 6
-_WIDEST_ROW = 100_000
 
 
 def print_table(
@@ -51,10 +49,6 @@ def print_tables(*some: tables.Table, remarks: Sequence[str] = ()) -> None:
 def print_rows(found: list[rows.Row], form: str) -> None:
     if form == "json":
         print(json.dumps(found, indent=2))
-    elif sys.stdout.isatty():
-        text = io.StringIO()
-        rows.write_csv(found, text)
-        print(shown(text.getvalue(), width=_WIDEST_ROW, height=None), end="")
     else:
         rows.write_csv(found, sys.stdout)
 

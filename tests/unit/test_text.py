@@ -2,7 +2,6 @@
 
 import base64
 import re
-import sys
 import unicodedata
 from xml.etree import ElementTree
 
@@ -56,7 +55,7 @@ def test_a_failing_programs_output_is_tamed_everywhere(cli, experiment, tmp_path
     assert (tmp_path / "out/hosts/localhost/cell0-repeat1/stderr").stat().st_size > 3_000_000
 
 
-def test_a_stored_run_is_tamed_too(tmp_path, capsys, monkeypatch):
+def test_a_stored_run_is_tamed_too(tmp_path, capsys):
     def measure(cell, _):
         if cell["v"] == "fails":
             return {"record": {"status": "failed", "reason": WILD * 100_000}}
@@ -68,7 +67,6 @@ def test_a_stored_run_is_tamed_too(tmp_path, capsys, monkeypatch):
     _tables.print_run(run, trials=True)
     said = capsys.readouterr().out
     assert not controls(said) and "[red]b" in said and len(said) < 20_000
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     _tables.print_run(run, form="csv")
     assert not controls(capsys.readouterr().out)
     page = report.write(run.path, pdf=tmp_path / "figures")[0].read_text()
