@@ -1,10 +1,5 @@
 """The `command` workload: a user's own program, as the experiment's `command` section has it."""
 
-import json
-import math
-import re
-import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -13,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, create_model
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Program, Site, Storage
 from hitchhike.model.units import MIB
-from hitchhike.workloads import _params, _types
+from hitchhike.workloads import _command_output, _params, _types
 from hitchhike.workloads._template import Template
 
 SUPPLIED = ("repeat", "seed", "kernel", "auto_merge")
@@ -53,8 +48,7 @@ class Command:
         lines = {"run": run, "setup": setup, "cleanup": cleanup, "build": build}
         self._templates = {key: Template(line) for key, line in lines.items() if line}
         self._source = source
-        self._patterns = metrics if isinstance(metrics, dict) else {}
-        self._json = metrics == "json"
+        self._metrics = metrics or {}
         self._timeout = timeout
         self._used = [name for template in self._templates.values() for name in template.names]
         declared: dict[str, Any] = {
@@ -63,8 +57,9 @@ class Command:
             if name not in (*SUPPLIED, *Params.model_fields)
         }
         self.Params = create_model("Params", __base__=Params, **declared)
-        self.METRICS = () if self._json else (*self._patterns, "wall_seconds")
-        self.HEADLINE = min(4, len(self._patterns) or 1)
+        names = list(self._metrics) if isinstance(self._metrics, dict) else []
+        self.METRICS = () if metrics == "json" else (*names, "wall_seconds")
+        self.HEADLINE = min(4, len(names) or 1)
         self._defaults = self.Params().model_dump()
 
     def resolve(self, given: Cell) -> Cell:
@@ -125,14 +120,7 @@ class Command:
         if output.exit_code:
             said = (output.stderr.strip() or output.stdout.strip()).splitlines()[-4:]
             raise TrialError("\n".join([f"the command exited with {output.exit_code}", *said]))
-        metrics: dict[str, float | None] = {
-            name: _find(name, pattern, output) for name, pattern in self._patterns.items()
-        }
-        if self._json:
-            metrics |= dict(_numbers(_last_object(output.stdout)))
-            if not metrics:
-                raise TrialError("the command printed no JSON object with a number in it")
-        return Measurement(metrics)
+        return _command_output.measurement(self._metrics, cell, output)
 
 
 def _check(key: str, template: Template, name: str, cell: Cell) -> None:
@@ -157,38 +145,3 @@ def _check(key: str, template: Template, name: str, cell: Cell) -> None:
 def _planned(cell: Cell) -> Cell:
     """Return the values that are known before a trial."""
     return cell | {"kernel": cell.get("kernel") or "", "auto_merge": bool(cell.get("auto_merge"))}
-
-
-def _find(name: str, pattern: str, output: Output) -> float:
-    """Return the last match, as programs print their progress before their result."""
-    for text in (output.stdout, output.stderr):
-        if matches := list(re.finditer(pattern, text, re.MULTILINE)):
-            last = matches[-1]
-            word = last.groupdict().get(name) or last[min(1, last.re.groups)] or ""
-            if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", word):
-                word = word.replace(",", "")
-            with suppress(ValueError):
-                if math.isfinite(number := float(word)):
-                    return number
-            raise TrialError(f"the metric '{name}' matched '{word}', which is not a number")
-    raise TrialError(f"the metric '{name}' matched nothing: no output has {pattern}")
-
-
-def _last_object(text: str) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    decoder, start = json.JSONDecoder(), text.find("{")
-    while start >= 0:
-        try:
-            found, end = decoder.raw_decode(text, start)
-        except ValueError:
-            end = start + 1
-        start = text.find("{", end)
-    return found
-
-
-def _numbers(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
-    for name, value in document.items():
-        if isinstance(value, dict):
-            yield from _numbers(value, f"{prefix}{name}.")
-        elif isinstance(value, int | float) and abs(value) <= sys.float_info.max:
-            yield prefix + name, float(value)
