@@ -52,9 +52,9 @@ def shared(plan: Plan) -> str:
     """Describe an experiment by the parameters that are the same wherever they apply."""
     shown, same = cells.identifying(plan), {}
     for name in plan.cells[0]:
-        values = set() if name in shown else {cell.get(name) for cell in plan.cells} - {None}
-        if len(values) == 1:
-            same[name] = values.pop()
+        values = [cell[name] for cell in plan.cells if cell.get(name) is not None]
+        if name not in shown and values and values.count(values[0]) == len(values):
+            same[name] = values[0]
     return f"{plan.name}: {plan.workload}, {labels.settings(same)}".rstrip(", ")
 
 
