@@ -15,6 +15,7 @@ import click
 from hitchhike.model.errors import HitchhikeError, InputError
 
 _DEBUG = "HITCHHIKE_TRACEBACK"
+_PATHLIB_COMPLAINTS = ("Symlink loop", "Could not determine home")
 _BAD_PATHS = {
     errno.EACCES: "Check its owner and mode, or use another place.",
     errno.EEXIST: "Move it away, or use another place.",
@@ -40,9 +41,10 @@ class Program(click.Group):
         except BrokenPipeError:
             code = 1
         except Exception as error:
-            if os.environ.get(_DEBUG) and not isinstance(error, HitchhikeError | OSError):
-                raise
             explained = _explain(error)
+            if not explained and os.environ.get(_DEBUG):
+                raise
+            explained = explained or _unexpected(error)
             with suppress(OSError):
                 click.echo(f"Error: {explained}", err=True)
             code = explained.exit_code
@@ -81,7 +83,7 @@ def _drop_unwritten() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _explain(error: Exception) -> HitchhikeError:
+def _explain(error: Exception) -> HitchhikeError | None:
     if isinstance(error, HitchhikeError):
         return error
     if isinstance(error, OSError):
@@ -92,6 +94,12 @@ def _explain(error: Exception) -> HitchhikeError:
         return HitchhikeError(cause, "Make room, and try again." if full else "", place=place)
     if isinstance(error, MemoryError):
         return HitchhikeError("out of memory", "Is an input far larger than it should be?")
+    if isinstance(error, RuntimeError) and str(error).startswith(_PATHLIB_COMPLAINTS):
+        return InputError(str(error), "Check the links in your paths, and any ~ at their start.")
+    return None
+
+
+def _unexpected(error: Exception) -> HitchhikeError:
     last = traceback.extract_tb(error.__traceback__)[-1]
     return HitchhikeError(
         f"unexpected {type(error).__name__} at {last.filename}:{last.lineno}: {error}",

@@ -1,6 +1,7 @@
 """YAML as a tree of text with line numbers. The schema gives values their types, never YAML."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -84,8 +85,9 @@ def parse(raw: bytes, name: str) -> Node:
         root = YAML(typ="safe", pure=True).compose("\n".join(lines))
     except MarkedYAMLError as error:
         raise _syntax_error(error, lines, name) from None
-    except (YAMLError, RecursionError) as error:
-        cause = str(error).splitlines()[0]
+    # The last three are for an unknown %YAML version, and for an escape beyond Unicode.
+    except (YAMLError, RecursionError, AssertionError, OverflowError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
         raise InputError(f"not YAML: {cause}", "Is it an experiment file?", place=name) from None
     if root is None:
         raise InputError(
@@ -109,6 +111,14 @@ def _syntax_error(error: MarkedYAMLError, lines: list[str], name: str) -> InputE
     )
 
 
+def _characters(text: str, place: str) -> str:
+    """Join the halves in which JSON writes a character, and refuse what no command can be given."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in text:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    raise InputError("an escape here is NUL, or no character", "Remove it.", place=place)
+
+
 class _Converter:
     """Expands aliases, within a budget: a few lines of them can stand for billions of nodes."""
 
@@ -122,9 +132,10 @@ class _Converter:
         if self.nodes > _MAX_NODES or depth > _MAX_NESTING:
             raise InputError("this expands too far", "Remove the nested aliases.", place=place)
         if isinstance(node, ScalarNode):
-            empty = not node.value.strip() or (not node.style and node.value in ("~", "null"))
-            exact = node.value if node.style in ("'", '"') else None
-            return Node(None if empty else node.value.strip(), place, exact=exact)
+            text = _characters(node.value, place)
+            empty = not text.strip() or (not node.style and text in ("~", "null"))
+            exact = text if node.style in ("'", '"') else None
+            return Node(None if empty else text.strip(), place, exact=exact)
         if not isinstance(node, MappingNode):
             return Node([self.convert(n, n.start_mark.line, depth + 1) for n in node.value], place)
         mapping: dict[str, Node] = {}

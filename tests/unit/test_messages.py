@@ -28,6 +28,16 @@ def test_a_huge_number_is_refused(experiment, text):
         plan.preview(experiment(text))
 
 
+@pytest.mark.parametrize("escape", [r"\0", r"\ud800", r"\U00110000", r"\U99999999"])
+def test_an_escape_that_is_no_character_is_refused(experiment, escape):
+    with pytest.raises(InputError, match=r"experiment\.yaml"):
+        plan.preview(experiment(f'name: "a{escape}"'))
+
+
+def test_json_may_write_a_character_in_halves(experiment):
+    assert plan.preview(experiment(r'name: "\ud83d\ude80"')).plan.name == "\N{ROCKET}"
+
+
 def test_deep_json_is_not_imported(tmp_path):
     (tmp_path / "deep.json").write_text('{"a":' * 5000 + "1" + "}" * 5000)
     with pytest.raises(InputError, match=r"deep\.json"):
@@ -66,6 +76,7 @@ def test_extreme_metrics_are_readable(tmp_path, capsys, values, mean):
         ('"$@" --help >/dev/full', 1, "Error: No space left on device\n"),
         ('"$@" schema >&-', 0, ""),
         ('touch file; "$@" init file/inner', 2, "Error: file: "),
+        ('ln -s loop loop; HITCHHIKE_CACHE=loop "$@" lab kernel', 2, "Error: "),
     ],
 )
 def test_an_unusable_place_gets_a_message(tmp_path, line, code, message):
