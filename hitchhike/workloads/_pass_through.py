@@ -24,7 +24,7 @@ _OTHER_TARGETS = """
     unlink unlink_each_loop allow_mounted_write read_iolog replay_redirect write_iolog
     merge_blktrace_file write_bw_log write_lat_log write_iops_log write_hist_log exec_prerun
     exec_postrun cgroup profile ioscheduler verify_dump verify_state_save client server daemonize
-    trigger output
+    trigger output aux bandwidth remote donorname
 """
 _OTHER_MEANING = """
     name direct buffered readonly section minimal eta debug showcmd help cmdhelp enghelp version
@@ -47,14 +47,23 @@ _READ_ONLY = """
     mem_align iomem_align lockmem steadystate ss steadystate_duration ss_dur steadystate_ramp_time
     ss_ramp description thinkcycles
 """
-_SAFE = frozenset(_READ_ONLY.split())
+# These shape the writes that `rw` asks for, and cause none.
+_SHAPE_WRITES = """
+    rwmixread rwmixwrite refill_buffers scramble_buffers zero_buffers buffer_compress_percentage
+    buffer_compress_chunk dedupe_percentage
+"""
+_UNMAPPING = """
+    trim_percentage trim_backlog trim_backlog_batch zonemode zone_reset_threshold
+    zone_reset_frequency write_mode deac
+"""
+_SAFE = frozenset((_READ_ONLY + _SHAPE_WRITES).split())
 
 
 def check(name: str, text: str) -> str | int:
     """Return an option's value, or raise ValueError if fio must not be given it."""
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         raise ValueError(f"'{name}' is not a job option of fio\nWrite it like rate_iops: 1000.")
-    if name in ("mem", "iomem") and ":" in text:
+    if _among(name, "mem iomem") and ":" in text:
         raise ValueError(f"fio's {name} with a path writes to that path\nLeave the path out.")
     if name not in _SAFE:
         _check_name(name)
@@ -63,19 +72,20 @@ def check(name: str, text: str) -> str | int:
     return int(text) if re.fullmatch(r"0|[1-9][0-9]*", text) else text
 
 
-def _check_name(name: str) -> None:
-    def among(names: str) -> bool:
-        return any(other.startswith(name) for other in names.split())
+def _among(name: str, names: str) -> bool:
+    return any(other.startswith(name) for other in names.split())
 
-    if among(_OTHER_TARGETS):
+
+def _check_name(name: str) -> None:
+    if _among(name, _OTHER_TARGETS):
         raise ValueError(
             f"fio's {name} could reach a drive or a file that no guard has checked\n"
             "Name the target with device or directory."
         )
     for parameter, names in _OURS.items():
-        if among(names):
+        if _among(name, names):
             raise ValueError(f"fio's {name} would make a column untrue\nSet {parameter} instead.")
-    if among(_OTHER_MEANING):
+    if _among(name, _OTHER_MEANING):
         raise ValueError(f"fio's {name} would change what the results mean\nRemove it.")
 
 
@@ -91,6 +101,11 @@ def of(cell: Cell) -> dict[str, object]:
 def only_read(options: dict[str, object]) -> bool:
     """Return whether all are known to leave the drive as it is. Any other counts as a write."""
     return options.keys() <= _SAFE
+
+
+def may_unmap(options: dict[str, object]) -> bool:
+    """Return whether any may leave blocks unmapped, so that the drive needs filling again."""
+    return any(_among(name, _UNMAPPING) for name in options.keys() - _SAFE)
 
 
 def move_range(options: dict[str, object]) -> bool:

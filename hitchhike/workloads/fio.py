@@ -119,11 +119,10 @@ def needs(cell: Cell) -> Needs:
     options = _pass_through.of(cell)
     if not (options or found.storage.writes or _refusal(cell)):
         return found
-    unknown = not _pass_through.only_read(options)
     storage = replace(
         found.storage,
-        writes=found.storage.writes or unknown,
-        trims="trim" in cell["rw"] or unknown,
+        writes=found.storage.writes or not _pass_through.only_read(options),
+        trims="trim" in cell["rw"] or _pass_through.may_unmap(options),
     )
     if storage.devices and storage.filesystem == "none" and _pass_through.move_range(options):
         storage = replace(storage, size=None)  # So that all of the drive is filled.
@@ -162,6 +161,8 @@ def command(cell: Cell, site: Site) -> list[str]:
     if cell["engine"] == "spdk":
         options["ioengine"] = site.plugin
     options |= _pass_through.of(cell)
+    if any(name.startswith("verify") for name in options):
+        options["verify_state_save"] = 0  # Or fio leaves a file wherever it runs.
     guard = [] if needs(cell).storage.writes else ["--readonly"]
     return [site.tool, *guard, *(f"--{name}={value}" for name, value in options.items())]
 
