@@ -16,8 +16,8 @@ class Params(BaseModel):
 
 
 def needs(cell: Cell) -> Needs:
-    # It does not say writes=True, so nothing guards the drive: the command must only read.
-    storage = Storage(devices=(cell["device"],), size=cell["size"], random=False)
+    # With writes=False the drive needs no `erase: true`, so the command must only read.
+    storage = Storage(devices=(cell["device"],), size=cell["size"], writes=False, random=False)
     return Needs(storage, tool="dd", block_size=cell["bs"], seconds=5)
 
 

@@ -1,7 +1,12 @@
 """Drives, as a host's kernel describes them."""
 
+import glob
+import hashlib
+import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
 from hitchhike.model.errors import InputError, suggest
@@ -48,6 +53,9 @@ class Drive:
     def from_facts(cls, facts: dict[str, str]) -> "Drive":
         selected = re.search(r"\[(.+)\]", facts.get("scheduler", ""))
         name = facts.get("serial") or facts.get("wwid") or facts.get("backing_file")
+        if not name and "unique" in facts:
+            # Not the text itself, which may hold a serial number or a host's name.
+            name = hashlib.sha256(facts["unique"].encode()).hexdigest()[:16]
         parts = (name or facts["path"], facts.get("nsid"), facts.get("partition"))
         return cls(
             id=facts["id"],
@@ -78,8 +86,19 @@ class Drive:
         return self.node.rpartition("/")[2]
 
 
+def is_nvme_character(path: str) -> bool:
+    return bool(re.fullmatch(r"/dev/(ng\d+n\d+|nvme\d+)", path))
+
+
+def on_controller(patterns: Iterable[str]) -> list[str]:
+    """Return the drives of this very machine that any of these absolute paths or patterns name."""
+    paths = {path for word in patterns if word.startswith("/") for path in glob.glob(word)}  # noqa: PTH207
+    real = {path: os.path.realpath(path) for path in paths if os.path.exists(path)}  # noqa: PTH110
+    return sorted(p for p, r in real.items() if Path(r).is_block_device() or is_nvme_character(r))
+
+
 def lookup(host: HostSpec, name: str) -> DeviceSpec:
-    """Return a device of the inventory. An absolute path stands for itself, for reading only."""
+    """Return a device of the inventory. An absolute path stands for itself, and allows nothing."""
     if name.startswith("/"):
         return DeviceSpec(name)
     alike = [known for known in host.devices if known.lower() == name.lower()]

@@ -31,8 +31,8 @@ class Storage:
     filesystem: str = "none"
     size: int | None = None
     """Of the range or the file. With `dataset`, the room that it takes, if that is known."""
-    writes: bool = False
-    """Whether the workload itself writes."""
+    writes: bool = True
+    """Whether the workload itself may write. Only with False does it get drives unguarded."""
     random: bool = True
     dataset: str | None = None
     """Names the data that the workload makes itself. It then gets empty folders, and no fill."""
@@ -51,8 +51,9 @@ class Storage:
     @property
     def destructive(self) -> bool:
         """Whether the drives are taken over, whatever state they are in."""
-        changes = self.writes or self.filesystem != "none" or self.driver != "kernel"
-        return bool(self.devices) and (changes or self.volume is not None)
+        changes = self.writes or self.dataset is not None or self.filesystem != "none"
+        moves = self.driver != "kernel" or self.volume is not None
+        return bool(self.devices) and (changes or moves)
 
 
 @dataclass(frozen=True)

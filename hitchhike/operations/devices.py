@@ -1,14 +1,17 @@
 """Listing hosts' drives, and adding the unused ones to an inventory."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from hitchhike.hosts import editing, guard
+from hitchhike.hosts import editing
 from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.devices import Drive
-from hitchhike.hosts.host import Host, connect, script
+from hitchhike.hosts.host import Host, connect, fields, script
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
+from hitchhike.hosts.topology import Topology
+from hitchhike.hosts.usage import Usage, usage
 from hitchhike.model.errors import HostError, InputError
 
 
@@ -17,10 +20,12 @@ class Found:
     host: str
     drive: Drive
     """Its `id` is the most lasting that it has."""
-    usage: guard.Usage
+    usage: Usage
     name: str | None
     """In the inventory."""
     erase: bool
+    covered: bool
+    """Whether the inventory lists some of its storage, which `erase: false` here would forbid."""
 
 
 def survey(
@@ -43,39 +48,46 @@ def survey(
 
 
 def _drives(host: Host) -> list[Found]:
+    topology = Topology(host, root=host.has_root)
     named = {}
     for device in host.spec.devices:
-        try:
+        # `run` and `doctor` report an id that fails, and this list is how the user mends it.
+        with suppress(InputError):
             named[host.resolve(device).node] = device
-        except InputError:
-            continue  # `run` and `doctor` say so, and this list is how the user mends it.
+    meant = topology.meant({device.id for device in host.spec.devices.values()})
+    listed = [block for blocks in meant.values() for block in blocks]
+    lines = [line.split() for line in host.run(script("disks")).stdout.splitlines()]
+    drives = [(host.resolve(path), links) for path, *links in lines]
+    serials = [drive.serial for drive, _ in drives]
     found = []
-    for line in host.run(script("disks")).stdout.splitlines():
-        path, *links = line.split()
-        drive = host.resolve(path)
-        found.append((drive, links))
-    serials = [drive.serial for drive, _ in found]
-    listed = []
-    for drive, links in sorted(found, key=lambda item: (item[0].nsid is None, item[0].identity)):
-        # The names with model and serial number are the ones that people can check.
-        links.sort(
-            key=lambda link: (link.startswith(("wwn-", "nvme-eui.", "nvme-nvme.")), len(link))
-        )
+    for drive, links in sorted(drives, key=lambda item: (item[0].nsid is None, item[0].identity)):
         serial = [drive.serial] if drive.serial and serials.count(drive.serial) == 1 else []
-        if not serial and drive.nsid:
-            # Namespaces share the serial number, and the name without theirs may be any one's.
-            links.sort(key=lambda link: not link.endswith(f"_{drive.nsid}") and "eui." not in link)
-        name = named.get(drive.node)
+        ids = [*sorted(links, key=lambda link: _rank(link, drive)), *serial]
+        drive = replace(drive, id=next((i for i in ids if _means(host, i, drive)), drive.path))
+        name, block = named.get(drive.node), topology.blocks.get(drive.name)
         erase = bool(name and host.spec.devices[name].erase)
-        drive = replace(drive, id=[*links, *serial, drive.path][0])
-        listed.append(Found(host.name, drive, guard.usage(host, drive), name, erase))
-    return listed
+        shared = bool(block and any(topology.touches(block, other) for other in listed))
+        found.append(Found(host.name, drive, usage(host, drive, topology), name, erase, shared))
+    return found
+
+
+def _rank(link: str, drive: Drive) -> tuple[bool, bool, int]:
+    """People can check a model and a serial number. With the namespace, that stays unambiguous."""
+    opaque = link.startswith(("wwn-", "nvme-eui.", "nvme-uuid.", "nvme-nvme."))
+    return opaque, not link.endswith(f"_{drive.nsid}"), len(link)
+
+
+def _means(host: Host, id_: str, drive: Drive) -> bool:
+    found = host.run([*script("drive"), id_], check=False)
+    return not found.exit_code and fields(found)["node"] == drive.node
 
 
 def _add_unused(inventory: Path, spec: HostSpec, drives: list[Found]) -> list[Found]:
     taken = {name.lower() for name in spec.devices}
     names = (name for number in count() if (name := f"ssd{number}") not in taken)
-    after = [f if f.name or f.usage.uses else replace(f, name=next(names)) for f in drives]
+    after = [
+        f if f.name or f.covered or f.usage.uses else replace(f, name=next(names)) for f in drives
+    ]
     added = {f.name: DeviceSpec(f.drive.id) for f in after if f.name and f.name not in spec.devices}
     if added:
         editing.add_devices(inventory, spec, added)

@@ -1,14 +1,19 @@
 """Validating an experiment file, and saying what running it would do."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from hitchhike.experiment import plan as planner
 from hitchhike.experiment import schema
+from hitchhike.hosts import devices
 from hitchhike.model import paths
 from hitchhike.model.plan import Plan
 from hitchhike.runner import schedule
 from hitchhike.runner.job import Job
+
+_IN_DEV = re.compile(r"/dev/(?:[\w.*?/-]|:(?!/))*[\w*?]")
+_NO_DRIVE = re.compile(r"/dev/(shm|hugepages|mqueue|cpu|net|vfio|dri|kvm|fuse|console|log)\b")
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,7 @@ class Preview:
     plan: Plan
     seconds: float
     overwrites: list[str]
-    """The devices whose contents would be lost."""
+    """The devices whose contents would be lost, and the drives that a program's words name."""
     fills: list[str]
     """The others, which are overwritten too if they have `erase: true` and are not yet filled."""
 
@@ -29,11 +34,24 @@ def locate(file: Path) -> Path:
     return shipped if shipped.is_file() else file
 
 
+def _likely_drives(words: set[str]) -> set[str]:
+    """Return the words that look like drives, as far as can be told with no host to ask."""
+    found = {word for word in words if _IN_DEV.fullmatch(word) and not _NO_DRIVE.match(word)}
+    # The names under /dev/disk may have colons, which elsewhere divide a list.
+    whole = {word for word in found if ":" not in word or word.startswith("/dev/disk/")}
+    found = whole - {word.partition(":")[0] for word in whole if ":" in word}
+    return found | set(devices.on_controller(word for word in words if "*" not in word))
+
+
 def preview(file: Path) -> Preview:
     job = Job(planner.make(schema.load(locate(file))))
     needs = {index: needs for index, needs in enumerate(job.needs) if not job.ruled_out(needs)}
     storages = {cell.storage for cell in needs.values()}
     written = {d for s in storages if s.destructive or s.fill == "steady" for d in s.devices}
     filled = {d for s in storages if s.fill == "once" for d in s.devices if d[0] != "/"}
+    words = {
+        word for i, each in needs.items() for word in job.workload.mentions(job.plan.cells[i], each)
+    }
+    written |= _likely_drives(words)
     seconds = schedule.seconds(needs, job.plan.repeat)
     return Preview(job.plan, seconds, sorted(written), sorted(filled - written))

@@ -7,16 +7,14 @@ import json
 import statistics
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import quote
 
-from hitchhike.hosts import shell
+from hitchhike.hosts import records, shell
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError
 from hitchhike.model.units import MIB, format_capacity
 
-_STATE = "/var/lib/hitchhike/drives"
 _SAMPLES = 4
 # Steady state as the SNIA Performance Test Specification has it.
 _WINDOW, _MOST_ROUNDS, _RANGE, _DRIFT = 5, 25, 0.2, 0.1
@@ -31,7 +29,7 @@ class Filling:
 
 
 def _file(drive: Drive) -> str:
-    return f"{_STATE}/{quote(drive.identity, safe='')[-200:]}"
+    return records.path("drives", drive.identity)
 
 
 def recall(host: Host, drive: Drive, size: int) -> Filling:
@@ -54,8 +52,7 @@ def recall(host: Host, drive: Drive, size: int) -> Filling:
 
 
 def remember(host: Host, drive: Drive, filling: Filling) -> None:
-    line = 'mkdir -p "${0%/*}" && echo "$1" >"$0" && sync "$0" "${0%/*}"'
-    host.run(["sh", "-c", line, _file(drive), json.dumps(vars(filling))], root=True)
+    records.write(host, _file(drive), json.dumps(vars(filling)))
 
 
 def deadline(size: int) -> float:

@@ -14,7 +14,7 @@ from hitchhike.model.errors import CommandError, HostError, KernelError, Refused
 from hitchhike.model.trial import Needs, Record, Status, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
-from hitchhike.runner import schedule, survey, tools
+from hitchhike.runner import schedule, storage, survey, tools
 from hitchhike.runner.job import Job, Staged
 from hitchhike.runner.machine import Machine
 from hitchhike.runner.origin import Origin
@@ -75,12 +75,16 @@ class HostRun:
                 else session.obstacles.anywhere(needs)
             ):
                 self.skips[index] = reason
+        named = survey.named(host, self.guard, self._job)
+        # Before any question: a resumed run must have the drives that it began with.
+        self._origin.add_host(session, self._owner.command, {n.path: n.drive for n in named})
         # A drive that may not be written is refused even where the host would skip the cell.
         guarded = [n for i, n in enumerate(self._job.needs) if i not in self.skips or _writes(n)]
         survey.approve(session.host, self.guard, guarded, session.drives)
+        for device in dict.fromkeys(each.device for each in named):
+            self.guard.approve(host, device, "let your program overwrite the drive")
         models = (drive.model or "" for drive in session.drives.values())
         self._emulated = session.host.in_lab or any("QEMU" in model for model in models)
-        self._origin.add_host(session, self._owner.command)
 
     def equip(self) -> None:
         """Build the tools and kernels. One that fails costs only its own cells."""
@@ -126,6 +130,8 @@ class HostRun:
         found = Staged(self._session.tools, self._job.plan.definition.get("module"))
         if len(self._job.programs) > 1:
             raise RefusedError("a detached run takes one program", "Split the experiment.")
+        named = self.guard.named(self.host, survey.build_mentions(self._job))
+        storage.hand_over(self.host, self.guard, named)
         for program, key in self._job.programs.items():
             found = replace(found, program={"key": key, **vars(self._session.program(program))})
         return found
@@ -191,8 +197,7 @@ class HostRun:
         with ExitStack() as stack:
             first = Attempt(session, target, left[-1])
             try:
-                if program := self._job.needs[left[-1].cell].program:
-                    session.program(program)
+                self._build(session, target, left[-1])
                 stack.enter_context(target.provided())
                 stack.callback(session.settings.release_drives)
                 first.prepare()
@@ -207,6 +212,12 @@ class HostRun:
             while left and go_on(schedule.trial_seconds(self._job.needs[left[-1].cell])):
                 self._run_trial(Attempt(session, target, left[-1]), left[-1], target)
                 left.pop()
+
+    def _build(self, session: Session, target: Target, trial: Trial) -> None:
+        cell, needs = self._job.plan.cells[trial.cell], self._job.needs[trial.cell]
+        if needs.program:
+            target.claim_named(self._job.workload.build_mentions(cell, needs))
+            session.program(needs.program)
 
     def _run_trial(self, attempt: Attempt, trial: Trial, target: Target) -> None:
         cell, plan = self._job.plan.cells[trial.cell], self._job.plan
@@ -253,6 +264,8 @@ class HostRun:
         if self._locks:
             host.claim(self._owner.name, take_over=self._owner.resumed)
         self._session = Session(host, self._job, self._job.needs, self._keep_log, self._run_id)
+        for device, drive in self._session.drives.items():
+            self.guard.pin(host, device, drive)
         return self._session
 
     def _enter(self, host: Host, boot: Boot) -> Session:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any, NoReturn
 
 from hitchhike.collectors import _provenance
+from hitchhike.hosts.devices import Drive
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Storage
 from hitchhike.results import rundir
@@ -24,8 +25,9 @@ class Origin:
         self._configs: dict[str, str] = {}
         self._saved = True
 
-    def add_host(self, session: Session, command: str) -> None:
-        found = _provenance.machine(session.host, session.drives) | {"command": command}
+    def add_host(self, session: Session, command: str, named: dict[str, Drive]) -> None:
+        """`named` has the drives that a user's program is given, by their paths."""
+        found = _provenance.machine(session.host, named | session.drives) | {"command": command}
         found["began_on"] = session.host.facts["kernel"].split()[0]
         if hashes := sorted(session.job.programs.values()):
             found["program_hash"] = " ".join(hashes)

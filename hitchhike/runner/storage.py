@@ -3,14 +3,14 @@
 import glob
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from hitchhike.hosts import devices
+from hitchhike.hosts import records
 from hitchhike.hosts.devices import Drive
-from hitchhike.hosts.guard import LABEL, Guard
+from hitchhike.hosts.guard import LABEL, Guard, Named
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, InputError
@@ -24,6 +24,7 @@ _MKFS = {
     "ext4": ["mkfs.ext4", "-q", "-F", "-E", "nodiscard,lazy_itable_init=0,lazy_journal_init=0"],
     "xfs": ["mkfs.xfs", "-q", "-f", "-K"],
 }
+_UUID_OPTION = {"ext4": "-U", "xfs": "-muuid="}
 _FILE = "data"
 
 
@@ -70,7 +71,8 @@ class Target:
     @property
     def renews(self) -> bool:
         """Whether its trials write to raw drives, so that each must pass the guard itself."""
-        return self._storage.writes and self._storage.filesystem == "none" and bool(self.drives)
+        writes = self._storage.writes or self._storage.dataset is not None
+        return writes and self._storage.filesystem == "none" and bool(self.drives)
 
     def renew(self) -> None:
         """Before each trial. A volume is made anew, as its drives are in use while it stands."""
@@ -83,6 +85,12 @@ class Target:
                 left = Filling() if storage.trims or storage.dataset else self.fillings[name]
                 fill.remember(self._host, drive, replace(left, stamped=False))
             self.stamped = False
+
+    def claim_named(self, words: Collection[str], folder: str | None = None) -> None:
+        """Pass the other drives that a user's program may reach by the guard."""
+        own = [*self.drives, *filter(None, [self.volume])] if self._storage.destructive else []
+        found = self._guard.named(self._host, words, folder=folder, root=self.root, besides=own)
+        hand_over(self._host, self._guard, found)
 
     def _raw(self) -> None:
         storage, host = self._storage, self._host
@@ -118,8 +126,9 @@ class Target:
 
     def _filled(self, name: str, drive: Drive, size: int) -> tuple[str, Filling]:
         host, wanted = self._host, self._storage.fill
-        if not devices.lookup(host.spec, name).erase:
-            self.notes.append(_unfilled(name, "it lacks `erase: true`"))
+        claimed = self._storage.destructive or wanted == "steady"
+        if not claimed and (objection := self._guard.objection(host, name)):
+            self.notes.append(_unfilled(name, objection))
             return name, Filling()
         found = fill.recall(host, drive, size)
         if wanted == "steady" and not found.steady:
@@ -161,12 +170,17 @@ class Target:
     @contextmanager
     def _mounted(self, name: str, drive: Drive) -> Iterator[str]:
         host, kind = self._host, self._storage.filesystem
+        # A volume's file system shows on the drives beneath it.
+        holders = self.drives if self._storage.volume else [drive]
+        uuid = records.new_file_system(host, holders)
         with progress.step(f"Formatting {host.name}: {name} as {kind}"):
-            host.run([*_MKFS[kind], "-L", LABEL, drive.path], root=True, timeout=1800)
+            mkfs = [*_MKFS[kind], _UUID_OPTION[kind] + uuid, "-L", LABEL, drive.path]
+            host.run(mkfs, root=True, timeout=1800)
         folder = host.run(["mktemp", "-d", "/run/hitchhike.XXXXXX"], root=True).stdout.strip()
         with host.undoing(f"unmount {folder}", f"umount {folder}; rmdir {folder}", root=True):
             host.run(["mount", "-t", kind, "-onoatime", drive.path, folder], root=True)
             yield folder
+        records.seal_file_system(host, holders, uuid)
 
     def _use(self, folders: list[str]) -> None:
         self.folder, self.filled = folders[0], True
@@ -200,6 +214,12 @@ class Target:
         """Else the data, the journal and the metadata would be written back during a trial."""
         if self.folder:
             self._host.run(["sync", "--file-system", *self.paths], root=self.root, timeout=3600)
+
+
+def hand_over(host: Host, guard: Guard, found: Collection[Named]) -> None:
+    """Claim drives for a user's program, which may do anything to what they were filled with."""
+    for device in dict.fromkeys(named.device for named in found):
+        fill.remember(host, guard.claim(host, device, wipe=False), Filling())
 
 
 def _unfilled(name: str, why: str) -> str:

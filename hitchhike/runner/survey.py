@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from hitchhike import collectors
-from hitchhike.hosts import devices, iommu
+from hitchhike.hosts import iommu
 from hitchhike.hosts.devices import Drive
-from hitchhike.hosts.guard import Guard
+from hitchhike.hosts.guard import Guard, Named, check_controller
 from hitchhike.hosts.host import Host
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs, Storage
 from hitchhike.model.units import KIB, format_capacity, format_size, parse_cpus
 from hitchhike.runner import fill, spdk, storage, volume
+from hitchhike.runner.job import Job
 
 
 def drives(host: Host, all_needs: Collection[Needs]) -> dict[str, Drive]:
@@ -54,6 +55,21 @@ def _check_fit(target: Storage, block_size: int, drive: Drive, place: str) -> No
         )
 
 
+def build_mentions(job: Job) -> set[str]:
+    cells = zip(job.plan.cells, job.needs, strict=True)
+    return {word for cell in cells for word in job.workload.build_mentions(*cell)}
+
+
+def named(host: Host, guard: Guard, job: Job) -> list[Named]:
+    """Find the drives that the user's values and command lines name, and refuse any to be kept."""
+    if host.in_lab and not job.staged:
+        check_controller(build_mentions(job))
+    cells = zip(job.plan.cells, job.needs, strict=True)
+    words = {word for cell in cells for word in job.workload.mentions(*cell)}
+    root = any(needs.storage.destructive for needs in job.needs) and host.has_root
+    return guard.named(host, words, root=root)
+
+
 def approve(
     host: Host, guard: Guard, all_needs: Collection[Needs], found: Mapping[str, Drive]
 ) -> None:
@@ -62,7 +78,7 @@ def approve(
     written = [s for s in storages if s.destructive or s.fill == "steady"]
     names = dict.fromkeys(name for target in written for name in target.devices)
     for name in names:
-        guard.approve(host, name, "overwrite the drive")
+        guard.approve(host, name)
     sizes: dict[str, int] = {}
     for target in storages:
         for name in target.devices:
@@ -71,7 +87,7 @@ def approve(
     for name, size in sizes.items():
         if not found[name].readable:
             host.require_root(f"to read {found[name].path}")
-        if devices.lookup(host.spec, name).erase and not fill.recall(host, found[name], size).size:
+        if not guard.objection(host, name) and not fill.recall(host, found[name], size).size:
             otherwise = "\nTo read it as it is, set `erase: false` or the parameter `fill: false`."
             guard.approve(host, name, "fill the drive", otherwise)
 

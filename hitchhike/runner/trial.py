@@ -52,7 +52,9 @@ class Attempt:
 
     def prepare(self) -> None:
         """Make the dataset that this trial shares with the rest of its block."""
-        self._steps("prepare", _PREPARE_SECONDS)
+        if self._workload.steps("prepare", self._cell, self._site()):
+            self._claim_named_drives()
+            self._steps("prepare", _PREPARE_SECONDS)
 
     def measure(self) -> dict[str, float | None]:
         """Return the trial's metrics, or raise CommandError or TrialError."""
@@ -71,6 +73,7 @@ class Attempt:
         if target.renews and target.volume:
             session.settings.release_drives()  # While the volume that has them is still there.
         target.renew()
+        self._claim_named_drives()
         session.settings.apply(needs, target.drives, target.volume)
         self.notes += target.notes + session.settings.notes
         patience = needs.deadline or max(3600, schedule.deadline(needs))
@@ -78,6 +81,13 @@ class Attempt:
             self._steps("before", patience)
             self._record_settings()
             return self._run()
+
+    def _claim_named_drives(self) -> None:
+        workload, cell, needs = self._workload, self._cell, self._needs
+        if needs.program:  # Asking for its folder may build it.
+            self._target.claim_named(workload.build_mentions(cell, needs))
+        folder, _ = self._placed([])
+        self._target.claim_named(workload.mentions(cell, needs, self._site()), folder)
 
     def _record_settings(self) -> None:
         drives = [*self._session.observed(self._target, self._needs)]

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -15,17 +15,24 @@ from pydantic import BaseModel
 
 from hitchhike.model.errors import HitchhikeError, InputError, TrialError
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
-from hitchhike.workloads import _common
+from hitchhike.model.units import GIB
+from hitchhike.workloads import _common, _mentions, _pass_through
 from hitchhike.workloads._types import devices
 
 _REQUIRED = ("Params", "needs", "command", "parse")
+_LINES = ("build", "setup", "run", "cleanup")
+_NOWHERE = "/nonexistent"
 
 
 class Workload:
     """A workload's module, with defaults for what it leaves out and the common parameters added."""
 
-    def __init__(self, module: Any, file: str | None = None) -> None:
+    def __init__(
+        self, module: Any, file: str | None = None, lines: dict[str, str] | None = None
+    ) -> None:
         self._module = module
+        self._lines = lines or {}
+        """A `command`'s lines of shell, by their keys."""
         self._file = file
         """A user's, whose exceptions are their mistakes and not ours."""
         self.params: type[BaseModel] = module.Params
@@ -80,6 +87,38 @@ class Workload:
             return []
         with self._blaming(TrialError):
             return [_words(line) for line in getattr(self._module, hook)(self._seen(cell), site)]
+
+    def mentions(self, cell: Cell, needs: Needs, site: Site | None = None) -> set[str]:
+        """Return the words by which a user's program may reach drives besides its storage.
+
+        Without a `site`, that is as far as is known before the storage is there.
+        """
+        if self._lines:
+            # What stands for these two is the runner's, and has passed the guard.
+            values = {name: cell[name] for name in cell if name not in ("device", "directory")}
+            values |= dict.fromkeys(("repeat", "seed"), site.seed if site else 1)
+            found = (_mentions.in_line(line, values) for line in self._lines.values())
+            return _mentions.words(values.values()).union(*found)
+        if self._file is None:
+            return _mentions.words(_pass_through.of(cell).values()) if self.option else set()
+        built = self.build_mentions(cell, needs)
+        if not needs.storage.writes:
+            return built
+        paths = (_NOWHERE,) * (len(needs.storage.devices) or 1)
+        site = site or Site(needs.tool or "", paths, needs.storage.size or GIB, False, 1)
+        lines = []
+        # A module may insist on a real site. Its trials are checked with theirs.
+        with suppress(HitchhikeError):
+            lines.append(self.command(cell, site))
+        for hook in ("prepare", "before", "after"):
+            with suppress(HitchhikeError):
+                lines += self.steps(hook, cell, site)
+        return built | (_mentions.words([*cell.values(), *lines]) - {*site.paths})
+
+    def build_mentions(self, cell: Cell, needs: Needs) -> set[str]:
+        """Return those of its build alone."""
+        line = self._lines.get("build") or (needs.program and needs.program.build)
+        return _mentions.in_line(line, cell) if line else set()
 
     def parse(self, cell: Cell, output: Output) -> Measurement:
         with self._blaming(TrialError):
@@ -137,7 +176,10 @@ def load(name: str, definition: dict[str, Any] | None = None) -> Workload:
     if definition and "module" in definition:
         return _from_file(definition["module"])
     module = importlib.import_module(f"{__package__}.{name}")
-    return Workload(module.Command(**definition) if definition else module)
+    if not definition:
+        return Workload(module)
+    lines = {key: definition[key] for key in _LINES if definition.get(key)}
+    return Workload(module.Command(**definition), lines=lines)
 
 
 def _from_file(file: str) -> Workload:

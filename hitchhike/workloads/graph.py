@@ -106,6 +106,7 @@ def needs(cell: Cell) -> Needs:
             filesystem=cell["filesystem"],
             # What the first drive holds of the graph and its transpose. Copies arrive there whole.
             size=2 * (4 * edges // (1 if uploads else drives) + 5 * vertices) or None,
+            writes=False,
             dataset=_name(cell) + (f"-x{cell['stripes']}" if cell["stripes"] else ""),
             uploads=uploads,
         ),

@@ -61,6 +61,7 @@ def needs(cell: Cell) -> Needs:
             directory=cell["directory"],
             filesystem=cell["filesystem"],
             size=_size(cell),
+            writes=False,
             dataset=_name(cell),
         ),
         tool="rocksdb",

@@ -10,10 +10,15 @@ import pytest
 
 import hitchhike
 from hitchhike.hosts import inventory as inventories
+from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.inventory import DeviceSpec
+from hitchhike.hosts.usage import usage
 from hitchhike.lab import qemu
 from hitchhike.model.errors import RefusedError
-from hitchhike.operations.run import run
+from hitchhike.operations.detached import follow
+from hitchhike.operations.detached.start import start
+from hitchhike.operations.run import prepared, run
+from hitchhike.results import rundir
 from hitchhike.runner import fill
 
 WRITE = "params: {rw: randwrite, ios: 64, depth: 4}"
@@ -162,3 +167,50 @@ def test_devices_lists_drives_and_adds_the_unused_ones(cli, inventory):
     written = path.read_text()
     assert "mounted on /" in cli("devices", "-i", path, "--write").stdout
     assert written.startswith("# Mine.") and path.read_text() == written
+
+
+@pytest.fixture
+def only_ssd0(experiment, inventory, lab_variables, tmp_path):
+    """Prepares a run for which the lab's ssd1 is kept."""
+    drives = lab_variables["hitchhike_devices"]
+
+    def begin(text, workload="command", **variables):
+        kept = drives | {"ssd1": drives["ssd1"] | {"erase": False}}
+        hosts = inventory(hitchhike_devices=kept, **variables)
+        return prepared(experiment(text, workload), inventory=hosts, out=tmp_path / "out")
+
+    return begin
+
+
+def test_a_character_device_stands_for_its_drive(guest):
+    ssd0, ssd1 = guest.resolve("ssd0"), guest.resolve("ssd1")
+    controller = ssd1.path.rpartition("n")[0]
+    for node in (ssd1.generic, controller):
+        assert [named.device for named in Guard().named(guest, [node])] == ["ssd1"]
+    holder = guest.run(f"exec 3<>{ssd1.generic}; sleep 600 >&- 2>&- & echo $!").stdout.strip()
+    try:
+        assert f"character device of {ssd1.path} is open" in usage(guest, ssd1).uses[0]
+        assert not usage(guest, ssd0).uses
+    finally:
+        guest.run(["kill", holder])
+
+
+def test_a_kept_drive_is_not_lent_to_spdk_or_reached_by_its_character_device(guest, only_ssd0):
+    spdk = {"hitchhike_spdk_fio": "/bin/true", "hitchhike_spdk_plugin": "/bin/true"}
+    for text, workload in (
+        ("params: {engine: spdk, device: ssd1}", "fio"),
+        (f"command: {{run: 'true --disk={guest.resolve('ssd1').generic}'}}", "command"),
+    ):
+        with pytest.raises(RefusedError, match="erase: true"), only_ssd0(text, workload, **spdk):
+            pass
+
+
+def test_a_detached_run_checks_each_trial_on_the_host(experiment, inventory, guest, loop, tmp_path):
+    hosts = inventory(hitchhike_devices={"ssd0": {"id": loop, "erase": True}})
+    text = f"repeat: 2\ncommand: {{run: 'mkfs.ext4 -qF {loop} && mount {loop} /mnt'}}"
+    out, _ = start(experiment(text, "command"), inventory=hosts, out=tmp_path / "out")
+    ended = 'grep -qE \'"phase": "(finished|failed)\' ~/.local/state/hitchhike/*/state.json'
+    guest.run(f"until {ended}; do sleep 1; done", timeout=600)
+    follow.fetch(out)
+    first, second = rundir.read(out).records
+    assert first.status == "ok" and "mounted on /mnt" in second.reason

@@ -23,6 +23,34 @@ iommu_type() {
 	echo "iommu_type=${value:-none}"
 }
 
+# Fails if the link $1, or one that it leads through, is udev's name for a drive with
+# several namespaces. udev gives that name to whichever of them it saw last.
+check_links() {
+	attribute "$disk/nsid" || return 0
+	nsid=$value
+	attribute "$disk/device/serial" || return 0
+	serial=$value several=
+	for other in /sys/block/*; do
+		attribute "$other/nsid" || continue
+		[ "$value" != "$nsid" ] || continue
+		attribute "$other/device/serial" && [ "$value" = "$serial" ] && several=1
+	done
+	link=$1
+	while [ -n "$several" ] && [ -L "$link" ]; do
+		name=${link##*/}
+		case ${name%-part[0-9]*} in
+		nvme-eui.* | nvme-uuid.* | nvme-nvme.*) ;;
+		nvme-*"${serial##*[!A-Za-z0-9_.-]}_$nsid") ;;
+		nvme-*) fail "$name may mean any of the drive's namespaces" ;;
+		esac
+		next=$(readlink "$link")
+		case $next in
+		/*) link=$next ;;
+		*) link=${link%/*}/$next ;;
+		esac
+	done
+}
+
 case $1 in
 /*) path=$1 ;;
 *) path=/dev/disk/by-id/$1 ;;
@@ -34,7 +62,7 @@ if [ ! -e "$path" ]; then
 		attribute "$disk/hidden" && [ "$value" = 1 ] && continue
 		attribute "$disk/device/serial" || attribute "$disk/serial"
 		[ "$value" = "$1" ] || continue
-		[ -z "$path" ] || fail "several drives have the serial number $1"
+		[ -z "$path" ] || fail "several drives or namespaces have the serial number $1"
 		path=/dev/${disk##*/}
 	done
 	[ -n "$path" ] || fail "there is no drive $1"
@@ -45,11 +73,14 @@ fi
 number=$(stat -Lc '%t %T' "$path")
 node=/sys/dev/block/$((0x${number% *})):$((0x${number#* }))
 
-[ ! -L "$path" ] || path=$(readlink -f "$path")
-echo "path=$path"
-cd -P "$node" || exit
+cd -P "$node" 2>/dev/null || fail "the kernel has no drive behind $1"
 node=$PWD
 [ -e "$node/partition" ] && disk=${node%/*} || disk=$node
+if [ -L "$path" ]; then
+	check_links "$path"
+	path=$(readlink -f "$path")
+fi
+echo "path=$path"
 echo "node=$node"
 echo "queue=$disk/queue"
 [ -r "$path" ] && echo readable=1
@@ -60,6 +91,9 @@ for name in queue/logical_block_size queue/scheduler queue/io_poll queue/nomerge
 	queue/write_cache device/model device/serial device/firmware_rev ./serial ./wwid ./nsid \
 	loop/backing_file; do
 	attribute "$disk/$name" && echo "${name#*/}=$value"
+done
+for name in device/wwid dm/uuid md/uuid; do
+	attribute "$disk/$name" 2>/dev/null && echo "unique=$value"
 done
 
 iommu_type "$disk"

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hitchhike.hosts.guard import Guard
+from hitchhike.hosts.guard import Guard, Terms
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
 from hitchhike.model import progress
@@ -45,6 +45,8 @@ class Agent(Machine):
         self._spec = replace(HostSpec(**order.host), devices=devices, local=True)
         self._runs = [folder / "runs" / str(number) for number in range(len(order.runs))]
         self._kernels: dict[str, dict[str, Any]] = {}
+        terms = replace(Terms(**order.terms), written=self._state.written)
+        self._guard = Guard(terms=terms, on_change=lambda: self._state.save(folder))
         super().__init__(self._spec.name)
 
     def carry_on(self) -> None:
@@ -140,11 +142,10 @@ class Agent(Machine):
         }
         job = Job(stored.plan, Staged(**details["staged"]))
         owner = Owner(self._order.owner, command="", resumed=True)
-        guard = Guard(approved=self._order.approved)
         provenance = stored.provenance(self.name)
         with (
             Writer(stored.path) as writer,
-            closing(HostRun(self, job, guard, owner, provenance)) as run,
+            closing(HostRun(self, job, self._guard, owner, provenance)) as run,
         ):
             run.inspect(set())
             run.equip()

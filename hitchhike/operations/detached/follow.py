@@ -14,7 +14,7 @@ from typing import Any
 
 from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.host import Host, connect
-from hitchhike.model import progress
+from hitchhike.model import files, progress
 from hitchhike.model.errors import CommandError, HostError, InputError
 from hitchhike.model.trial import Record
 from hitchhike.operations.detached.order import RECEIPT, State, removal
@@ -220,7 +220,7 @@ def _clear(top: Path, remote: _Remote) -> None:
     receipt = _receipt(top)
     del receipt["hosts"][remote.host.name]
     if receipt["hosts"]:
-        (top / RECEIPT).write_text(json.dumps(receipt, indent=2))
+        files.write(top / RECEIPT, json.dumps(receipt, indent=2))
     else:
         (top / RECEIPT).unlink()
     host, remove = remote.host, ["rm", "-rf", "--one-file-system", remote.folder]

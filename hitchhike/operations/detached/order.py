@@ -1,10 +1,11 @@
 """What the controller and a host's agent leave each other, as JSON files."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+from hitchhike.model import files
 
 UNIT = "hitchhike-run.service"
 RECEIPT = "detached.json"
@@ -27,7 +28,8 @@ class Order:
     owner: str
     host: dict[str, Any]
     """The name, prefix, devices and variables of its HostSpec."""
-    approved: dict[str, list[str]]
+    terms: dict[str, Any]
+    """The guard's."""
     runs: list[dict[str, Any]]
     """For each folder of runs/: what is `staged`, and the `kernels` by name, built or failed."""
     began_on: str
@@ -52,15 +54,12 @@ class State:
     """The kernels that are not to be booted again."""
     starts: list[int] = field(default_factory=list)
     """The trials on record at each of the last starts."""
+    written: list[str] = field(default_factory=list)
+    """The identities of the drives that the guard has let us take over."""
 
     @property
     def over(self) -> bool:
         return self.phase not in ("starting", "running")
 
     def save(self, folder: Path) -> None:
-        partial = folder / "state.partial"
-        with partial.open("w") as file:
-            json.dump(asdict(self), file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(folder / "state.json")
+        files.write(folder / "state.json", json.dumps(asdict(self)))

@@ -12,9 +12,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hitchhike.hosts.guard import Terms
 from hitchhike.hosts.host import DETACHED, Host, connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.model import progress
+from hitchhike.model import files, progress
 from hitchhike.model.errors import HostError, InputError, RefusedError
 from hitchhike.operations.detached import bundle
 from hitchhike.operations.detached.order import RECEIPT, UNIT, Order, State
@@ -31,7 +32,7 @@ class _Share:
 
     spec: HostSpec | None = None
     began_on: str = ""
-    approved: dict[str, list[str]] = field(default_factory=dict)
+    terms: Terms = field(default_factory=Terms)
     paths: list[Path] = field(default_factory=list)
     runs: list[dict[str, Any]] = field(default_factory=list)
 
@@ -69,9 +70,9 @@ def _prepare(
         for run in ready.hosts:
             share = shares[run.name]
             share.spec, share.began_on = run.host.spec, run.began_on
-            share.approved |= run.guard.approved
             share.paths.append(ready.writer.path)
             share.runs.append({"staged": asdict(run.stage()), "kernels": run.kernels()})
+            share.terms.add(run.guard.terms)
             share.runs[-1]["uploads"] = _uploads(ready.job, run)
         return ready.writer.path, ready.lost
 
@@ -100,7 +101,7 @@ def _hand_over(
                 runs = [str(path.relative_to(top)) for path in share.paths]
                 # First, so that a run which has begun can always be found.
                 receipt["hosts"][name] = {"folder": folder, "runs": runs}
-                (top / RECEIPT).write_text(json.dumps(receipt, indent=2))
+                files.write(top / RECEIPT, json.dumps(receipt, indent=2))
                 _launch(host, folder, share, f"{top.resolve()}, detached", budget, service=service)
         except (HostError, RefusedError) as error:
             progress.say(f"Error: {error}")
@@ -136,7 +137,7 @@ def _launch(
     order = Order(
         owner=owner,
         host={"name": spec.name, "prefix": spec.prefix, "devices": devices, "variables": known},
-        approved=share.approved,
+        terms=asdict(share.terms),
         runs=share.runs,
         began_on=share.began_on,
         until=budget and int(host.run(["date", "+%s"]).stdout) + budget,
@@ -172,7 +173,7 @@ def _archive(host: Host, order: Order, runs: list[Path], python: dict[str, Path]
         for name, path in python.items():
             tar.add(path, f"python/{name}")
         add("order.json", json.dumps(asdict(order)))
-        add("state.json", json.dumps(asdict(State())))
+        add("state.json", json.dumps(asdict(State(written=order.terms["written"]))))
         own = rundir.host_folder(host.name)
         for number, path in enumerate(runs):
             run, there = rundir.read(path), f"runs/{number}"

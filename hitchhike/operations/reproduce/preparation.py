@@ -1,6 +1,5 @@
 """The first half of a reproduction: its directory, its experiment files and their order."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from hitchhike.experiment import plan as planner
 from hitchhike.experiment import schema
+from hitchhike.model import files
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.trial import Needs
 from hitchhike.model.units import format_capacity
@@ -117,7 +117,9 @@ def prepare(
         if not dry_run:
             out.mkdir(parents=True, exist_ok=True)
             plan.manifest.save(out)
-            shutil.copytree(staging, out / _FILES, dirs_exist_ok=True)
+            (out / _FILES).mkdir(exist_ok=True)
+            for file in Path(staging).iterdir():
+                files.write(out / _FILES / file.name, file.read_bytes())
     return Prepared(out, plan.manifest, plan.steps, hosts, found.names, lost, list(plan.skips))
 
 
@@ -194,7 +196,7 @@ class _Plan:
         self._note(*scaling.fit(document, self._testbed, graphs))
         file = self._staging / f"{stem}.yaml"
         while True:
-            file.write_text(scaling.text(document, name), encoding="utf-8")
+            files.write(file, scaling.text(document, name))
             job = _job(file, counted)
             if not (misfit := self._misfit(job)):
                 return job

@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hitchhike.hosts import devices, guard
 from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.guard import Confirm, Guard
 from hitchhike.hosts.host import Host, connect
+from hitchhike.hosts.usage import usage
 from hitchhike.lab import images, qemu, vm
 from hitchhike.model import progress
 from hitchhike.model.errors import HostError, InputError, RefusedError
@@ -71,14 +71,16 @@ class Testbed:
     def approve(self, needs: Collection[Needs], confirm: Confirm | None) -> None:
         """Have every refusal and every question come now, and not hours into the run."""
         for host in self.connected:
-            survey.approve(host, Guard(confirm), needs, survey.drives(host, needs))
+            survey.approve(
+                host, _guard(host, self.connected, confirm), needs, survey.drives(host, needs)
+            )
 
     def overwritten(self, written: Collection[str], filled: Collection[str]) -> list[str]:
         """Describe each drive whose contents would be lost."""
         found = []
         for host in self.connected:
             for name in dict.fromkeys([*written, *filled]):
-                if name in written or devices.lookup(host.spec, name).erase:
+                if name in written or not _guard(host, self.connected).objection(host, name):
                     drive = host.resolve(name)
                     details = (drive.path, drive.model, drive.serial, format_capacity(drive.size))
                     found.append(f"{host.name}: {name} ({', '.join(filter(None, details))})")
@@ -147,7 +149,7 @@ def _choose(hosts: list[Host], notes: list[str]) -> list[str]:
         )
     chosen: dict[str | None, str] = {}
     for name in common:
-        if reason := next(filter(None, (_unusable(host, name) for host in hosts)), None):
+        if reason := next(filter(None, (_unusable(host, name, hosts) for host in hosts)), None):
             notes.append(f"{name} was not used: {reason}.")
         else:
             chosen.setdefault(hosts[0].resolve(name).model, name)
@@ -157,11 +159,17 @@ def _choose(hosts: list[Host], notes: list[str]) -> list[str]:
     return list(chosen.values())[:_MOST_DRIVES] or common[:1]
 
 
-def _unusable(host: Host, name: str) -> str | None:
-    if not devices.lookup(host.spec, name).erase:
-        return "it lacks `erase: true`"
+def _guard(host: Host, hosts: list[Host], confirm: Confirm | None = None) -> Guard:
+    guard = Guard(confirm)
+    guard.heed(host, hosts, ())
+    return guard
+
+
+def _unusable(host: Host, name: str, hosts: list[Host]) -> str | None:
     try:
-        uses = guard.usage(host, host.resolve(name)).uses
+        if objection := _guard(host, hosts).objection(host, name):
+            return objection
+        uses = usage(host, host.resolve(name)).uses
     except InputError:
         return f"{host.name} does not have it"
     return f"it is in use on {host.name}" if uses else None
