@@ -1,112 +1,192 @@
-"""Adding drives to a host's variables, with the user's comments and layout kept."""
+"""Adding drives to a host's variables. Every other value stays, and so does the file's form."""
 
-import io
+import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.scalarstring import SingleQuotedScalarString
+from ruamel.yaml.nodes import Node
 
-from hitchhike.hosts import inventory as inventories
+from hitchhike.hosts import ansible, splicing
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
-from hitchhike.model import progress, text
+from hitchhike.hosts.splicing import Document, can_grow, entry
+from hitchhike.model import files, progress, text
 from hitchhike.model.errors import InputError
 
 _KEY = "hitchhike_devices"
+_VAULT = b"$ANSIBLE_VAULT;"
+
+Json = dict[str, Any]
+
+
+class _CannotError(Exception):
+    """Says why the user has to add the drives."""
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    inventory: Path
+    stored: bytes | None
+    """None if there is no such file yet."""
+    text: str
+    encoding: str
+
+    @classmethod
+    def read(cls, path: Path, inventory: Path) -> "_File":
+        stored = path.read_bytes() if path.exists() else None
+        raw = stored or b""
+        if raw.startswith(_VAULT):
+            raw = bytes.fromhex(ansible.ask(inventory, "decrypted", vault=raw.decode()))
+        # Unlike text.decode, these keep a byte order mark and the ends of lines.
+        meant = text.decode(raw, str(path)).split()
+        for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+            whole = raw.decode(encoding, "replace")
+            if whole.removeprefix("\ufeff").split() == meant:
+                break
+        return cls(path, inventory, stored, whole, encoding)
+
+    def document(self) -> Document | None:
+        try:
+            return Document(self.text)
+        except YAMLError:
+            return None
+
+    def encoded(self, edited: str) -> bytes:
+        raw = edited.encode(self.encoding)
+        if self.stored and self.stored.startswith(_VAULT):
+            like = self.stored.decode()
+            return str(
+                ansible.ask(self.inventory, "encrypted", contents=raw.hex(), like=like)
+            ).encode()
+        return raw
 
 
 def add_devices(inventory: Path, spec: HostSpec, added: dict[str, DeviceSpec]) -> None:
-    """Write where Ansible will look: in the host's own entry if it has one, else in host_vars."""
-    file, document, variables = _home(inventory, spec.name)
-    # A copy, as other hosts may share the mapping through a group or an alias.
-    entries = variables.get(_KEY)
-    if not isinstance(entries, CommentedMap) or entries.anchor.value:
-        entries = CommentedMap({name: _entry(device) for name, device in spec.devices.items()})
-    entries.update({name: _entry(device) for name, device in added.items()})
-    variables[_KEY] = entries
-    written = io.StringIO()
-    _yaml().dump(document, written)
-    original = file.read_bytes() if file.exists() else None
-    others = {host.name: host.devices for host in inventories.load(inventory)}
-    _replace(file, written.getvalue().encode())
+    """Write where Ansible will look: beside the host's drives, or else beside its variables."""
+    new = {name: asdict(device) for name, device in added.items()}
     try:
-        now = {host.name: host.devices for host in inventories.load(inventory)}
-    except InputError:
-        now = {}
-    if now != others | {spec.name: spec.devices | added}:
-        _replace(file, original)
+        path = _add(inventory, spec.name, new)
+    except (_CannotError, OSError) as error:
+        lines = (f"  {name}: {json.dumps(device)}" for name, device in new.items())
         raise InputError(
-            f"adding to {file} would not have the right effect, so it is as it was",
-            f"Add the drives to the host's {_KEY} by hand.",
+            f"the drives were not added: {error}",
+            "\n".join([f"Add these to its {_KEY} by hand:", *lines]),
             place=spec.name,
-        )
-    progress.say(f"Added {', '.join(added)} of {spec.name} to {file}, with `erase: false`.")
+        ) from None
+    progress.say(f"Added {', '.join(added)} of {spec.name} to {path}, with `erase: false`.")
 
 
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    yaml.width = 4096
-    return yaml
-
-
-def _entry(device: DeviceSpec) -> CommentedMap:
-    entry = CommentedMap(id=SingleQuotedScalarString(device.id), erase=device.erase)
-    entry.fa.set_flow_style()
-    return entry
-
-
-def _load(file: Path) -> Any:
+def _add(inventory: Path, host: str, new: Json) -> Path:
+    if any("{" in device["id"] for device in new.values()):
+        raise _CannotError("Ansible would take an id for a template, unless it is marked !unsafe")
+    sources = ansible.ask(inventory, "sources")
+    expected = {name: source["variables"] for name, source in sources.items()}
+    old = expected[host].get(_KEY) or {}
+    if not isinstance(old, dict):
+        raise _CannotError(f"{_KEY} is a template")
+    expected[host][_KEY] = old | new
+    file, edited = _edit(inventory, host, sources[host], old, new)
+    path, contents = file.path.resolve(), file.encoded(edited)
+    made = [folder for folder in path.parents if not folder.exists()]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _replace(path, file.stored, contents)
+    found = None
     try:
-        return _yaml().load(text.decode(file.read_bytes(), str(file)))
-    except (YAMLError, OSError):
-        return None
+        with suppress(InputError):
+            found = {name: s["variables"] for name, s in ansible.ask(inventory, "sources").items()}
+    finally:
+        if found != expected and file.stored is None:
+            path.unlink()
+            for folder in made:
+                folder.rmdir()
+        elif found != expected and file.stored is not None:
+            _replace(path, contents, file.stored)
+    if found != expected:
+        raise _CannotError(f"in {file.path} they would not have the right effect")
+    if old and edited.count(_KEY) > file.text.count(_KEY):
+        progress.say(f"Copied {', '.join(old)} to {file.path}. For {host}, only that copy counts.")
+    return file.path
 
 
-def _home(inventory: Path, host: str) -> tuple[Path, Any, Any]:
-    """Return a file, its document, and the mapping in it that holds the host's variables."""
-    folder = (inventory if inventory.is_dir() else inventory.parent) / "host_vars"
-    own = [folder / f"{host}{suffix}" for suffix in ("", ".yml", ".yaml")]
-    own = [file for file in (*own, *sorted(own[0].glob("*"))) if file.is_file()]
+def _edit(inventory: Path, host: str, source: Json, old: Json, new: Json) -> tuple[_File, str]:
+    """Return the file to change, and its new text."""
+    # A file that Ansible reads later has the last word.
+    paths = dict.fromkeys(Path(path) for found in source["host_vars"] for path in found)
+    own = [_File.read(path, inventory) for path in reversed(paths)]
     for file in own:
-        if isinstance(document := _load(file), dict) and _KEY in document:
-            return file, document, document
-    if inventory.suffix.lower() in (".yml", ".yaml"):
-        document = _load(inventory)
-        tables = [table for table in _host_tables(document) if host in table]
-        for table in sorted(tables, key=lambda table: _KEY not in (table[host] or ())):
-            table[host] = table[host] or CommentedMap()
-            return inventory, document, table[host]
+        if (document := file.document()) and document.root and (has := entry(document.root, _KEY)):
+            if not can_grow(has[1]):
+                raise _CannotError(f"{_KEY} is shared through an anchor in {file.path}")
+            return file, document.added_under(document.root, _KEY, new)
+
+    listed = _File.read(Path(source["inventory"]), inventory)
+    document = listed.document()
+    if document and (edited := _in_inventory(document, host, old, new)):
+        return listed, edited
+
+    for file in own:
+        # In a folder, the user's other files are left alone.
+        is_ours = file.path.parent.name == "host_vars" or file.path.name == "hitchhike.yaml"
+        if is_ours and (document := file.document()) and can_grow(document.root):
+            added = {_KEY: _copy(old) | new}
+            if file.path.suffix == ".json" and not file.text.strip():
+                return file, f"{json.dumps(added)}\n"
+            return file, document.added_to_root(added)
+
     if re.search(r"[/\0]|^\.+$", host):
-        raise InputError("no file can have this host's name", "Add the drives by hand.", place=host)
-    file = folder / host / "hitchhike.yaml" if (folder / host).is_dir() else folder / f"{host}.yaml"
-    file = next((old for old in own if old.parent == folder), file)
-    document = _load(file)
-    if file.exists() and file.stat().st_size and not isinstance(document, dict):
-        raise InputError("this is not plain YAML", "Add the drives by hand.", place=str(file))
-    document = document or CommentedMap()
-    return file, document, document
+        raise _CannotError("no file can have this host's name")
+    folder = (inventory if inventory.is_dir() else inventory.parent) / "host_vars"
+    path = folder / host / "hitchhike.yaml" if (folder / host).is_dir() else folder / f"{host}.yaml"
+    if os.path.lexists(path):
+        raise _CannotError(f"{path} is in the way")
+    return _File.read(path, inventory), Document("").added_to_root({_KEY: _copy(old) | new})
 
 
-def _host_tables(groups: object) -> Iterator[dict[str, Any]]:
-    for group in groups.values() if isinstance(groups, dict) else ():
-        if isinstance(group, dict):
-            if isinstance(group.get("hosts"), dict):
-                yield group["hosts"]
-            yield from _host_tables(group.get("children"))
+def _in_inventory(document: Document, host: str, old: Json, new: Json) -> str | None:
+    """Return a YAML inventory with the drives in the host's entry, if it has one to itself."""
+    entries = [(table, own[1]) for table in _tables(document.root) if (own := entry(table, host))]
+    for _, variables in reversed(entries):
+        if devices := entry(variables, _KEY):
+            is_own = can_grow(variables) and can_grow(devices[1])
+            return document.added_under(variables, _KEY, new) if is_own else None
+    for table, variables in entries:
+        if can_grow(variables):
+            return document.added_under(table, host, {_KEY: _copy(old) | new})
+    return None
 
 
-def _replace(file: Path, contents: bytes | None) -> None:
-    if contents is None:
-        file.unlink()
-        return
-    file = file.resolve()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.partial")
-    partial.touch(file.stat().st_mode & 0o777 if file.exists() else 0o666)
-    partial.write_bytes(contents)
-    partial.replace(file)
+def _tables(groups: Node | None) -> Iterator[Node]:
+    """Yield the `hosts` of these groups and of those below them."""
+    for _, group in splicing.entries(groups):
+        if hosts := entry(group, "hosts"):
+            yield hosts[1]
+        if children := entry(group, "children"):
+            yield from _tables(children[1])
+
+
+def _copy(inherited: Json) -> Json:
+    """Return drives from elsewhere, which the host's own list will hide."""
+    if "__ansible_" in json.dumps(inherited):
+        raise _CannotError("its other drives are marked !vault or !unsafe, and cannot be copied")
+    return inherited
+
+
+def _replace(path: Path, old: bytes | None, new: bytes) -> None:
+    if old is not None and path.stat().st_nlink > 1:
+        raise _CannotError(f"{path} has a hard link, which would keep the old text")
+    if old is not None and not os.access(path, os.W_OK):
+        raise _CannotError(f"{path} is read-only")
+    with files.writing(path, replace=old is not None) as file:
+        if old is not None:
+            before, after = path.stat(), os.fstat(file.fileno())
+            if (before.st_uid, before.st_gid) != (after.st_uid, after.st_gid):
+                raise _CannotError(f"{path} would change its owner")
+            if path.read_bytes() != old:
+                raise _CannotError(f"{path} has just been changed")
+        file.write(new)

@@ -1,8 +1,8 @@
-"""Inventories. Ansible itself reads them, so that both tools see the same hosts."""
+"""Inventories. Ansible itself resolves them, so that both tools reach the same hosts."""
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -13,6 +13,7 @@ from hitchhike.model import paths
 from hitchhike.model.errors import InputError, suggest
 
 DEFAULT_PREFIX = "/opt/hitchhike"
+_CONNECTIONS = ("local", "ssh", "smart", "paramiko", "paramiko_ssh")
 _VARIABLES = (
     "hitchhike_devices",
     "hitchhike_prefix",
@@ -32,15 +33,19 @@ class HostSpec:
     name: str
     local: bool = False
     address: str = ""
-    ssh_options: tuple[str, ...] = ()
+    ssh_options: tuple[str, ...] = field(default=(), repr=False)
     """Arguments for `ssh`, which has the last word on user, port, key and proxy."""
     prefix: str = DEFAULT_PREFIX
     devices: dict[str, DeviceSpec] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    """All that Ansible has for it."""
+    """The values of its `hitchhike_*` and connection variables, less the passwords."""
     become_password: str | None = field(default=None, repr=False)
     profiler: Path | None = None
     """Of a lab VM that QEMU profiles: the folder, on the controller, that gets the counts."""
+    ssh_program: str = "ssh"
+    login_password: str | None = field(default=None, repr=False)
+    own_become_password: bool = False
+    """Whether Ansible finds `become_password` by itself. If not, the user has typed it."""
 
 
 LOCALHOST = HostSpec("localhost", local=True)
@@ -51,74 +56,73 @@ def load(
 ) -> list[HostSpec]:
     if not path.exists():
         raise InputError("no such inventory", "Name an Ansible inventory.", place=str(path))
-    listing = ansible.listing(path, limit)
-    variables = listing.pop("_meta", {}).get("hostvars", {})
-    names = dict.fromkeys(name for group in listing.values() for name in group.get("hosts", ()))
-    if not names:
+    hosts = ansible.ask(path, "hosts", limit, role_defaults=list(map(str, _role_defaults())))
+    if not hosts:
         raise InputError(
             f"no host matches '{limit}'" if limit else "it lists no host",
             f"See what Ansible makes of it: ansible-inventory -i {shlex.quote(str(path))} --graph",
             place=str(path),
         )
-    defaults = ansible.connection_defaults()
-    if become_password is not None:
-        defaults["ansible_become_pass"] = become_password
-    return [
-        from_variables(name, variables.get(name, {}), f"{path}: {name}", defaults) for name in names
-    ]
+    return [_host(name, found, become_password, f"{path}: {name}") for name, found in hosts.items()]
+
+
+def from_variables(name: str, variables: dict[str, Any]) -> HostSpec:
+    """Return the host of an entry that we wrote, as for a VM. Users' go through `load`."""
+    options = []
+    for flag, key in (
+        ("-p", "ansible_port"),
+        ("-l", "ansible_user"),
+        ("-i", "ansible_ssh_private_key_file"),
+    ):
+        options += [flag, str(variables[key])] if key in variables else []
+    return replace(
+        _with_our_variables(name, variables, name),
+        local=variables.get("ansible_connection") == "local",
+        address=variables.get("ansible_host", name),
+        ssh_options=(*options, *shlex.split(variables.get("ansible_ssh_common_args", ""))),
+    )
+
+
+def _host(name: str, found: dict[str, Any], typed_password: str | None, place: str) -> HostSpec:
+    if (connection := found["connection"]) not in _CONNECTIONS:
+        raise InputError(f"cannot connect by '{connection}'", "Use ssh or local.", place=place)
+    # As in Ansible, a typed password gives way to a variable, but not to the configuration.
+    typed = typed_password is not None and not found["become_password_is_variable"]
+    password = typed_password if typed else found["become_password"]
+    program, *options = found.get("command", ["ssh"])
+    return replace(
+        _with_our_variables(name, found["variables"], place),
+        local=connection == "local",
+        address=found.get("address", name),
+        ssh_program=program,
+        ssh_options=tuple(options),
+        login_password=found.get("login_password"),
+        become_password=None if password in (None, "") else str(password),
+        own_become_password=password is not None and not typed,
+    )
+
+
+def _with_our_variables(name: str, variables: dict[str, Any], place: str) -> HostSpec:
+    for key in variables:
+        if key.lower().startswith("hitchhike") and key not in (known := _known_variables()):
+            raise InputError(f"unknown variable '{key}'", suggest(key, known), place=place)
+    return HostSpec(
+        name=name,
+        prefix=str(variables.get("hitchhike_prefix") or DEFAULT_PREFIX),
+        devices=_devices(variables.get("hitchhike_devices") or {}, place),
+        variables=variables,
+    )
+
+
+def _role_defaults() -> list[Path]:
+    return sorted(paths.data("ansible").glob("roles/*/defaults/main.y*ml"))
 
 
 @cache
 def _known_variables() -> list[str]:
     """Return our own, and those that the roles have defaults for."""
-    defaults = paths.data("ansible").glob("roles/*/defaults/main.y*ml")
-    names = (re.findall(r"\bhitchhike_\w+", file.read_text()) for file in defaults)
+    names = (re.findall(r"\bhitchhike_\w+", file.read_text()) for file in _role_defaults())
     return sorted({*_VARIABLES, *chain(*names)})
-
-
-def from_variables(
-    name: str, variables: dict[str, Any], place: str = "", defaults: dict[str, str] | None = None
-) -> HostSpec:
-    """Return the host that these Ansible variables describe."""
-
-    def get(*keys: str) -> str:
-        given = (source.get(key) for source in (variables, defaults or {}) for key in keys)
-        value = next((str(value) for value in given if value not in (None, "")), "")
-        if "{{" in value and "pass" not in keys[0]:
-            raise InputError(f"{keys[0]} is a template", "Write its value out.", place=place)
-        return value
-
-    for key in variables:
-        if key.lower().startswith("hitchhike") and key not in (known := _known_variables()):
-            raise InputError(f"unknown variable '{key}'", suggest(key, known), place=place)
-    connection = get("ansible_connection").rpartition(".")[2] or "ssh"
-    if connection not in ("local", "ssh", "smart", "paramiko", "paramiko_ssh"):
-        raise InputError(f"cannot connect by '{connection}'", "Use ssh or local.", place=place)
-    options = []
-    for flag, value in (
-        ("-p", get("ansible_port", "ansible_ssh_port")),
-        ("-l", get("ansible_user", "ansible_ssh_user")),
-        ("-i", get("ansible_ssh_private_key_file", "ansible_private_key_file")),
-    ):
-        options += [flag, value] if value else []
-    checking = get("ansible_ssh_host_key_checking", "ansible_host_key_checking")
-    if checking.lower() in ("false", "no", "off", "0"):
-        options.append("-oStrictHostKeyChecking=no")
-    try:
-        for key in ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"):
-            options += shlex.split(get(key))
-    except ValueError as error:
-        raise InputError(f"{key}: {error}", "Check its quotes.", place=place) from None
-    return HostSpec(
-        name=name,
-        local=connection == "local",
-        address=get("ansible_host", "ansible_ssh_host") or name,
-        ssh_options=tuple(options),
-        prefix=get("hitchhike_prefix") or DEFAULT_PREFIX,
-        devices=_devices(variables.get("hitchhike_devices") or {}, place),
-        variables=variables,
-        become_password=get("ansible_become_password", "ansible_become_pass") or None,
-    )
 
 
 def _devices(entries: object, place: str) -> dict[str, DeviceSpec]:

@@ -1,198 +1,202 @@
-"""The fabric transport. OpenSSH resolves the settings: fabric misreads much of ssh_config."""
+"""The fabric transport. OpenSSH makes, verifies and authenticates the connection beneath it.
 
-import logging
-import select
-import shlex
-import socket
+One `ssh` holds the connection, and each session is another that asks it through a control socket.
+"""
+
+import os
+import re
+import shutil
 import subprocess
-import threading
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
 from pathlib import Path
 
 import fabric
-import paramiko
-from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.hosts.transport import Channel
-from hitchhike.model.errors import HostError, InputError, RefusedError
+from hitchhike.hosts.tether import Tether
+from hitchhike.hosts.transport import Channel, Process
+from hitchhike.model.errors import HitchhikeError, HostError, InputError, RefusedError
 
-_CONNECT_SECONDS = 60
 KEEPALIVE_SECONDS = 15
 SILENT_SECONDS = 120
 """How long a host may leave a question unanswered before it counts as lost."""
-_LOST = (paramiko.SSHException, EOFError, OSError)
+_LOGIN_SECONDS = 180
+_ASKPASS = Path(__file__).with_name("scripts") / "askpass.sh"
+_BAD_SETTING = re.compile(
+    r"(?m)^(command-line|usage:|Bad (?!packet)|Can't open user config|.* bad configuration options"
+    r"|.* contains invalid characters)"
+)
 
-Settings = dict[str, list[str]]
 
-# paramiko logs a traceback for each error that it also raises.
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
+def command(spec: HostSpec, *flags: str) -> list[str]:
+    """Return the OpenSSH command that logs in to a host. An -o among `flags` beats the user's."""
+    return [spec.ssh_program, *flags, *spec.ssh_options, "--", spec.address]
 
 
 class SshTransport:
     def __init__(self, spec: HostSpec) -> None:
-        self._name = spec.name
-        retry = f"Check that this works without a prompt: {shlex.join(command(spec))} true"
-        self._connection = _connection(spec, _resolve(spec))
-        try:
-            self._connection.open()
-        except paramiko.BadHostKeyException:
-            raise HostError(
-                "its host key is not the one in known_hosts", retry, place=spec.name
-            ) from None
-        except (*_LOST, ValueError) as error:
-            self._connection.close()
-            raise HostError(f"cannot connect: {error}", retry, place=spec.name) from None
-        if isinstance(sock := self._connection.transport.sock, socket.socket):
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._closed = threading.Event()
-        threading.Thread(target=self._keep_alive, daemon=True).start()
+        self._connection = Connection(spec)
+        self._connection.open()
 
     def open(self, line: str) -> Channel:
-        with _as_host_error(self._name):
-            channel = self._connection.transport.open_session(timeout=SILENT_SECONDS)
-            channel.exec_command(line)
-        return _Session(channel, self._name)
+        session = self._connection.create_session()
+        session.exec_command(line)
+        return session
 
     def close(self) -> None:
-        self._closed.set()
-        with suppress(*_LOST):
-            self._connection.close()
-
-    def _keep_alive(self) -> None:
-        """Close a connection that stops answering. paramiko's own keepalive asks for no answer."""
-        carrier = self._connection.transport
-        while not self._closed.wait(KEEPALIVE_SECONDS):
-            alarm = threading.Timer(SILENT_SECONDS, self.close)
-            alarm.daemon = True
-            alarm.start()
-            with suppress(*_LOST):
-                carrier.global_request("keepalive@openssh.com")
-            alarm.cancel()
+        self._connection.close()
 
 
-class _Session:
-    def __init__(self, channel: paramiko.Channel, name: str) -> None:
-        self._channel = channel
-        self._name = name
+class Connection(fabric.Connection):  # type: ignore[misc]
+    """Has fabric's `run` and `sudo`, but no SFTP or forwarding, which need paramiko's transport."""
 
-    def send(self, data: bytes) -> None:
-        with _as_host_error(self._name):
-            try:
-                self._channel.sendall(data)
-            except OSError:
-                if not self._channel.get_transport().is_active():
-                    raise
+    # fabric would take an attribute that the class lacks for a configuration value.
+    _spec: HostSpec = HostSpec("")
+    _master: Tether | None = None
 
-    def finish(self) -> None:
-        with _as_host_error(self._name):
-            self._channel.shutdown_write()
+    def __init__(self, spec: HostSpec) -> None:
+        # Lazy, or fabric would read the ssh configuration too.
+        super().__init__("host", user="user", config=fabric.Config(lazy=True))
+        self._spec = spec
+
+    @property
+    def is_connected(self) -> bool:
+        if not self._master:
+            return False
+        check = self.through_master("-O", "check")
+        return not subprocess.run(check, stdin=subprocess.DEVNULL, capture_output=True).returncode
+
+    def open(self) -> None:
+        """Log in. A connection that was lost stays so, as the host has undone our changes."""
+        if self._master:
+            return
+        if not shutil.which("ssh"):
+            raise RefusedError(
+                "ssh is missing", "Install it with: sudo apt-get install openssh-client"
+            )
+        self._master = Tether()
+        try:
+            _log_in(self._spec, self._master)
+        except BaseException:
+            self.close()
+            raise
+
+    def create_session(self) -> "Session":
+        self.open()
+        return Session(self)
+
+    def close(self) -> None:
+        master, self._master = self._master, None
+        if master:
+            master.close()
+
+    def through_master(self, *flags: str) -> list[str]:
+        """Return an ssh command that uses the connection, and cannot make another in its place."""
+        if not self._master:
+            raise self.lost()
+        socket = str(self._master.folder / "socket")
+        return ["ssh", "-F", os.devnull, "-oProxyCommand=false", "-S", socket, *flags, "--", "host"]
+
+    def lost(self) -> HostError:
+        detail = "it was closed"
+        if self._master and self._master.ended(1):
+            detail = "".join(self._master.said().strip().splitlines()[-1:]) or detail
+        return HostError(
+            f"the connection was lost: {detail}",
+            "Check that the host is up.",
+            place=self._spec.name,
+        )
+
+
+class Session(Process):
+    """A command on the host. It is our Channel, and stands in for paramiko's under fabric."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def exec_command(self, line: str) -> None:
+        # The master forwards the agent only if the user's settings say so.
+        super().__init__([*self._connection.through_master("-T", "-A"), line])
 
     def receive(self, timeout: float) -> tuple[bytes, bytes] | None:
-        channel = self._channel
-        with _as_host_error(self._name):
-            select.select([channel], [], [], 0 if channel.closed else timeout)
-            ended = channel.eof_received or channel.closed
-            stdout = channel.recv(1 << 20) if channel.recv_ready() else b""
-            stderr = channel.recv_stderr(1 << 20) if channel.recv_stderr_ready() else b""
-        return None if ended and not stdout and not stderr else (stdout, stderr)
+        if (received := super().receive(timeout)) is None:
+            self.status()
+        return received
 
     def status(self) -> int:
-        status = self._channel.recv_exit_status()
-        # paramiko gives -1 both for death by a signal and for a channel that broke.
-        if status == -1 and not self._channel.get_transport().is_active():
-            raise _lost(self._name, "it closed in the middle of a command")
+        status = super().status()
+        # ssh gives 255 for a connection that broke, but a command may do so too.
+        if status == 255 and not self._connection.is_connected:
+            raise self._connection.lost()
         return status
 
     def close(self) -> None:
-        with suppress(*_LOST):
-            self._channel.close()
+        super().close()
+        self._process.kill()
+        self._process.wait()
+
+    def recv(self, size: int) -> bytes:
+        return os.read(self._streams[0].fileno(), size)
+
+    def recv_stderr(self, size: int) -> bytes:
+        return os.read(self._streams[1].fileno(), size)
+
+    def exit_status_ready(self) -> bool:
+        return self._process.poll() is not None
+
+    sendall = Process.send
+    shutdown_write = Process.finish
+    recv_exit_status = status
 
 
-def _lost(name: str, detail: str) -> HostError:
-    return HostError(f"the connection was lost: {detail}", "Check that the host is up.", place=name)
+def _log_in(spec: HostSpec, master: Tether) -> None:
+    socket = master.folder / "socket"
+    settings = {
+        "ControlMaster": "yes",
+        "ControlPersist": "no",
+        "RemoteCommand": "none",
+        "ServerAliveInterval": KEEPALIVE_SECONDS,
+        "ServerAliveCountMax": SILENT_SECONDS // KEEPALIVE_SECONDS,
+        "BatchMode": "no" if spec.login_password else "yes",
+        "NumberOfPasswordPrompts": 1,
+    }
+    # A jump host's ssh gets none of our options, but it has no terminal to ask on either.
+    environment = {"SSH_ASKPASS_REQUIRE": "never"}
+    if spec.login_password:
+        environment = {
+            "SSH_ASKPASS_REQUIRE": "force",
+            "SSH_ASKPASS": str(_ASKPASS),
+            "HITCHHIKE_SSH_PASSWORD": spec.login_password,
+        }
+    *words, _, address = command(spec, "-N", *(f"-o{k}={v}" for k, v in settings.items()))
+    # Of several -S, the last counts.
+    master.start([*words, "-S", str(socket), "--", address], environment)
+    deadline = time.monotonic() + _LOGIN_SECONDS
+    while not socket.exists():
+        if master.ended(0.005) and not socket.exists():
+            raise _failure(spec, master.said())
+        if time.monotonic() > deadline:
+            raise _failure(spec, f"{master.said()}\nThe login did not end in {_LOGIN_SECONDS} s.")
 
 
-@contextmanager
-def _as_host_error(name: str) -> Iterator[None]:
-    try:
-        yield
-    except _LOST as error:
-        raise _lost(name, str(error) or "it was closed") from None
-
-
-def command(spec: HostSpec, *flags: str) -> list[str]:
-    """Return the OpenSSH command that logs in to a host."""
-    return ["ssh", *flags, *spec.ssh_options, "--", spec.address]
-
-
-def _resolve(spec: HostSpec) -> Settings:
-    try:
-        done = subprocess.run(command(spec, "-G", "-T"), capture_output=True, text=True)
-    except FileNotFoundError:
-        raise RefusedError(
-            "ssh is missing", "Install it with: sudo apt-get install openssh-client"
-        ) from None
-    if done.returncode:
-        raise InputError(done.stderr.strip(), "Correct its SSH settings.", place=spec.name)
-    settings: Settings = defaultdict(list)
-    for line in done.stdout.splitlines():
-        name, _, value = line.partition(" ")
-        settings[name].append(value)
-    return settings
-
-
-def _connection(spec: HostSpec, settings: Settings) -> fabric.Connection:
-    host, port = settings["hostname"][0], int(settings["port"][0])
-    keys = [Path(name).expanduser() for name in settings["identityfile"]]
-    connection = fabric.Connection(
-        host,
-        user=settings["user"][0],
-        port=port,
-        config=fabric.Config(ssh_config=paramiko.SSHConfig(), lazy=True),
-        gateway=_proxy(spec, settings),
-        connect_timeout=_CONNECT_SECONDS,
-        connect_kwargs={
-            "key_filename": [str(key) for key in keys if key.is_file()],
-            "look_for_keys": False,
-            "allow_agent": settings["identityagent"] != ["none"],
-            "banner_timeout": _CONNECT_SECONDS,
-            "auth_timeout": _CONNECT_SECONDS,
-        },
+def _failure(spec: HostSpec, said: str) -> HitchhikeError:
+    """Return the error for a login that failed. It omits ssh's options, which may hold secrets."""
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    retry = (
+        f"Check that this works without a prompt: ansible -i INVENTORY {spec.name} -m raw -a true"
     )
-    name = host if port == 22 else f"[{host}]:{port}"
-    for key in _known_keys(next(iter(settings["hostkeyalias"]), name), settings):
-        connection.client.get_host_keys().add(name, key.get_name(), key)
-    if settings["stricthostkeychecking"][0] not in ("false", "no", "accept-new"):
-        connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())
-    return connection
-
-
-def _known_keys(name: str, settings: Settings) -> list[paramiko.PKey]:
-    keys = []
-    for listed in settings["userknownhostsfile"] + settings["globalknownhostsfile"]:
-        # ssh -G joins several files with spaces, and does not quote one that has a space.
-        for file in [listed] if Path(listed).is_file() else listed.split():
-            lookup = ["ssh-keygen", "-q", "-F", name, "-f", str(Path(file).expanduser())]
-            for line in subprocess.run(lookup, capture_output=True, text=True).stdout.splitlines():
-                with suppress(InvalidHostKey, paramiko.SSHException):
-                    if not line.startswith(("#", "@")) and (entry := HostKeyEntry.from_line(line)):
-                        keys.append(entry.key)
-    return keys
-
-
-def _proxy(spec: HostSpec, settings: Settings) -> str | None:
-    host, port, user = (settings[name][0] for name in ("hostname", "port", "user"))
-    if settings["proxycommand"]:
-        line = settings["proxycommand"][0]
-        return line.replace("%h", host).replace("%p", port).replace("%r", user)
-    if not settings["proxyjump"]:
-        return None
-    earlier, _, last = settings["proxyjump"][0].rpartition(",")
-    options = spec.ssh_options
-    config = options[options.index("-F") :][:2] if "-F" in options else ()
-    hops = ("-J", earlier) if earlier else ()
-    jump = ["ssh", "-oBatchMode=yes", *config, *hops, "-W", f"[{host}]:{port}", f"ssh://{last}"]
-    return shlex.join(jump)
+    if _BAD_SETTING.search(said):
+        return InputError(lines[0], "Correct its SSH settings.", place=spec.name)
+    if "HOST IDENTIFICATION HAS CHANGED" in said and "verification failed" in said:
+        known = re.search(r"Offending .*key in (.*:\d+)", said)
+        line = f"the line {known[1]}" if known else "its line from known_hosts"
+        remedy = f"Someone may be posing as the host. If it was installed anew, remove {line}."
+        return RefusedError("its host key is not the one in known_hosts", remedy, place=spec.name)
+    if "verification failed" in said and "revoked" in said.lower():
+        return RefusedError("its host key is revoked", "Ask its owner why.", place=spec.name)
+    if "Host key verification failed" in said:
+        return HostError(
+            "cannot connect: its host key is not in known_hosts", retry, place=spec.name
+        )
+    detail = "\n".join(lines[-3:]) or "ssh ended without a word"
+    return HostError(f"cannot connect: {detail}", retry, place=spec.name)

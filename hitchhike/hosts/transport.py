@@ -40,18 +40,20 @@ def output(exit_code: int, stdout: bytes | bytearray, stderr: bytes | bytearray)
 
 class LocalTransport:
     def open(self, line: str) -> Channel:
-        return _Process(line)
+        return Process(["sh", "-c", line])
 
     def close(self) -> None:
         pass
 
 
-class _Process:
-    def __init__(self, line: str) -> None:
+class Process:
+    """A channel to a process on this machine."""
+
+    def __init__(self, words: list[str]) -> None:
         pipe = subprocess.PIPE
         # In a group of its own, so that Ctrl-C leaves us a shell to clean up with.
         self._process = process = subprocess.Popen(
-            ["sh", "-c", line], stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
+            words, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
         )
         assert process.stdin and process.stdout and process.stderr
         self._stdin, self._streams = process.stdin, (process.stdout, process.stderr)

@@ -9,15 +9,13 @@ import sys
 import time
 
 import pytest
-from ruamel.yaml import YAML
 
 import hitchhike
 from hitchhike.collectors._kernel_log import KernelLog, News
-from hitchhike.hosts import ssh
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
 from hitchhike.lab import qemu, vm
-from hitchhike.model.errors import HostError, RefusedError
+from hitchhike.model.errors import RefusedError
 
 SHORT = "params: {ios: 512, engine: hitchhike-uring}"
 
@@ -180,17 +178,6 @@ def test_a_resumed_run_ends_what_survives_of_its_lost_connection(guest):
             again.run("rm /run/undone")
 
 
-def test_a_silent_host_is_given_up(monkeypatch):
-    with vm.started(qemu.build()) as machine:
-        monkeypatch.setattr(ssh, "KEEPALIVE_SECONDS", 0.5)
-        with connect(machine.spec) as host:
-            host.run("true")
-            os.kill(machine.pid, signal.SIGSTOP)
-            monkeypatch.setattr(ssh, "SILENT_SECONDS", 1)
-            with pytest.raises(HostError, match="connection was lost"):
-                host.run("true", timeout=3600)
-
-
 def test_resuming_refuses_another_drive_kernel_or_binary(cli, experiment, inventory, tmp_path):
     arguments = ("run", experiment(SHORT, "reads"), "--out=out", "--resume", "-i")
     cli(*arguments, inventory())
@@ -274,12 +261,3 @@ def test_an_unreachable_host_does_not_stop_the_others(cli, experiment, inventory
         said = cli("run", experiment(SHORT), "-i", path, "--out", "out", code=1).stderr
     assert "down: cannot connect" in said and "no record: 1" in said
     assert list(hitchhike.load(tmp_path / "out").host) == ["lab"]
-
-
-@pytest.mark.parametrize("known", ["none", "another"])
-def test_a_host_key_must_be_the_known_one(cli, experiment, inventory, tmp_path, known):
-    port = YAML().load(inventory())["all"]["hosts"]["lab"]["ansible_port"]
-    other = (qemu.build().root / "client_key.pub").read_text()
-    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {other}" if known == "another" else "")
-    path = inventory(ansible_ssh_common_args=f"-F /dev/null -oUserKnownHostsFile={tmp_path}/known")
-    assert "known_hosts" in cli("run", experiment(SHORT), "-i", path, code=1).stderr

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from hitchhike.hosts import ansible, inventory
+from hitchhike.hosts import inventory
 from hitchhike.model.errors import InputError
 from hitchhike.operations import cloudlab
 
@@ -72,8 +72,8 @@ def test_names_that_yaml_would_convert_stay_text(cli, tmp_path):
     text = MANIFEST.read_text().replace("node1", "no").replace("user1", "010")
     (tmp_path / "manifest.xml").write_text(text)
     (tmp_path / "inventory.yaml").write_text(cli("cloudlab", "inventory", "manifest.xml").stdout)
-    hosts = ansible.listing(tmp_path / "inventory.yaml", None)["_meta"]["hostvars"]
-    assert hosts["no"]["ansible_user"] == "010"
+    hosts = {spec.name: spec for spec in inventory.load(tmp_path / "inventory.yaml")}
+    assert hosts["no"].variables["ansible_user"] == "010"
 
 
 @pytest.mark.parametrize(("login", "chosen"), [("user2", "user2"), ("other", "user1")])
