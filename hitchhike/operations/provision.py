@@ -22,6 +22,7 @@ def provision(
 ) -> dict[str, Outcome]:
     """Provision the hosts, or roll them back, and return what became of each."""
     specs = inventory.load(path, limit, become_password)
+    boot_ids = {}
     with ExitStack() as connections:
 
         def claim(spec: HostSpec) -> Outcome:
@@ -29,6 +30,7 @@ def provision(
             try:
                 host = connections.enter_context(connect(spec))
                 host.require_root("to provision")
+                boot_ids[spec.name] = host.facts.get("boot_id", "")
                 if not check:
                     host.claim("hitchhike provision")
             except HitchhikeError as error:
@@ -41,5 +43,9 @@ def provision(
             verb = "Checking" if check else "Rolling back" if rollback else "Provisioning"
             title = f"{verb} {ready[0].name if len(ready) == 1 else f'{len(ready)} hosts'}"
             playbook = "rollback" if rollback else "provision"
-            outcomes |= playbooks.run(playbook, path, ready, title, check=check)
+            # By these the playbook knows that it has reached the machines that we hold.
+            variables = {"preflight_boot_ids": boot_ids}
+            outcomes |= playbooks.run(
+                playbook, path, ready, title, check=check, variables=variables
+            )
     return outcomes

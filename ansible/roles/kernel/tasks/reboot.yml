@@ -1,4 +1,9 @@
 ---
+- name: Look for a running experiment
+  ansible.builtin.include_role:
+    name: preflight
+    tasks_from: idle
+
 - name: Tell GRUB to boot the kernel once
   ansible.builtin.script: hitchhike-boot.sh arm {{ kernel_release | quote }} {{ kernel_arguments | quote }}
   become: true

@@ -26,6 +26,11 @@
       changed_when: true
 
   rescue:
+    - name: Look for a running experiment
+      ansible.builtin.include_role:
+        name: preflight
+        tasks_from: idle
+
     - name: Reboot into the default kernel
       ansible.builtin.reboot:
         reboot_command: /bin/systemctl --no-block reboot

@@ -14,6 +14,7 @@ have() { command -v "$1" >/dev/null; }
 distribution=$(. "$root/etc/os-release" && echo "$ID ${VERSION_ID:-}")
 echo "distribution=$distribution"
 echo "running=$running"
+echo "boot_id=$(cat /proc/sys/kernel/random/boot_id)"
 
 check_system() {
 	case $distribution in

@@ -7,6 +7,16 @@
   check_mode: false
   changed_when: false
 
+- name: Refuse another machine than the one that was locked
+  ansible.builtin.fail:
+    msg: |-
+      Ansible reached another machine than `hitchhike run` would
+      Give this host an address that always leads to the same one.
+  when: preflight_boot_ids[inventory_hostname] | default(preflight_host.boot_id) != preflight_host.boot_id
+
+- name: Look for a running experiment
+  ansible.builtin.import_tasks: idle.yml
+
 - name: Refuse a host that cannot be provisioned safely
   ansible.builtin.fail:
     msg: |-

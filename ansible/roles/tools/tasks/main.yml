@@ -30,6 +30,11 @@
           ansible.builtin.import_role:
             name: build
 
+        - name: Look for a running experiment
+          ansible.builtin.include_role:
+            name: preflight
+            tasks_from: idle
+
         - name: Unpack the tools
           ansible.builtin.script: >-
             unpack.sh {{ build_incoming }}/tools.tar.gz {{ hitchhike_prefix | quote }} {{ build_plan.stamp }}

@@ -8,6 +8,11 @@
     tuning_settings is not match('governor=\w+ smt=(on|off|keep) scheduler=[\w-]+ irqbalance=(on|off|keep) irq_cpus=(keep|[\d,-]+)$')
     or tuning_poll_queues | string is not match('(keep|\d+)$')
 
+- name: Look for a running experiment
+  ansible.builtin.include_role:
+    name: preflight
+    tasks_from: idle
+
 - name: Tune the host
   ansible.builtin.script: hitchhike-tune.sh setup {{ tuning_settings | quote }} {{ preflight_check }}
   become: true
