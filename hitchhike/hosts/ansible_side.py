@@ -47,7 +47,7 @@ class Side(InventoryCLI):  # type: ignore[misc]
         except VariableError as error:
             answer = {"failure": error.args}
         with answers:
-            json.dump(answer, answers, default=str)
+            json.dump(answer, answers, default=_text, skipkeys=True)
 
     def hosts(self, role_defaults: list[str]) -> Json:
         """Return how a task would reach each host, and the values that it would see."""
@@ -107,6 +107,10 @@ class _Host:
         self._name = name
         self._variables = variables
         self._templar = Templar(loader, defaults | variables)
+        # Templates that we do not need stay as they are: a lookup may be slow, or do something.
+        self._known = {
+            k: v for k, v in variables.items() if k not in constants.INTERNAL_STATIC_VARS
+        }
 
     def resolve(self, passwords: Json) -> Json:
         values = self._values(["ansible_connection"])
@@ -116,7 +120,8 @@ class _Host:
         if connection != "local":
             found |= self._ssh(passwords["login"])
         ours = [name for name in self._variables if name.lower().startswith("hitchhike")]
-        return found | {"variables": found.get("variables", {}) | values | self._values(ours)}
+        self._values(ours)
+        return found | {"variables": self._known}
 
     def _sudo(self, password: str | None) -> Json:
         plugin = become_loader.get("sudo")
@@ -151,12 +156,10 @@ class _Host:
         }
         implied = {name: value for name, value in implied.items() if value}
         self._templar.available_variables = implied | self._templar.available_variables
-        public = {k: v for k, v in values.items() if k.startswith("ansible_") and "pass" not in k}
         return {
             "address": address,
             "command": list(map(os.fsdecode, words)),
             "login_password": plugin.get_option("password") or password,
-            "variables": public | implied,
         }
 
     def _values(self, names: list[str]) -> Json:
@@ -169,7 +172,16 @@ class _Host:
                 continue
             except AnsibleError as error:
                 raise VariableError(self._name, name, str(error)) from None
+        self._known |= values
         return values
+
+
+def _text(value: object) -> str | None:
+    """Return a date or a value from the vault as text, if it can be decrypted."""
+    try:
+        return str(value)
+    except AnsibleError:
+        return None
 
 
 if __name__ == "__main__":

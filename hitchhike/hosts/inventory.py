@@ -38,7 +38,7 @@ class HostSpec:
     prefix: str = DEFAULT_PREFIX
     devices: dict[str, DeviceSpec] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    """The values of its `hitchhike_*` and connection variables, less the passwords."""
+    """All that Ansible has for it. Templates are evaluated in ours and in the connection's."""
     become_password: str | None = field(default=None, repr=False)
     profiler: Path | None = None
     """Of a lab VM that QEMU profiles: the folder, on the controller, that gets the counts."""

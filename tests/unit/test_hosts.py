@@ -107,6 +107,7 @@ def test_our_variables_may_be_templates(tmp_path, monkeypatch):
     """
     one, two = load(tmp_path, text)
     assert (one.prefix, one.devices) == ("/home/bob/two", {"ssd0": DeviceSpec("0123", False)})
+    assert two.variables["unused"] == "{{ undefined }}"
     assert two.variables["hitchhike_build_dir"] == "/opt/hitchhike/build"
 
 
@@ -122,7 +123,7 @@ def test_each_host_gets_the_sudo_password_that_ansible_would_give_it(tmp_path, m
         hosts = load(tmp_path, text, "hosts.ini", become_password=typed)
         assert [host.become_password for host in hosts] == [typed or "stored", "123", "wins"]
         assert [host.own_become_password for host in hosts] == [not typed, True, True]
-        assert "wins" not in f"{hosts} {hosts[2].variables}"
+        assert "wins" not in repr(hosts)
 
 
 @pytest.mark.parametrize(
@@ -164,3 +165,11 @@ def test_a_vault_without_its_password_is_refused(tmp_path, monkeypatch, name, se
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=f"{words}(.|\n)*ANSIBLE_VAULT_PASSWORD_FILE"):
         inventory.load(Path(name))
+
+
+def test_a_value_in_the_vault_that_is_not_used_needs_no_password(tmp_path, monkeypatch):
+    text = (DATA / "vault-value.yaml").read_text().replace("ansible_user", "api_token")
+    assert load(tmp_path, text)[0].variables["api_token"] is None
+    (tmp_path / "password").write_text("example")
+    monkeypatch.setenv("ANSIBLE_VAULT_PASSWORD_FILE", str(tmp_path / "password"))
+    assert load(tmp_path, text)[0].variables["api_token"] == "tester"
