@@ -98,7 +98,7 @@ class Workload:
             values = {name: cell[name] for name in cell if name not in ("device", "directory")}
             values |= dict.fromkeys(("repeat", "seed"), site.seed if site else 1)
             found = (_mentions.in_line(line, values) for line in self._lines.values())
-            return _mentions.words(values.values()).union(*found)
+            return _mentions.with_those_in_dev(_mentions.words(values.values()).union(*found))
         if self._file is None:
             return _mentions.words(_pass_through.of(cell).values()) if self.option else set()
         built = self.build_mentions(cell, needs)

@@ -16,6 +16,7 @@ _SEPARATORS = (r"[\s;|&<>()`]+", r"[=,]|:(?=/)", r"[\[\]{}@+]", r":")
 _NO_DRIVES = re.compile(
     r"/dev/(null|zero|full|u?random|std(in|out|err)|tty|kmsg|(fd|pts|tcp|udp)/[^,:\s]*)"
 )
+_DRIVE_NAME = re.compile(r"(nvme|ng|loop|md|dm-|sg|mmcblk|pmem|nbd)\d\w*|(sd|x?vd)[a-z]+\d*")
 _LONGEST_PATH = 4096
 _UNKNOWN = "\0"
 """Stands for a value that is not at hand. No path has it."""
@@ -45,6 +46,14 @@ def _taken_apart(line: str) -> tuple[set[str], set[str]]:
         parts |= set(shlex.split(line))
     blanked = _PLACEHOLDER.sub(lambda match: _UNKNOWN if match["name"] else match[0], line)
     return words([blanked]), {part for part in parts if _PLACEHOLDER.search(part)}
+
+
+def with_those_in_dev(found: set[str]) -> set[str]:
+    """After `cd /dev` or `D=/dev`, any plain name may be a drive's."""
+    if found.isdisjoint(("/dev", "/dev/")):
+        return found
+    names = (word.rpartition("/")[2] for word in found)
+    return found | {f"/dev/{name}" for name in names if _DRIVE_NAME.fullmatch(name)}
 
 
 def _texts(value: object) -> Iterator[str]:

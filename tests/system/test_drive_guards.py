@@ -205,6 +205,7 @@ def test_a_kept_drive_is_not_lent_to_spdk_or_reached_by_its_character_device(gue
             pass
 
 
+@pytest.mark.slow
 def test_a_detached_run_checks_each_trial_on_the_host(experiment, inventory, guest, loop, tmp_path):
     hosts = inventory(hitchhike_devices={"ssd0": {"id": loop, "erase": True}})
     text = f"repeat: 2\ncommand: {{run: 'mkfs.ext4 -qF {loop} && mount {loop} /mnt'}}"

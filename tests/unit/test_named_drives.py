@@ -42,6 +42,8 @@ def test_in_a_value(experiment, value, drives):
         (f"echo {{x}} >{A}; (true<{B})", [A, B]),
         ("fio - <<EOT\nfilename=/dev/{x}\nEOT", [A]),
         (f"sh -c 'dd of=${{DISK:-{A}}}' {{x}}", [A]),
+        ("cd /dev && dd of={x}", [A]),
+        ("D=/dev; dd of=$D/{x}", [A]),
         ("for d in {x}; do dd of=/dev/$d; done", ["/dev/*"]),
         ("dd of=/dev/sdx$(echo {x})", ["/dev/sdx*"]),
         (f"# Not {A}.\ncat /sys/block/{{x}}/stat 2>/dev/null </dev/urandom", []),
