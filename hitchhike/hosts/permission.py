@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
 
+from hitchhike.hosts import inventory
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.hosts.topology import Block, Topology
+from hitchhike.model.errors import InputError
 
 # The kernel numbers these in the order in which they turn up. A loop device's number is chosen.
 _BY_ORDER = re.compile(r"nvme|sd|x?vd|mmcblk|dm-|md")
@@ -15,6 +19,14 @@ _BY_ORDER = re.compile(r"nvme|sd|x?vd|mmcblk|dm-|md")
 def kept(spec: HostSpec) -> dict[str, str]:
     """Return the names of the devices that must not be written, by their ids."""
     return {device.id: name for name, device in spec.devices.items() if not device.erase}
+
+
+def beyond_limit(path: Path | None, limit: str | None) -> list[HostSpec]:
+    """Return all of an inventory's hosts, if `--limit` leaves some unconnected."""
+    # --limit is also how one gets past a host whose entry is broken.
+    with suppress(InputError):
+        return inventory.load(path) if path and limit else []
+    return []
 
 
 def kept_by_twins(
