@@ -88,7 +88,11 @@ def compare(first: Path, second: Path, form: str, metrics: tuple[str, ...]) -> N
 @click.option("--out", required=True, type=PATH, metavar="DIR", help="A new directory.")
 @click.option("--exit-code", default=0, metavar="N", help="What fio exited with.  [default: 0]")
 @click.option("--stderr", type=PATH, metavar="FILE", help="What fio wrote to stderr.")
-@click.option("--separate", is_flag=True, help="Make each file a cell of its own.")
+@click.option(
+    "--separate/--repeats",
+    default=True,
+    help="Keep files apart, or average those with the same job options.  [default: separate]",
+)
 @click.option("--emulated", is_flag=True, help="Mark the figures as those of an emulated drive.")
 def import_(
     files: tuple[Path, ...],
@@ -98,9 +102,10 @@ def import_(
     separate: bool,
     emulated: bool,
 ) -> None:
-    """Make a run directory from fio's JSON output.
+    """Make a run directory from fio's JSON, normal or terse output.
 
-    Each FILE is a trial. Those with the same job options are repeats of one cell.
+    Jobs that ran together are a trial. fio records neither the kernel nor the drive, so files are
+    averaged only with --repeats.
     """
     from hitchhike.cli import _tables
     from hitchhike.operations.importing import import_fio

@@ -1,38 +1,43 @@
 """Making a run directory from output that fio gave elsewhere."""
 
-import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from hitchhike.model import progress
-from hitchhike.model.errors import InputError, TrialError
+from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Output, Record, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer, check_unused
-from hitchhike.workloads import _fio_options, _fio_output
+from hitchhike.workloads._fio_output import cells, failures, figures, forms, phases
+from hitchhike.workloads._fio_output.report import Job, Report, UnreadableError
 
 HOST = "imported"
 
-_SYNCHRONOUS = ("sync", "psync", "vsync", "pvsync", "pvsync2", "mmap")
-_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 _SOURCE = b"# Imported from fio's output. There was no experiment file.\n"
+_REMEDY = (
+    "Import what fio printed, unchanged: its normal output, terse versions 3 to 5, "
+    "or best --output-format=json+."
+)
 
 
 @dataclass(frozen=True)
-class _File:
-    """A file of output, or one of its groups of jobs."""
+class _Phase:
+    """Jobs that ran together, which make a trial."""
 
     path: Path
-    output: Output
+    report: int
+    """Which of the file's runs it is of, from 1."""
+    place: int
+    """Which of that run's phases it is, from 1."""
+    version: str | None
+    jobs: list[Job]
     cell: Cell
     record: Record
     """Without its place in the plan."""
-    version: str | None
 
 
 def import_fio(
@@ -41,26 +46,33 @@ def import_fio(
     *,
     exit_code: int = 0,
     stderr: Path | None = None,
-    separate: bool = False,
+    separate: bool = True,
     emulated: bool = False,
 ) -> rundir.Run:
-    """Store each file as a trial. `exit_code` and `stderr` hold for all of them."""
+    """Store the runs in these files. `exit_code` and `stderr` hold for all of them.
+
+    fio records neither the kernel nor the drive, so files are repeats only if not `separate`.
+    """
     check_unused(out)
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise InputError("a file is named twice, and would count as two repeats", "Name it once.")
     said = _text(stderr) if stderr else ""
-    files = [file for path in paths for file in _read(path, Output(exit_code, _text(path), said))]
-    given = [file.cell | ({"file": str(file.path)} if separate else {}) for file in files]
-    plan, trials = _plan(given, [file.path.name for file in files])
+    outputs = {path: Output(exit_code, _text(path), said) for path in paths}
+    found = [phase for path in paths for phase in _read(path, outputs[path])]
+    _tell_apart(found, separate=separate)
+    plan, trials = _plan([phase.cell for phase in found], [path.name for path in paths])
     with Writer.create(out, _SOURCE, plan, [HOST]) as writer:
-        versions = ", ".join(dict.fromkeys(file.version for file in files if file.version))
+        versions = ", ".join(dict.fromkeys(phase.version for phase in found if phase.version))
         writer.add_host(HOST, {"tools": {"fio": {"version": versions or None}}})
-        for file, trial in zip(files, trials, strict=True):
-            raw = writer.add_output(HOST, trial, [], file.output, {"source": f"{file.path.name}\n"})
-            placed = replace(file.record, cell=trial.cell, repeat=trial.repeat)
-            writer.add_record(replace(placed, raw=raw, emulated=emulated))
-    if plan.repeat > 1:
-        progress.say("Files with the same job options count as repeats. --separate parts them.")
+        stored: dict[Path, str] = {}
+        for phase, trial in zip(found, trials, strict=True):
+            if phase.path not in stored:
+                source = {"source": f"{phase.path.name}\n"}
+                stored[phase.path] = writer.add_output(HOST, trial, [], outputs[phase.path], source)
+            placed = replace(phase.record, cell=trial.cell, repeat=trial.repeat)
+            writer.add_record(replace(placed, raw=stored[phase.path], emulated=emulated))
+    if separate and {"file", "report"} & {*plan.axes}:
+        progress.say("Runs that may differ are kept apart. If they are repeats, add --repeats.")
     return rundir.read(out)
 
 
@@ -72,48 +84,79 @@ def _text(path: Path) -> str:
         raise InputError(f"cannot read: {error.strerror}", remedy, place=str(path)) from None
 
 
-def _read(path: Path, output: Output) -> list[_File]:
-    remedy = "Run fio 3 with --output-format=json+, and import what it prints."
+def _read(path: Path, output: Output) -> Iterator[_Phase]:
     try:
-        report = _fio_output.last_report(output.stdout)
-        if not (report or output.exit_code or '"fio version"' in output.stdout):
-            raise InputError("it holds no JSON report of fio's", remedy, place=str(path))
-        if not report or not report["jobs"]:
-            return [_File(path, output, {}, _measure({}, output), None)]
-        found = []
-        for group in _groups(report):
-            cell = _fio_options.cell(group)
-            # The parser takes the last report, and still sees what fio printed around the others.
-            record = _measure(cell, replace(output, stdout=output.stdout + json.dumps(group)))
-            found.append(_File(path, output, cell, record, report.get("fio version")))
-        return found
-    except _MALFORMED as error:
-        cause = f"its report lacks {error}" if isinstance(error, KeyError) else "it is damaged"
-        raise InputError(cause, remedy, place=str(path)) from None
+        reports = forms.read(output.stdout)
+    except UnreadableError as error:
+        raise InputError(str(error), _REMEDY, place=str(path)) from None
+    if not reports and not output.exit_code:
+        raise InputError("it holds no report of fio's", _REMEDY, place=str(path))
+    worker_failed, said = failures.worker_failed(output), failures.said(output)
+    any_phase = any(phases.split(report.jobs) for report in reports)
+    for number, report in enumerate(reports or [Report()], 1):
+        # A run that only lays files out is no trial, unless there is nothing else.
+        nothing = [] if report.jobs and any_phase else [report.jobs]
+        for place, jobs in enumerate(phases.split(report.jobs) or nothing, 1):
+            cell = cells.cell(jobs) if jobs else {}
+            if problem := failures.problem(jobs, output.exit_code, worker_failed):
+                record = Record(HOST, 0, 0, "failed", False, reason="\n".join([problem, *said]))
+            else:
+                record = _measure(jobs, cell)
+            yield _Phase(path, number, place, report.version, jobs, cell, record)
 
 
-def _groups(report: dict[str, Any]) -> list[dict[str, Any]]:
-    """Split a report by group. Jobs parted by `stonewall` ran in turn, and must not be summed."""
-    groups = defaultdict(list)
-    for job in report["jobs"]:
-        groups[job.get("groupid")].append(job)
-    return [report | {"jobs": jobs} for jobs in groups.values()]
+def _measure(jobs: list[Job], cell: Cell) -> Record:
+    found = figures.measure(jobs, cell["bs"] if cell.get("accounting") else None)
+    in_flight, threads = found.metrics["achieved_depth"], cell["threads"]
+    depth = in_flight / threads if in_flight and threads else None
+    metrics = found.metrics | {
+        "achieved_depth": 1 if all(map(cells.is_synchronous, jobs)) else depth
+    }
+    return Record(HOST, 0, 0, "ok", False, metrics=metrics, notes=found.notes + cells.notes(jobs))
 
 
-def _measure(cell: Cell, output: Output) -> Record:
-    try:
-        found = _fio_output.parse(output, cell["bs"] if cell.get("accounting") else None)
-    except TrialError as error:
-        return Record(HOST, 0, 0, "failed", False, reason=str(error))
-    metrics, notes = dict(found.metrics), list(found.notes)
-    if cell["engine"] in _SYNCHRONOUS:
-        metrics["achieved_depth"] = 1
-        if cell["depth"] != 1:
-            notes.append(f"{cell['engine']} is synchronous: it ran at depth 1, not {cell['depth']}")
-    else:
-        in_flight, threads = metrics["achieved_depth"], cell["threads"]
-        metrics["achieved_depth"] = in_flight / threads if in_flight and threads else None
-    return Record(HOST, 0, 0, "ok", False, metrics=metrics, notes=notes)
+def _tell_apart(found: list[_Phase], *, separate: bool) -> None:
+    """Add the columns that keep trials which are no repeats from sharing a cell."""
+
+    def add(
+        column: str, label: Callable[[_Phase], object], within: Callable[[_Phase], object]
+    ) -> None:
+        labels = defaultdict(set)
+        for phase in found:
+            known = frozenset(item for item in phase.cell.items() if item[1] is not None)
+            labels[known, within(phase)].add(label(phase))
+        if any(len(different - {None}) > 1 for different in labels.values()):
+            for phase in found:
+                phase.cell[column] = label(phase)
+
+    add("job", _names, _file if separate else _run)
+    add("phase", lambda phase: phase.place, _run)
+    add("fio_version", lambda phase: phase.version, _anywhere)
+    if separate:
+        add("file", _file, _anywhere)
+        add("report", _number_if_in_doubt, _file)
+
+
+def _names(phase: _Phase) -> str | None:
+    return " + ".join(dict.fromkeys(job.name for job in phase.jobs)) or None
+
+
+def _file(phase: _Phase) -> str:
+    return str(phase.path)
+
+
+def _run(phase: _Phase) -> tuple[Path, int]:
+    return phase.path, phase.report
+
+
+def _anywhere(_: _Phase) -> None:
+    return None
+
+
+def _number_if_in_doubt(phase: _Phase) -> int | None:
+    """The runs of one file are repeats only if all their options are known to be the same."""
+    known = all(job.all_options and None not in job.options.values() for job in phase.jobs)
+    return None if known else phase.report
 
 
 def _plan(given: list[Cell], files: list[str]) -> tuple[Plan, list[Trial]]:

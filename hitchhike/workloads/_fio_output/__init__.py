@@ -1,0 +1,27 @@
+"""Reading what fio prints, which can look healthy when the run was not.
+
+`from_json`, `from_normal` and `from_terse` read its three forms into the types of `report`.
+`phases` finds the jobs that ran together, `cells` says what they were, and `figures` what they did.
+"""
+
+from dataclasses import replace
+
+from hitchhike.model.errors import TrialError
+from hitchhike.model.trial import Measurement, Output
+from hitchhike.workloads._fio_output import failures, figures, from_json
+from hitchhike.workloads._fio_output.figures import PERCENTILES
+from hitchhike.workloads._fio_output.report import Report, UnreadableError
+
+__all__ = ["PERCENTILES", "parse"]
+
+
+def parse(output: Output, read_size: int | None = None) -> Measurement:
+    """Return the totals of a trial's jobs. `read_size` is one read's, if fio's unit is a group."""
+    try:
+        reports = from_json.read(output.stdout)
+    except UnreadableError as error:
+        raise TrialError(f"cannot read fio's output: {error}") from None
+    report = reports[-1] if reports else Report()
+    if problem := failures.problem(report.jobs, output.exit_code, failures.worker_failed(output)):
+        raise TrialError("\n".join([problem, *failures.said(output)]))
+    return replace(figures.measure(report.jobs, read_size), window=report.window)
