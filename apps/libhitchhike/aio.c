@@ -93,7 +93,7 @@ static void aio_close(struct hitchhike_queue *q)
 {
 	struct aio *aio = q->state;
 
-	if (aio->context)
+	if (aio->context && !hh_inherited(q))
 		io_destroy(aio->context);
 	free(aio->iocbs);
 	free(aio->pointers);

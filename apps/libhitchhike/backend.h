@@ -5,6 +5,7 @@
 
 #include "groups.h"
 #include "hitchhike.h"
+#include "process.h"
 
 /* The queue has checked the file, and that count requests fit. */
 typedef void hh_stage_fn(struct hitchhike_queue *q, int file,
@@ -14,6 +15,7 @@ typedef void hh_stage_fn(struct hitchhike_queue *q, int file,
 struct hh_operations {
 	/* Leaves nothing behind if it fails. */
 	int (*open)(struct hitchhike_queue *q, struct hitchhike_error *error);
+	/* Of an inherited queue, it must touch nothing that the parent shares. */
 	void (*close)(struct hitchhike_queue *q);
 	/* Optional. fd is -1 to detach. */
 	int (*set_file)(struct hitchhike_queue *q, int file, int fd);
@@ -52,6 +54,7 @@ enum hh_taskrun { HH_TASKRUN_BEST, HH_TASKRUN_DEFER, HH_TASKRUN_COOP, HH_TASKRUN
 struct hitchhike_queue {
 	const struct hh_backend *backend;
 	void *state; /* the backend's */
+	uint64_t process; /* that opened it */
 	struct hitchhike_options options; /* with defaults filled in */
 	unsigned int pending;
 	unsigned int traits; /* the backend's, as options.ring changes them */
@@ -64,6 +67,7 @@ struct hitchhike_queue {
 	enum hh_taskrun taskrun;
 	int sqpoll_cpu; /* or -1 */
 	char ring_text[160];
+	uint64_t ring_device, ring_inode;
 
 	int fds[]; /* max_files of them; -1 is a free place */
 };
@@ -74,6 +78,12 @@ extern const struct hh_operations hh_sync, hh_aio, hh_aio_merging, hh_uring,
 static inline bool hh_has(const struct hitchhike_queue *q, enum hh_trait trait)
 {
 	return q->traits & trait;
+}
+
+/* Whether this is a forked child's copy of the queue. */
+static inline bool hh_inherited(const struct hitchhike_queue *q)
+{
+	return __builtin_expect(!hh_is_this_process(q->process), false);
 }
 
 /* For backends that start each request as it is staged. */

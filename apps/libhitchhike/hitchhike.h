@@ -5,6 +5,10 @@
  * Open a queue on a file, stage requests, reap their completions. A queue
  * belongs to the thread that opened it. Calls that can fail return a negative
  * errno value.
+ *
+ * A queue does not pass to a forked child. There, each call on it that can fail
+ * returns -ECHILD, nothing is pending, and hitchhike_close() frees the child's
+ * copy alone. The child may open queues of its own.
  */
 #ifndef HITCHHIKE_H
 #define HITCHHIKE_H

@@ -193,6 +193,7 @@ int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 	q = calloc(1, sizeof(*q) + o.max_files * sizeof(*q->fds));
 	if (!q)
 		return hh_fail_memory(error);
+	q->process = hh_this_process();
 	q->options = o;
 	q->fds[0] = fd;
 	for (size_t i = 1; i < o.max_files; i++)
@@ -215,7 +216,7 @@ void hitchhike_close(struct hitchhike_queue *q)
 
 	if (!q)
 		return;
-	while (q->pending) {
+	while (hitchhike_pending(q)) {
 		int ret = hitchhike_reap(q, dropped, 64, 64);
 
 		if (ret < 0 && ret != -EAGAIN)

@@ -31,11 +31,38 @@ static void posix_close(struct hitchhike_queue *q)
 	free(posix);
 }
 
+/*
+ * glibc does not reset its aio in a forked child. Requests there wait for threads
+ * that only the parent has, or for a lock that one of them held.
+ */
+static bool used_before_fork(const struct hitchhike_queue *q)
+{
+	static uint64_t first_user;
+	uint64_t user = 0;
+
+	__atomic_compare_exchange_n(&first_user, &user, q->process, false, __ATOMIC_SEQ_CST,
+				    __ATOMIC_SEQ_CST);
+	return user && user != q->process;
+}
+
+/* What glibc would do for one file: a thread that makes one request at a time. */
+static int open_own_thread(struct hitchhike_queue *q, struct hitchhike_error *error)
+{
+	static const struct hh_backend own_thread = { "posix-aio", &hh_threads, 0, 0 };
+
+	q->backend = &own_thread;
+	q->options.max_workers = 1;
+	return hh_threads.open(q, error);
+}
+
 static int posix_open(struct hitchhike_queue *q, struct hitchhike_error *error)
 {
 	size_t depth = q->options.depth;
-	struct posix *posix = calloc(1, sizeof(*posix) + depth * sizeof(*posix->controls));
+	struct posix *posix;
 
+	if (used_before_fork(q))
+		return open_own_thread(q, error);
+	posix = calloc(1, sizeof(*posix) + depth * sizeof(*posix->controls));
 	if (!posix)
 		return hh_fail_memory(error);
 	q->state = posix;

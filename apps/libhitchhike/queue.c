@@ -22,7 +22,7 @@ static int set_file(struct hitchhike_queue *q, int file, int fd)
 
 int hitchhike_add_file(struct hitchhike_queue *q, int fd)
 {
-	int ret = hh_check_file(fd, NULL);
+	int ret = hh_inherited(q) ? -ECHILD : hh_check_file(fd, NULL);
 
 	if (!ret)
 		ret = hh_check_suits(q, fd, NULL);
@@ -41,6 +41,8 @@ int hitchhike_remove_file(struct hitchhike_queue *q, int file)
 {
 	int ret;
 
+	if (hh_inherited(q))
+		return -ECHILD;
 	if (!attached(q, file))
 		return -EBADF;
 	/* A staged request must never reach the next file in this place. */
@@ -54,6 +56,8 @@ static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
 {
 	unsigned int room = q->options.depth - q->pending;
 
+	if (hh_inherited(q))
+		return -ECHILD;
 	if (!attached(q, file))
 		return -EBADF;
 	if (count > room)
@@ -83,6 +87,8 @@ int hh_submit_nothing(struct hitchhike_queue *q)
 
 int hitchhike_submit(struct hitchhike_queue *q)
 {
+	if (hh_inherited(q))
+		return -ECHILD;
 	return q->backend->ops->submit(q);
 }
 
@@ -92,6 +98,8 @@ int hitchhike_reap(struct hitchhike_queue *q,
 {
 	int count;
 
+	if (hh_inherited(q))
+		return -ECHILD;
 	if (max > q->pending)
 		max = q->pending;
 	if (min > max)
@@ -104,6 +112,8 @@ int hitchhike_reap(struct hitchhike_queue *q,
 
 int hitchhike_flush(struct hitchhike_queue *q, int file)
 {
+	if (hh_inherited(q))
+		return -ECHILD;
 	if (!attached(q, file))
 		return -EBADF;
 	if (q->backend->ops->flush)
@@ -116,7 +126,7 @@ int hitchhike_flush(struct hitchhike_queue *q, int file)
 
 unsigned int hitchhike_pending(const struct hitchhike_queue *q)
 {
-	return q->pending;
+	return hh_inherited(q) ? 0 : q->pending;
 }
 
 const char *hitchhike_backend(const struct hitchhike_queue *q)

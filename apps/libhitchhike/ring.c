@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "ring.h"
 
@@ -112,6 +113,7 @@ static int limit_workers(struct hitchhike_queue *q, struct hitchhike_error *erro
 
 int hh_ring_open(struct hitchhike_queue *q, size_t size, struct hitchhike_error *error)
 {
+	struct stat status;
 	int ret;
 
 	q->state = calloc(1, size);
@@ -121,6 +123,10 @@ int hh_ring_open(struct hitchhike_queue *q, size_t size, struct hitchhike_error 
 	if (ret) {
 		free(q->state);
 		return ret;
+	}
+	if (!fstat(((struct io_uring *)q->state)->ring_fd, &status)) {
+		q->ring_device = status.st_dev;
+		q->ring_inode = status.st_ino;
 	}
 	/* Saves a lookup in each system call; all works without it. */
 	io_uring_register_ring_fd(q->state);
@@ -140,16 +146,38 @@ int hh_ring_open(struct hitchhike_queue *q, size_t size, struct hitchhike_error 
 	return 0;
 }
 
-void hh_ring_close(struct hitchhike_queue *q)
+/*
+ * The kernel frees a ring some time after it is closed. Until then its buffers
+ * would count against 'ulimit -l' and its files block umount.
+ */
+static void unregister(struct hitchhike_queue *q)
 {
-	/*
-	 * The kernel frees a ring some time after it is closed. Until then its
-	 * buffers would count against 'ulimit -l' and its files block umount.
-	 */
 	if (q->registered)
 		io_uring_unregister_buffers(q->state);
 	if (hh_has(q, HH_FIXED_FILES))
 		io_uring_unregister_files(q->state);
+}
+
+/* Leave liburing nothing to do but unmap the ring and close the child's descriptor. */
+static void disown(struct hitchhike_queue *q)
+{
+	struct io_uring *ring = q->state;
+	struct stat status;
+
+	/* The place where the parent registered the descriptor may hold a ring of the child's. */
+	ring->int_flags = 0;
+	/* A daemon closes what it inherits, and the number then goes to another file. */
+	if (fstat(ring->ring_fd, &status) || status.st_dev != q->ring_device ||
+	    status.st_ino != q->ring_inode)
+		ring->ring_fd = -1;
+}
+
+void hh_ring_close(struct hitchhike_queue *q)
+{
+	if (hh_inherited(q))
+		disown(q);
+	else
+		unregister(q);
 	io_uring_queue_exit(q->state);
 	free(q->state);
 }

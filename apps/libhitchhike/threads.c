@@ -57,10 +57,8 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static void pool_close(struct hitchhike_queue *q)
+static void stop_threads(struct pool *pool)
 {
-	struct pool *pool = q->state;
-
 	pthread_mutex_lock(&pool->lock);
 	pool->closing = true;
 	pthread_cond_broadcast(&pool->has_jobs);
@@ -70,6 +68,15 @@ static void pool_close(struct hitchhike_queue *q)
 	pthread_cond_destroy(&pool->has_jobs);
 	pthread_cond_destroy(&pool->has_results);
 	pthread_mutex_destroy(&pool->lock);
+}
+
+static void pool_close(struct hitchhike_queue *q)
+{
+	struct pool *pool = q->state;
+
+	/* A child has none of the threads, and one of them may have held the lock. */
+	if (!hh_inherited(q))
+		stop_threads(pool);
 	free(pool->results.places);
 	free(pool->jobs);
 	free(pool);
