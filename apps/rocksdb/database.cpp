@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "database.h"
 
+#include <fcntl.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
+#include <sys/file.h>
 
 #include <cinttypes>
 
@@ -21,7 +23,8 @@ void write_contents(const std::string &folder, const Settings &settings) {
 
 void require_empty(const std::string &folder) {
     std::vector<std::string> names;
-    if (rocksdb::Env::Default()->GetChildren(folder, &names).ok() && !names.empty())
+    check(rocksdb::Env::Default()->GetChildren(folder, &names));
+    if (!names.empty())
         throw Failure(2, folder + " is not empty", "Name a new folder, or remove this one first.");
 }
 
@@ -31,6 +34,14 @@ void check(const rocksdb::Status &status) {
     if (!status.ok())
         throw Failure(status.IsNotSupported() || status.IsInvalidArgument() ? 2 : 1,
                       status.ToString(), "");
+}
+
+void lock_folder(const std::string &folder) {
+    int fd = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        throw Failure(2, folder + ": " + strerror(errno), "Check the path and its permissions.");
+    if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        throw Failure(2, folder + " is in use", "Wait for the program that has it, or choose another.");
 }
 
 Contents read_contents(const std::string &folder) {
@@ -93,6 +104,9 @@ void load(const Settings &settings) {
         files = (records * (settings.value_size + 24) >> 30) + 1;
     if (files > records)
         throw Failure(2, "there are more files than records", "Lower --files.");
+    if (auto made = rocksdb::Env::Default()->CreateDirIfMissing(settings.folder); !made.ok())
+        throw Failure(2, made.ToString(), "Name a new folder, in one that you can write to.");
+    lock_folder(settings.folder);
     require_empty(settings.folder);
 
     auto env = rocksdb::NewCompositeEnv(file_system_of(settings.engine));

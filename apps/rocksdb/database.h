@@ -27,6 +27,10 @@ inline void make_value(uint64_t record, std::string &value) {
     memcpy(place, &word, end - place);
 }
 
+// Keeps other drivers out until this one exits. RocksDB's own lock comes too late for that: after
+// the check that a folder is empty, and after the log has been replaced.
+void lock_folder(const std::string &folder);
+
 // What `load` wrote, from the file that it adds to the folder last.
 struct Contents {
     uint64_t records, value_size;

@@ -226,6 +226,7 @@ void look_up(const Settings &settings) {
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
 
     Contents contents = read_contents(settings.folder);
+    lock_folder(settings.folder);
     auto file_system = file_system_of(settings.engine);
     auto env = rocksdb::NewCompositeEnv(std::make_shared<CountingFileSystem>(file_system));
     auto db = open_database(database_options(env.get(), settings.cache), settings.folder);

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "hitchhike_rocksdb.h"
@@ -79,12 +79,16 @@ public:
     IOStatus MultiRead(FSReadRequest *requests, size_t count, const IOOptions &,
                        IODebugContext *) override {
         Queue &queue = QueueOfThisThread(backend_);
-        if (!queue)
-            if (IOStatus status = OpenQueue(backend_, fd_, path_, &queue); !status.ok())
-                return status;
         // Only for this call. Another thread may close the table at any time after it, and a
         // queue that kept the file would keep a deleted table's space too.
-        int file = hitchhike_add_file(queue.get(), fd_);
+        int file = queue ? hitchhike_add_file(queue.get(), fd_) : 0;
+        // This thread has no queue yet, or only a copy of its parent's from before a fork.
+        if (!queue || file == -ECHILD) {
+            queue.reset();
+            if (IOStatus status = OpenQueue(backend_, fd_, path_, &queue); !status.ok())
+                return status;
+            file = hitchhike_add_file(queue.get(), fd_);
+        }
         int result = file;
         for (size_t first = 0; first < count && result >= 0; first += kDepth)
             result = ReadTogether(queue.get(), file, requests + first,
@@ -162,6 +166,44 @@ private:
     Backend backend_;
 };
 
+// The backend of each drive. It takes no lock, which a fork could leave held for ever.
+class Drives {
+public:
+    ~Drives() {
+        for (const Drive *drive = first_; drive;)
+            delete std::exchange(drive, drive->next);
+    }
+
+    // Has no name if none was added.
+    Backend find(dev_t device) const {
+        for (const Drive *drive = first_; drive; drive = drive->next)
+            if (drive->device == device)
+                return drive->backend;
+        return {};
+    }
+
+    void add(dev_t device, Backend backend) {
+        auto *drive = new Drive{device, backend, first_};
+        while (!first_.compare_exchange_weak(drive->next, drive)) {
+        }
+    }
+
+private:
+    struct Drive {
+        dev_t device;
+        Backend backend;
+        const Drive *next;
+    };
+    std::atomic<const Drive *> first_ = nullptr;
+};
+
+struct Refusal {
+    const rocksdb::FileSystem *by = nullptr;
+    std::string path;
+    IOStatus status;
+};
+thread_local Refusal last_refusal;
+
 class FileSystem : public rocksdb::FileSystemWrapper {
 public:
     explicit FileSystem(std::string backend)
@@ -188,26 +230,23 @@ public:
             return errno == ENOENT ? IOStatus::PathNotFound(path, strerror(ENOENT))
                                    : IOStatus::IOError(path, strerror(errno));
         auto table = std::make_unique<Table>(path, fd, alignment);
-        std::lock_guard<std::mutex> lock(mutex_);
         status = ChooseBackend(fd, path, table.get());
         if (status.ok())
             *result = std::move(table);
         else
-            refusal_ = {path, status};
+            last_refusal = {this, path, status};
         return status;
     }
 
-    std::string backend_in_use() const {
-        std::lock_guard<std::mutex> lock(mutex_);
-        return latest_;
-    }
+    std::string backend_in_use() const { return latest_.load(); }
 
 private:
     // When its first direct open fails, DB::Open tries a buffered one. If that works, it drops our
     // reason and reports that direct I/O is not supported.
     IOStatus RepeatRefusal(const std::string &path) {
-        std::lock_guard<std::mutex> lock(mutex_);
-        return refusal_.first == path ? std::exchange(refusal_, {}).second : IOStatus::OK();
+        if (last_refusal.by != this || last_refusal.path != path)
+            return IOStatus::OK();
+        return std::exchange(last_refusal, {}).status;
     }
 
     // Once a drive, so that a backend which cannot work there fails DB::Open and not a lookup.
@@ -218,12 +257,13 @@ private:
         struct stat file;
         if (fstat(fd, &file))
             return IOStatus::IOError(path, strerror(errno));
-        Backend &backend = backends_[file.st_dev];
+        Backend backend = drives_.find(file.st_dev);
         if (!backend.name) {
             Queue trial;
             if (IOStatus status = OpenQueue({wanted_.c_str()}, fd, path, &trial); !status.ok())
                 return status;
             backend = {hitchhike_backend(trial.get()), hitchhike_ring(trial.get()) != nullptr};
+            drives_.add(file.st_dev, backend);
         }
         table->set_backend(backend);
         latest_ = backend.name;
@@ -231,10 +271,8 @@ private:
     }
 
     const std::string wanted_;
-    mutable std::mutex mutex_;
-    std::map<dev_t, Backend> backends_;
-    const char *latest_ = "";
-    std::pair<std::string, IOStatus> refusal_; // the last, with its path
+    Drives drives_;
+    std::atomic<const char *> latest_ = "";
 };
 
 [[maybe_unused]] const auto kFactory =

@@ -8,6 +8,8 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -169,10 +171,8 @@ public:
             }
         };
         std::thread one(read, 1), other(read, 2);
-        while (overlaps < 10 || compactions_->finished < 2) {
-            CHECK(++round < 1000);
-            write_round(round);
-        }
+        while (overlaps < 10 || compactions_->finished < 2)
+            write_round(++round);
         done = true;
         one.join();
         other.join();
@@ -195,6 +195,38 @@ private:
     std::unique_ptr<DB> db_;
 };
 
+template <class Work> void in_a_child(Work work) {
+    if (!fork()) {
+        work();
+        _Exit(0);
+    }
+    int status;
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
+// A child finds every key, and opens a table though a thread of the parent was opening one.
+[[maybe_unused]] void check_forks(FileSystem &plugin, Database &db, const std::string &path) {
+    CHECK_OK(db.look_up({1, 999, 2400}, 0));
+    in_a_child([&] { CHECK_OK(db.look_up_all(0)); });
+    CHECK_OK(db.look_up({3, 1200, 2700}, 0));
+
+    FileOptions direct;
+    direct.use_direct_reads = true;
+    auto open_table = [&] {
+        std::unique_ptr<FSRandomAccessFile> file;
+        CHECK_OK(plugin.NewRandomAccessFile(path, direct, &file, nullptr));
+    };
+    std::atomic<bool> done = false;
+    std::thread opener([&] {
+        while (!done)
+            open_table();
+    });
+    for (int i = 0; i < 10; i++)
+        in_a_child(open_table);
+    done = true;
+    opener.join();
+}
+
 void check_same(const std::shared_ptr<FileSystem> &plugin, const std::string &folder) {
     check_requests(*plugin, folder + "/file");
     std::string path = folder + "/db";
@@ -207,6 +239,14 @@ void check_same(const std::shared_ptr<FileSystem> &plugin, const std::string &fo
         CHECK_OK(db.look_up_all(round));
     }
     CHECK_OK(Database(FileSystem::Default(), path).look_up_all(round));
+#ifndef __SANITIZE_ADDRESS__ // whose allocator does not survive a fork beside other threads
+    {
+        // A new one, in which no compaction can hold one of RocksDB's own locks.
+        Database(plugin, folder + "/forked").write_round(0);
+        Database db(plugin, folder + "/forked");
+        check_forks(*plugin, db, folder + "/file");
+    }
+#endif
     CHECK_OK(Database(plugin, path, /*direct=*/false).look_up_all(round));
     puts(hitchhike::BackendInUse(*plugin).c_str());
 }

@@ -1,6 +1,8 @@
 """The benchmark driver, and the `rocksdb` workload on it."""
 
+import fcntl
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -73,6 +75,18 @@ def test_other_peoples_folders_are_left_alone(driver, tmp_path):
     assert "not empty" in driver("load", "db", code=2)
     assert "not a database that 'rocksdb load'" in driver("get", "db", code=2)
     assert sorted(tmp_path.glob("db/*")) == before
+
+
+def test_a_folder_has_one_driver_at_a_time(driver, tmp_path):
+    (tmp_path / "new").mkdir()
+    shutil.copytree(SAMPLE, tmp_path / "db")
+    for command, name in (("load", "new"), ("get", "db")):
+        before = sorted(tmp_path.rglob("*"))
+        other = os.open(tmp_path / name, os.O_RDONLY)
+        fcntl.flock(other, fcntl.LOCK_EX)
+        assert f"{name} is in use" in driver(command, name, code=2)
+        os.close(other)
+        assert sorted(tmp_path.rglob("*")) == before
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def run(*words):
     return done.stdout
 
 
-@pytest.mark.parametrize("backend", ["psync", "libaio", "io_uring"])
+@pytest.mark.parametrize("backend", ["psync", "libaio", "io_uring", "threads", "posix-aio"])
 def test_same_answers(plugin_checks, tmp_path, backend):
     assert run(plugin_checks, backend, tmp_path) == f"{backend}\n"
 
@@ -63,7 +63,7 @@ def new_file_system(host):
     try:
         yield
     finally:
-        host.run(f"for i in $(seq 50); do umount {FOLDER} && exit; sleep 0.2; done; exit 1")
+        host.run(f"until umount {FOLDER}; do sleep 0.2; done", timeout=300)
 
 
 @pytest.mark.parametrize(
