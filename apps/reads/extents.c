@@ -15,13 +15,9 @@
 #define EXTENTS_A_CALL 512
 #define REMEDY "Use ext4 or XFS with enough free space, or ask for fewer extents."
 
-/* A file that lacks its extents must not be taken for one that has them. */
 static _Noreturn void fail(const struct target *target, const char *what)
 {
-	int code = errno;
-
-	unlink(target->path);
-	die(STATUS_FAILED, REMEDY, "%s: cannot %s: %s", target->path, what, strerror(code));
+	die(STATUS_FAILED, REMEDY, "%s: cannot %s: %s", target->path, what, strerror(errno));
 }
 
 /*
@@ -38,12 +34,10 @@ void split_file(const struct target *target, uint64_t size, uint64_t extents)
 		fail(target, "find its block size");
 	block = fs.f_bsize;
 	blocks = size / block;
-	if (extents > blocks) {
-		unlink(target->path);
+	if (extents > blocks)
 		die(STATUS_REFUSED, "Ask for fewer extents, or a larger size.",
 		    "%s would have %" PRIu64 " blocks, too few for %" PRIu64 " extents",
 		    target->path, blocks, extents);
-	}
 	if (fallocate(target->fd, 0, 0, size + (extents - 1) * block))
 		fail(target, "allocate it");
 	for (uint64_t i = 1; i < extents; i++) {
@@ -80,7 +74,6 @@ void check_extents(const struct target *target, uint64_t size, uint64_t extents)
 	} while (written > before && written < size);
 	if (written >= size && found >= extents)
 		return;
-	unlink(target->path);
 	if (written < size)
 		die(STATUS_FAILED, REMEDY, "%s has no plain, written extent at offset %" PRIu64,
 		    target->path, written);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "new_file.h"
 #include "reads.h"
 
 void die(enum status status, const char *remedy, const char *format, ...)
@@ -21,6 +22,7 @@ void die(enum status status, const char *remedy, const char *format, ...)
 	vfprintf(stderr, format, args);
 	va_end(args);
 	fprintf(stderr, "\n  %s\n", remedy);
+	new_file_abandon_all();
 	_exit(status);
 }
 
