@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # CMAKE_PREFIX_PATH names the prefix that apps/Makefile installed.
 cmake_minimum_required(VERSION 3.18)
-project(btree LANGUAGES CXX)
+project(btree LANGUAGES C CXX)
 
 set(SANITIZE "" CACHE STRING "What to pass to -fsanitize=. The program is then not static")
 option(WERROR "Make warnings errors" OFF)
@@ -9,7 +9,8 @@ option(PORTABLE "Compute checksums without the CPU's CRC instruction" OFF)
 
 add_executable(btree
 	check.cpp checksum.cpp error.cpp file.cpp load.cpp main.cpp options.cpp pager.cpp
-	pool.cpp report.cpp stress.cpp tree.cpp worker.cpp ycsb.cpp)
+	pool.cpp report.cpp stress.cpp tree.cpp worker.cpp ycsb.cpp ../common/new_file.c)
+target_include_directories(btree PRIVATE ../common)
 target_compile_features(btree PRIVATE cxx_std_20)
 target_compile_options(btree PRIVATE -Wall -Wextra $<$<BOOL:${WERROR}>:-Werror>)
 target_compile_definitions(btree PRIVATE $<$<BOOL:${PORTABLE}>:BTREE_PORTABLE>)

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <unistd.h>
 
+#include "new_file.h"
+
 namespace btree {
 
 void die(Exit status, const char *remedy, const char *format, ...)
@@ -19,6 +21,7 @@ void die(Exit status, const char *remedy, const char *format, ...)
 	std::vfprintf(stderr, format, args);
 	std::fprintf(stderr, "\n  %s\n", remedy);
 	va_end(args);
+	new_file_abandon_all();
 	_exit(static_cast<int>(status));
 }
 

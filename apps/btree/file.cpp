@@ -2,11 +2,13 @@
 #include "file.h"
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "checksum.h"
@@ -17,70 +19,110 @@ namespace {
 
 constexpr std::array<char, 8> magic = { 'H', 'H', 'B', 'T', 'R', 'E', 'E', '\n' };
 constexpr const char *reload = "Make it anew with 'btree load --overwrite'.";
+constexpr const char *wait_for_it = "Wait for the program that has it, or choose another.";
+constexpr const char *need_direct = "Use a file system that supports O_DIRECT.";
 constexpr const char *see_log = "Check the drive, its free space and the kernel log.";
 
-/* Zero or an errno. The kernel refuses O_EXCL on a device that is mounted or claimed. */
-int claim(const char *path, int flags, int &fd)
+/* It may have been replaced between the opening and the lock. */
+bool still_named(int fd, const char *path)
 {
-	fd = ::open(path, flags | O_DIRECT | O_CLOEXEC, 0666);
-	if (fd < 0)
+	struct stat opened, named;
+
+	return !fstat(fd, &opened) && !stat(path, &named) && opened.st_dev == named.st_dev &&
+	       opened.st_ino == named.st_ino;
+}
+
+/*
+ * Zero or an errno. The lock has a descriptor of its own, which no ring holds,
+ * so that it ends with the process. The kernel refuses O_EXCL on a device that
+ * is mounted or claimed.
+ */
+int claim(const char *path, int flags, int &fd, int &lock)
+{
+	lock = ::open(path, (flags & O_ACCMODE) | O_CLOEXEC);
+	if (lock < 0)
 		return errno;
-	if (!flock(fd, (flags & O_RDWR ? LOCK_EX : LOCK_SH) | LOCK_NB) || errno != EWOULDBLOCK)
-		return 0;
-	close(fd);
-	return EBUSY;
+
+	bool held = flock(lock, (flags & O_RDWR ? LOCK_EX : LOCK_SH) | LOCK_NB) && errno == EWOULDBLOCK;
+	int error = held || !still_named(lock, path) ? EBUSY : 0;
+
+	if (!error && (fd = ::open(path, flags | O_DIRECT | O_CLOEXEC)) < 0)
+		error = errno;
+	if (error)
+		close(lock);
+	return error;
 }
 
 } // namespace
 
-File::File(const char *path, Mode mode) : path_(path)
+File::File(const char *path, Mode mode) : path_(path), mode_(mode)
 {
-	open(mode);
+	bool creating = mode != Mode::read && mode != Mode::write;
+	struct stat status;
+	bool exists = !stat(path_, &status);
+
+	device_ = exists && S_ISBLK(status.st_mode);
+	if (exists && !device_ && !S_ISREG(status.st_mode))
+		die(Exit::refused, "Name a regular file or block device.",
+		    "%s is neither a regular file nor a block device", path_);
+	if (exists && mode == Mode::create)
+		die(Exit::refused, "Add --overwrite to destroy what it holds.", "%s exists", path_);
+	if (!exists && creating && !std::strncmp(path_, "/dev/", 5) &&
+	    std::strncmp(path_, "/dev/shm/", 9))
+		die(Exit::refused, "Check the device's name.", "%s does not exist", path_);
+
+	if (creating && !device_)
+		begin_successor();
+	if (!creating || !access(path_, F_OK))
+		open();
 	if (device_)
 		max_pages_ = size() / page_size;
-	if (mode == Mode::read || mode == Mode::write)
+	if (!creating)
 		read_superblock();
 }
 
 File::~File()
 {
-	close(fd_);
+	new_file_close(successor_);
+	if (fd_ >= 0) {
+		close(fd_);
+		close(lock_);
+	}
 }
 
-void File::open(Mode mode)
+void File::begin_successor()
 {
-	int flags = mode == Mode::read ? O_RDONLY : O_RDWR;
-	struct stat status;
+	/* A link says which drive the store is to be on. */
+	char *real = realpath(path_, nullptr);
+	int result = new_file_open(&successor_, real ? real : path_, real && mode_ != Mode::create);
 
-	if (!stat(path_, &status)) {
-		device_ = S_ISBLK(status.st_mode);
-		if (!device_ && !S_ISREG(status.st_mode))
-			die(Exit::refused, "Name a regular file or block device.",
-			    "%s is neither a regular file nor a block device", path_);
-		if (mode == Mode::create)
-			die(Exit::refused, "Add --overwrite to destroy what it holds.", "%s exists",
-			    path_);
-		if (device_ && mode != Mode::read)
-			flags |= O_EXCL;
-	} else if (mode == Mode::create || mode == Mode::overwrite) {
-		if (!std::strncmp(path_, "/dev/", 5) && std::strncmp(path_, "/dev/shm/", 9))
-			die(Exit::refused, "Check the device's name.", "%s does not exist", path_);
-		flags |= O_CREAT | O_EXCL;
-	}
+	std::free(real);
+	if (result == -EBUSY)
+		die(Exit::refused, wait_for_it, "%s is in use", path_);
+	if (result == -EEXIST)
+		die(Exit::refused, "Remove it, or choose another name.", "%s exists", path_);
+	if (result)
+		die(Exit::refused, "Check the folder and its permissions.", "cannot create %s: %s",
+		    path_, std::strerror(-result));
+	if (fcntl(fd(), F_SETFL, O_DIRECT))
+		die(Exit::refused, need_direct, "cannot create %s: %s", path_, std::strerror(errno));
+}
 
-	int error = claim(path_, flags, fd_);
+void File::open()
+{
+	int flags = mode_ == Mode::read ? O_RDONLY : O_RDWR | (device_ ? O_EXCL : 0);
+	int error = claim(path_, flags, fd_, lock_);
 
-	/* The ring of a process that was killed holds its files a moment longer. */
+	/* The ring of a process that was killed holds a device a moment longer. */
 	for (int tries = 0; error == EBUSY && tries < 60; tries++) {
 		usleep(50'000);
-		error = claim(path_, flags, fd_);
+		error = claim(path_, flags, fd_, lock_);
 	}
 	if (error == EBUSY)
-		die(Exit::refused, "Wait for the program that has it, or choose another.",
-		    "%s is in use", path_);
+		die(Exit::refused, wait_for_it, "%s is in use", path_);
 	if (error)
 		die(Exit::refused,
-		    error == EINVAL ? "Use a file system that supports O_DIRECT." :
+		    error == EINVAL ? need_direct :
 				      "Check the path and its permissions. 'btree load' makes a store.",
 		    "cannot open %s: %s", path_, std::strerror(error));
 }
@@ -140,6 +182,8 @@ void File::reset(uint64_t pages, unsigned page_fill)
 	if (pages > max_pages_)
 		die(Exit::refused, "Load fewer records, or use a larger device.",
 		    "the store takes %lu bytes, and %s has only %lu", pages * page_size, path_, size());
+	if (mode_ == Mode::reload && successor_)
+		make_room(pages * page_size);
 	super = {};
 	super.version = format_version;
 	super.magic = magic;
@@ -148,8 +192,30 @@ void File::reset(uint64_t pages, unsigned page_fill)
 	if (getrandom(&super.salt, sizeof(super.salt), 0) < 0)
 		die(Exit::failed, "Use Linux 3.17 or later.", "getrandom: %s", std::strerror(errno));
 	mark(Superblock::open);
-	if (!device_ && ftruncate(fd_, pages * page_size))
+	if (!device_ && ftruncate(fd(), pages * page_size))
 		die(Exit::failed, see_log, "cannot resize %s: %s", path_, std::strerror(errno));
+}
+
+void File::make_room(uint64_t bytes)
+{
+	struct statvfs space;
+
+	/* With a margin for the file system's own records. */
+	if (fd_ < 0 || fstatvfs(fd_, &space) || space.f_bavail * space.f_frsize > bytes + bytes / 16)
+		return;
+	if (ftruncate(fd_, 0))
+		die(Exit::failed, see_log, "cannot resize %s: %s", path_, std::strerror(errno));
+}
+
+void File::publish()
+{
+	int result = successor_ ? new_file_publish(successor_) : 0;
+
+	if (result == -EEXIST)
+		die(Exit::refused, "Choose another name.", "another process has written %s meanwhile",
+		    path_);
+	if (result)
+		die(Exit::failed, see_log, "cannot store %s: %s", path_, std::strerror(-result));
 }
 
 void File::mark(Superblock::State state)
@@ -174,7 +240,7 @@ PageId File::allocate()
 void File::write(PageId first, const Page *pages, size_t count)
 {
 	for (size_t done = 0; done < count;) {
-		ssize_t result = pwrite(fd_, pages + done, (count - done) * page_size,
+		ssize_t result = pwrite(fd(), pages + done, (count - done) * page_size,
 					(first + done) * page_size);
 
 		if (result < ssize_t{ page_size })
@@ -185,7 +251,7 @@ void File::write(PageId first, const Page *pages, size_t count)
 
 void File::flush()
 {
-	if (fdatasync(fd_))
+	if (fdatasync(fd()))
 		die(Exit::failed, see_log, "%s: flush failed: %s", path_, std::strerror(errno));
 }
 

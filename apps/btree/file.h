@@ -2,6 +2,7 @@
 /* The file or device of a store: opening it, its superblock, and checking its pages. */
 #pragma once
 
+#include "new_file.h"
 #include "page.h"
 
 namespace btree {
@@ -12,7 +13,8 @@ public:
 		read,
 		write,
 		create,	   /* the path must not exist */
-		overwrite, /* what it holds is lost at the first write */
+		overwrite, /* a file lasts until publish(), a device until reset() */
+		reload,	   /* the same, but a file gives way if two do not fit */
 	};
 
 	/* In the first two modes, refuses all but a whole store that was closed. */
@@ -22,8 +24,10 @@ public:
 
 	/* Whether it holds a store that is still as it was loaded with these settings. */
 	bool is_fresh(uint64_t records, unsigned page_fill);
-	/* Give up what it holds, and begin a store of this many pages. */
+	/* Begin a store of this many pages. */
 	void reset(uint64_t pages, unsigned page_fill);
+	/* Give a store that reset() began its name, once it is whole. */
+	void publish();
 	/* Make the superblock durable in this state. Flush the pages first. */
 	void mark(Superblock::State state);
 
@@ -42,19 +46,23 @@ public:
 	}
 
 	const char *path() const { return path_; }
-	int fd() const { return fd_; }
+	int fd() const { return successor_ ? new_file_fd(successor_) : fd_; }
 
 	Superblock super{};
 
 private:
-	void open(Mode mode);
+	void open();
+	void begin_successor();
+	void make_room(uint64_t bytes);
 	void read_superblock();
 	uint64_t size() const;
 	[[noreturn]] void transfer_failed(const char *verb, PageId id, int64_t result) const;
 	[[noreturn]] void damaged(PageId id, const char *how) const;
 
 	const char *path_;
-	int fd_ = -1;
+	Mode mode_;
+	int fd_ = -1, lock_ = -1;	/* of what had the name at the start */
+	new_file *successor_ = nullptr; /* of a regular file */
 	bool device_ = false;
 	uint64_t max_pages_ = UINT64_MAX;
 };

@@ -95,6 +95,7 @@ void bulk_load(File &file, uint64_t records, unsigned page_fill, Key stride)
 	file.super.height = widths.size();
 	file.super.records = records;
 	file.mark(Superblock::loaded);
+	file.publish();
 }
 
 void load_command(const Options &options)

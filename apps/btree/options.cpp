@@ -207,6 +207,9 @@ Options parse_options(int argc, char **argv)
 		die(Exit::refused, see_help, "load needs --records");
 	if (options.reuse && !options.overwrite)
 		die(Exit::refused, "Add --overwrite.", "--reuse replaces a store that has changed");
+	if (!std::strcmp(options.settings.engine, "nil"))
+		die(Exit::refused, "Choose another engine.",
+		    "nil moves no data, so it cannot read or write a store");
 	if (options.ycsb == 'D')
 		options.distribution = Distribution::latest;
 	return options;

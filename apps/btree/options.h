@@ -23,7 +23,12 @@ struct Options {
 	double runtime = 10, ramp = 0;
 	uint64_t seed = 1;
 
-	File::Mode creation() const { return overwrite ? File::Mode::overwrite : File::Mode::create; }
+	File::Mode creation() const
+	{
+		if (reuse)
+			return File::Mode::reload;
+		return overwrite ? File::Mode::overwrite : File::Mode::create;
+	}
 };
 
 Options parse_options(int argc, char **argv);

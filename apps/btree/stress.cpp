@@ -188,7 +188,11 @@ void stress_command(const Options &given)
 		options.operations = 100'000;
 	{
 		File file(options.path, options.creation());
+		hitchhike_error why;
 
+		/* An engine that is refused must not cost what the path holds. */
+		if (hitchhike_try_backend(file.fd(), options.settings.engine, &why) < 0)
+			die(Exit::refused, why.remedy, "%s", why.cause);
 		bulk_load(file, options.records, options.page_fill, stride);
 	}
 	for (uint64_t self = 0; self < tasks; self++)

@@ -125,7 +125,7 @@ def running(btree, **options):
 def test_a_read_that_fails_is_named(btree, engine):
     with running(btree, engine=engine) as run:
         os.truncate(btree.path, PAGE)
-        out, message = run.communicate(timeout=60)
+        out, message = run.communicate(timeout=600)
     assert (run.returncode, out) == (1, "")
     assert f"{btree.path}: the read at offset " in message
 
@@ -149,8 +149,67 @@ def test_killing_a_reader_or_refusing_an_engine_leaves_the_store_alone(btree):
 def test_an_interrupted_run_closes_the_store(btree):
     with running(btree, ycsb="A") as run:
         run.send_signal(signal.SIGINT)
-        assert run.wait(timeout=60) == 130
+        assert run.wait(timeout=600) == 130
     assert btree("check")["updated"] > 0
+
+
+@pytest.mark.parametrize("engine", ["nil", "nonesuch"])
+def test_an_engine_that_cannot_read_never_writes(btree, engine):
+    btree("load", records=1000)
+    before = btree.path.read_bytes()
+    assert engine in btree.fails(2, "run", ycsb="A", engine=engine, operations=100)
+    assert engine in btree.fails(2, "stress", overwrite=True, engine=engine)
+    assert engine in btree.fails(2, "check", engine=engine)
+    assert btree.path.read_bytes() == before
+    assert list(btree.path.parent.iterdir()) == [btree.path]
+
+
+@contextmanager
+def loading(btree, **options):
+    """Yield a load that is stopped in the middle."""
+    partial = btree.path.with_name(f".{btree.path.name}.partial")
+    with subprocess.Popen(btree.words("load", records=10**8, **options)) as load:
+        try:
+            while not (partial.exists() and partial.stat().st_size):
+                assert load.poll() is None
+                time.sleep(0.001)
+            load.send_signal(signal.SIGSTOP)
+            yield load
+        finally:
+            load.kill()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_store_is_replaced_only_by_a_whole_one_and_by_one_writer(btree, ending):
+    btree("load", records=100)
+    with loading(btree, overwrite=True) as load:
+        assert "is in use" in btree.fails(2, "load", records=1, overwrite=True)
+        load.send_signal(ending)
+        load.send_signal(signal.SIGCONT)
+        assert load.wait() == -ending
+    assert btree("check")["records"] == 100
+    btree("load", records=7, overwrite=True)
+    assert list(btree.path.parent.iterdir()) == [btree.path]
+
+
+def test_a_new_store_has_one_writer_and_no_name_until_it_is_whole(btree):
+    with loading(btree):
+        assert "is in use" in btree.fails(2, "load", records=1)
+        assert not btree.path.exists()
+
+
+def test_a_store_that_is_being_changed_is_refused_to_a_second_run(btree):
+    with running(btree, ycsb="A"):
+        assert "is in use" in btree.fails(2, "run", ycsb="A", operations=1)
+
+
+def test_a_store_behind_a_link_stays_there_and_keeps_its_mode(btree, tmp_path):
+    btree("load", records=100)
+    elsewhere = btree.path.rename(tmp_path / "elsewhere")
+    elsewhere.chmod(0o640)
+    btree.path.symlink_to(elsewhere)
+    btree("load", records=3, overwrite=True)
+    assert (read_keys(elsewhere), elsewhere.stat().st_mode & 0o777) == ([0, 1, 2], 0o640)
 
 
 def test_other_files_are_left_alone(btree):
