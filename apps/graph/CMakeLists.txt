@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(graph CXX)
+project(graph C CXX)
 
 set(SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 option(WERROR "Make warnings errors" OFF)
@@ -9,8 +9,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_executable(graph
-    algorithms.cpp edge_list.cpp engine.cpp file.cpp galois.cpp generators.cpp graph.cpp index.cpp
-    layout.cpp main.cpp options.cpp reader.cpp run.cpp team.cpp writer.cpp)
+    algorithms.cpp edge_list.cpp engine.cpp file.cpp galois.cpp generators.cpp graph.cpp heading.cpp
+    index.cpp layout.cpp main.cpp options.cpp output.cpp reader.cpp run.cpp seal.cpp team.cpp
+    vertices.cpp writer.cpp ../common/new_file.c)
+target_include_directories(graph PRIVATE ../common)
 target_compile_options(graph PRIVATE -Wall -Wextra $<$<BOOL:${WERROR}>:-Werror>)
 
 find_path(HITCHHIKE_INCLUDE hitchhike.h REQUIRED)

@@ -14,16 +14,25 @@ uint64_t fixed_one(const Graph &graph, unsigned bits) {
     return uint64_t{1} << (bits - std::bit_width(graph.vertices()));
 }
 
+std::string decimal(double value) { return text("%.12g", value); }
+
+// The default, 0, is the lowest vertex whatever its id.
+Vertex find_start(const Vertices &ids, uint64_t id) {
+    if (auto vertex = id ? ids.find(id) : 0)
+        return *vertex;
+    throw InputError(text("there is no vertex %" PRIu64 " to start from", id),
+                     text("This graph's vertices are %s%" PRIu64 " to %" PRIu64 ".",
+                          ids.renumbered() ? "those of its edges, from " : "", ids.id(0),
+                          ids.id(ids.count() - 1)));
+}
+
 // The answer is each vertex's distance from the start.
 class Bfs : public Algorithm {
 public:
     Bfs(const Graph &graph, const Graph *, const Options &options)
-        : graph_(graph), start_(options.start), depths_(graph.vertices(), unreached),
-          visited_(graph.vertices()), frontier_(graph.vertices()), next_(graph.vertices()) {
-        if (options.start >= graph.vertices())
-            throw InputError(text("there is no vertex %" PRIu64 " to start from", options.start),
-                             text("This graph's vertices are 0 to %u.", graph.vertices() - 1));
-    }
+        : graph_(graph), start_(find_start(graph.index().ids(), options.start)),
+          depths_(graph.vertices(), unreached), visited_(graph.vertices()),
+          frontier_(graph.vertices()), next_(graph.vertices()) {}
 
     void run(Engine &engine) override {
         struct Nothing {};
@@ -31,15 +40,15 @@ public:
     }
 
     uint64_t exact(Vertex vertex) const override { return depths_[vertex]; }
-    double value(Vertex vertex) const override {
-        return depths_[vertex] == unreached ? -1.0 : depths_[vertex];
+    std::string value(Vertex vertex) const override {
+        return depths_[vertex] == unreached ? "-1" : std::to_string(depths_[vertex]);
     }
 
     void summarize(Json &report) override {
         uint64_t reached = 0;
         for (uint64_t size : levels_)
             reached += size;
-        report.count("start", start_);
+        report.count("start", graph_.index().ids().id(start_));
         report.count("reached", reached);
         report.counts("levels", levels_);
     }
@@ -105,7 +114,9 @@ public:
     }
 
     uint64_t exact(Vertex vertex) const override { return dependencies_[vertex]; }
-    double value(Vertex vertex) const override { return double(dependencies_[vertex]) / one_; }
+    std::string value(Vertex vertex) const override {
+        return decimal(double(dependencies_[vertex]) / one_);
+    }
 
 private:
     // Returns where each level ends in by_depth_.
@@ -115,7 +126,8 @@ private:
             ends[depth] = ends[depth - 1] + levels_[depth - 1];
         for (Vertex vertex = 0; vertex < graph_.vertices(); vertex++) {
             if (std::isinf(paths_[vertex]))
-                throw Error(text("more than 1e308 shortest paths lead to vertex %u", vertex),
+                throw Error(text("more than 1e308 shortest paths lead to vertex %" PRIu64,
+                                 graph_.index().ids().id(vertex)),
                             "Betweenness cannot be computed from this start.");
             if (depths_[vertex] != unreached)
                 by_depth_[ends[depths_[vertex]]++] = vertex;
@@ -166,10 +178,11 @@ public:
     }
 
     uint64_t exact(Vertex vertex) const override { return ranks_[vertex]; }
-    double value(Vertex vertex) const override { return double(ranks_[vertex]) / total_; }
+    std::string value(Vertex vertex) const override { return decimal(double(ranks_[vertex]) / total_); }
 
     void summarize(Json &report) override {
-        report.count("top_vertex", std::max_element(ranks_.begin(), ranks_.end()) - ranks_.begin());
+        Vertex top = std::max_element(ranks_.begin(), ranks_.end()) - ranks_.begin();
+        report.count("top_vertex", graph_.index().ids().id(top));
     }
 
 private:
@@ -210,6 +223,9 @@ public:
     }
 
     uint64_t exact(Vertex vertex) const override { return labels_[vertex]; }
+    std::string value(Vertex vertex) const override {
+        return std::to_string(graph_.index().ids().id(labels_[vertex]));
+    }
 
     void summarize(Json &report) override {
         std::vector<uint32_t> sizes = std::move(sent_);

@@ -21,7 +21,7 @@ public:
 
     // The answer for a vertex: exactly, for the checksum, and as people read it.
     virtual uint64_t exact(Vertex vertex) const = 0;
-    virtual double value(Vertex vertex) const { return exact(vertex); }
+    virtual std::string value(Vertex vertex) const = 0;
     virtual void summarize(Json &report) = 0;
 };
 

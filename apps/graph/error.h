@@ -29,6 +29,11 @@ struct InputError : Error {
     InputError(const std::string &cause, const std::string &remedy) : Error(cause, remedy, 2) {}
 };
 
+struct Changed : Error {
+    explicit Changed(const std::string &path)
+        : Error(path + ": it changed while it was being read", "Convert it again.") {}
+};
+
 inline std::string at_offset(const std::string &path, uint64_t offset, const std::string &cause) {
     return text("%s: offset %" PRIu64 ": %s", path.c_str(), offset, cause.c_str());
 }

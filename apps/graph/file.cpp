@@ -3,12 +3,30 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <utility>
 
 #include "error.h"
+
+namespace {
+
+constexpr char note_attribute[] = "user.hitchhike.graph";
+
+// A note starts with this, which any write changes.
+std::string stamp_of(const struct stat &status) {
+    return text("%jd %jd.%09ld ", intmax_t{status.st_size}, intmax_t{status.st_mtim.tv_sec},
+                status.st_mtim.tv_nsec);
+}
+
+void store_note(int fd, const std::string &stamped) {
+    if (!fsetxattr(fd, note_attribute, stamped.data(), stamped.size(), 0))
+        fsync(fd);
+}
+
+} // namespace
 
 bool exists(const std::string &path) { return access(path.c_str(), F_OK) == 0; }
 
@@ -38,6 +56,7 @@ File::File(std::string path, bool direct) : path_(std::move(path)) {
         throw InputError(path_ + ": not a regular file", "Give a file, not a folder or a pipe.");
     }
     size_ = status.st_size;
+    stamp_ = stamp_of(status);
     if (fcntl(fd_, F_SETFL, direct ? O_DIRECT : 0)) {
         close(fd_);
         throw InputError(path_ + ": its file system has no direct I/O",
@@ -49,7 +68,8 @@ File::File(std::string path, bool direct) : path_(std::move(path)) {
 }
 
 File::File(File &&other) noexcept
-    : path_(std::move(other.path_)), fd_(std::exchange(other.fd_, -1)), size_(other.size_) {}
+    : path_(std::move(other.path_)), stamp_(std::move(other.stamp_)),
+      fd_(std::exchange(other.fd_, -1)), size_(other.size_) {}
 
 File::~File() {
     if (fd_ >= 0)
@@ -72,41 +92,45 @@ void File::read(uint64_t offset, void *buffer, size_t length, size_t spare) cons
     }
 }
 
-NewFile::NewFile(std::string path, uint64_t size)
-    // Hidden, so that what a killed writer leaves is not taken for one of a graph's files.
-    : path_(std::move(path)), partial_(folder_of(path_) + "/." + name_of(path_) + ".partial") {
-    fd_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd_ < 0)
-        throw InputError(path_ + ": " + strerror(errno), "Name a folder that you can write to.");
+std::string File::note() const {
+    char buffer[256];
+    ssize_t length = fgetxattr(fd_, note_attribute, buffer, sizeof(buffer));
+    std::string stamped(buffer, length > 0 ? length : 0);
+    return stamped.starts_with(stamp_) ? stamped.substr(stamp_.size()) : "";
+}
+
+void File::set_note(const std::string &note) const { store_note(fd_, stamp_ + note); }
+
+NewFile::NewFile(std::string path, bool replace) : path_(std::move(path)) {
+    new_file *opened;
+    int result = new_file_open(&opened, path_.c_str(), replace);
+    if (result == -EBUSY)
+        throw InputError("another process is writing " + path_, "Wait for it, or stop it.");
+    if (result == -EEXIST && replace)
+        throw InputError(path_ + ": not a regular file", "Choose another name.");
+    if (result == -EEXIST)
+        throw InputError(path_ + " exists", "Choose another name, or add --overwrite.");
+    if (result)
+        throw InputError(path_ + ": " + strerror(-result), "Name a folder that you can write to.");
+    file_.reset(opened);
+}
+
+void NewFile::reserve(uint64_t size) {
     // Few extents, since a read that spans two misses the fast path.
-    if (size && fallocate(fd_, 0, 0, size) && errno == ENOSPC) {
-        close(fd_);
-        unlink(partial_.c_str());
+    if (size && fallocate(fd(), 0, 0, size) && errno == ENOSPC)
         throw Error(text("%s: no room for %" PRIu64 " bytes", path_.c_str(), size),
                     "Free some space, or use another drive.");
-    }
 }
 
-NewFile::NewFile(NewFile &&other) noexcept
-    : path_(std::move(other.path_)), partial_(std::move(other.partial_)),
-      buffer_(std::move(other.buffer_)), fd_(std::exchange(other.fd_, -1)) {}
-
-NewFile::~NewFile() {
-    if (fd_ < 0)
-        return;
-    close(fd_);
-    unlink(partial_.c_str());
-}
-
-void NewFile::fail() const {
-    throw Error(path_ + ": cannot write: " + strerror(errno), "Check the drive and its free space.");
+void NewFile::fail(int code) const {
+    throw Error(path_ + ": cannot write: " + strerror(code), "Check the drive and its free space.");
 }
 
 void NewFile::write(const char *data, size_t length) {
     while (length) {
-        ssize_t done = ::write(fd_, data, length);
+        ssize_t done = ::write(fd(), data, length);
         if (done < 0)
-            fail();
+            fail(errno);
         data += done;
         length -= done;
     }
@@ -127,17 +151,20 @@ void NewFile::append(const void *data, size_t length) {
 void NewFile::sync() {
     write(buffer_.data(), buffer_.size());
     buffer_.clear();
-    if (fsync(fd_))
-        fail();
-    posix_fadvise(fd_, 0, 0, POSIX_FADV_DONTNEED);
+    if (fsync(fd()))
+        fail(errno);
+    posix_fadvise(fd(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
+void NewFile::set_note(const std::string &note) {
+    if (struct stat status; !fstat(fd(), &status))
+        store_note(fd(), stamp_of(status) + note);
 }
 
 void NewFile::publish() {
-    if (rename(partial_.c_str(), path_.c_str()))
-        fail();
-    close(std::exchange(fd_, -1));
-    if (int folder = open(folder_of(path_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
+    int result = new_file_publish(file_.get());
+    if (result == -EEXIST)
+        throw InputError("another process has written " + path_ + " meanwhile", "Choose another name.");
+    if (result)
+        fail(-result);
 }

@@ -3,7 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+
+#include "new_file.h"
 
 bool exists(const std::string &path);
 std::string folder_of(const std::string &path);
@@ -28,28 +31,37 @@ public:
     // Asks for `length` bytes, of which the last `spare` may lie past the end of the file.
     void read(uint64_t offset, void *buffer, size_t length, size_t spare = 0) const;
 
+    // A few words in an extended attribute, which hold until the file changes. Without the
+    // permission or the file system for that, a note is not kept. Empty if there is none.
+    std::string note() const;
+    void set_note(const std::string &note) const;
+
 private:
-    std::string path_;
+    std::string path_, stamp_;
     int fd_;
     uint64_t size_;
 };
 
-// A file that appears under its name whole and synced, or not at all.
+// A file that appears under its name whole and synced, or not at all. No other process can write
+// that name while this exists.
 class NewFile {
 public:
-    NewFile(std::string path, uint64_t size);
-    NewFile(NewFile &&other) noexcept;
-    ~NewFile();
+    NewFile(std::string path, bool replace);
 
+    const std::string &path() const { return path_; }
+
+    void reserve(uint64_t size);
     void append(const void *data, size_t length);
     void sync();
-    // Call sync() first.
+    // Call sync() before these two.
+    void set_note(const std::string &note);
     void publish();
 
 private:
+    int fd() const { return new_file_fd(file_.get()); }
     void write(const char *data, size_t length);
-    [[noreturn]] void fail() const;
+    [[noreturn]] void fail(int code) const;
 
-    std::string path_, partial_, buffer_;
-    int fd_;
+    std::string path_, buffer_;
+    std::unique_ptr<new_file, void (*)(new_file *)> file_{nullptr, new_file_close};
 };

@@ -72,5 +72,6 @@ Source galois_file(const std::string &path) {
     uint64_t size = sizeof(header) + header.vertices * 8 + header.edges * sizeof(Vertex);
     // An odd number of edges is padded to 8 bytes.
     file->expect_size(size, header.edge_data_bytes ? UINT64_MAX : size + sizeof(Vertex));
-    return {path, header.vertices, [=](EdgeSink &sink) { scan_galois(*file, header, sink); }};
+    return {path, [=] { return Vertices(header.vertices); },
+            [=](const Vertices &, EdgeSink &sink) { scan_galois(*file, header, sink); }};
 }

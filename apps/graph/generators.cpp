@@ -94,8 +94,10 @@ Source generator(const std::string &name, uint64_t degree, uint64_t seed) {
                     : name == text("uran%u", scale) ? scan_uniform
                                                     : nullptr;
         if (scan)
-            return {name, uint64_t{1} << scale,
-                    [=](EdgeSink &sink) { scan(scale, degree << scale, Random(seed), sink); }};
+            return {name, [=] { return Vertices(uint64_t{1} << scale); },
+                    [=](const Vertices &, EdgeSink &sink) {
+                        scan(scale, degree << scale, Random(seed), sink);
+                    }};
     }
     throw InputError("unknown generator '" + name + "'",
                      "Give rmatN or uranN, for 2^N vertices with N from 1 to 31.");

@@ -3,6 +3,21 @@
 
 #include "error.h"
 
+namespace {
+
+std::string leads_outside(Vertex destination, Vertex vertices) {
+    return text("an edge leads to vertex %u, in a graph of %u vertices", destination, vertices);
+}
+
+} // namespace
+
+void check_page(const File &stripe, uint64_t place, const Page &page, uint64_t edges, Vertex vertices) {
+    for (uint64_t i = 0; i < edges; i++)
+        if (page.edges[i] >= vertices)
+            throw Damaged(stripe.path(), place * page_bytes + i * sizeof(Vertex),
+                          leads_outside(page.edges[i], vertices));
+}
+
 Graph::Graph(const Layout &layout, Access access, bool any_stripes)
     : path_(layout.index()), index_(File(path_)) {
     auto paths = layout.find_stripes(any_stripes);
@@ -11,7 +26,7 @@ Graph::Graph(const Layout &layout, Access access, bool any_stripes)
         if (!exists(paths[number]))
             throw InputError(paths[number] + ": this stripe of the graph's edges is missing",
                              "Copy it there, or make it from other stripes with 'graph stripe'.");
-        uint64_t whole = (pages + count - 1 - number) / count * page_bytes, padding = 0;
+        uint64_t whole = index_.pages_in_stripe(number, count) * page_bytes, padding = 0;
         if (pages && (pages - 1) % count == number)
             padding = page_bytes - edges_in(pages - 1) * sizeof(Vertex);
         // Writers differ in how they pad: not at all, or by as much as a page more.
@@ -28,12 +43,10 @@ Graph::Graph(const Layout &layout, Access access, bool any_stripes)
 }
 
 void Graph::read(uint64_t page, Page &buffer) const {
-    uint64_t count = edges_in(page);
-    stripes_[page % stripes_.size()].read(page / stripes_.size() * page_bytes, &buffer, page_bytes,
-                                          page_bytes - count * sizeof(Vertex));
-    for (uint64_t i = 0; i < count; i++)
-        if (buffer.edges[i] >= vertices())
-            fail_destination(page * page_edges + i, buffer.edges[i]);
+    const File &stripe = stripes_[page % stripes_.size()];
+    uint64_t place = page / stripes_.size(), count = edges_in(page);
+    stripe.read(place * page_bytes, &buffer, page_bytes, page_bytes - count * sizeof(Vertex));
+    check_page(stripe, place, buffer, count, vertices());
 }
 
 void Graph::fail_edge(uint64_t edge, const std::string &cause) const {
@@ -43,8 +56,7 @@ void Graph::fail_edge(uint64_t edge, const std::string &cause) const {
 }
 
 void Graph::fail_destination(uint64_t edge, Vertex destination) const {
-    fail_edge(edge, text("an edge leads to vertex %u, in a graph of %u vertices", destination,
-                         vertices()));
+    fail_edge(edge, leads_outside(destination, vertices()));
 }
 
 bool Graph::has_edge(Vertex source, Vertex destination) const {
@@ -71,7 +83,9 @@ void Graph::check_transpose(const Graph &other) const {
     for (uint64_t page = 0; page < index_.pages(); page += divide_up(index_.pages(), samples)) {
         read(page, buffer);
         if (!other.has_edge(buffer.edges[0], owner(page)))
-            fail_edge(page * page_edges, text("the edge from %u to %u is not in the transpose, %s",
-                                              owner(page), buffer.edges[0], other.path_.c_str()));
+            fail_edge(page * page_edges,
+                      text("the edge from %" PRIu64 " to %" PRIu64 " is not in the transpose, %s",
+                           index_.ids().id(owner(page)), index_.ids().id(buffer.edges[0]),
+                           other.path_.c_str()));
     }
 }

@@ -11,6 +11,9 @@ struct alignas(page_bytes) Page {
     Vertex edges[page_edges];
 };
 
+// Throws if one of the first `edges` leads outside the graph. `place` counts the stripe's pages.
+void check_page(const File &stripe, uint64_t place, const Page &page, uint64_t edges, Vertex vertices);
+
 class Graph {
 public:
     enum class Access { direct, cached };
@@ -23,10 +26,7 @@ public:
 
     // The vertex that has the page's first edge. After the last page, the number of vertices.
     Vertex owner(uint64_t page) const { return owners_[page]; }
-    // The last page has fewer than the rest, and what follows them there is arbitrary.
-    uint64_t edges_in(uint64_t page) const {
-        return std::min(page_edges, index_.edges() - page * page_edges);
-    }
+    uint64_t edges_in(uint64_t page) const { return index_.edges_in(page); }
 
     // One ordinary read, for work that is not measured. Checks the destinations.
     void read(uint64_t page, Page &buffer) const;

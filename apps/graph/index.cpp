@@ -6,8 +6,11 @@
 namespace {
 
 struct IndexHeader {
-    uint64_t zero[2], vertices, edges;
+    uint64_t kind, zero, vertices, edges;
 };
+
+// The kind is zero, or else "HHGRIDS1": the vertices' ids follow the degrees.
+constexpr uint64_t with_ids = 0x3153444952474848;
 
 constexpr uint64_t degrees_at(uint64_t groups) {
     return divide_up(sizeof(IndexHeader) + groups * sizeof(uint64_t), 64) * 64;
@@ -15,6 +18,15 @@ constexpr uint64_t degrees_at(uint64_t groups) {
 
 constexpr uint64_t index_size(uint64_t groups) {
     return degrees_at(groups) + groups * Index::group * sizeof(uint32_t);
+}
+
+Vertices read_ids(const File &file, uint64_t offset, uint64_t count) {
+    std::vector<uint64_t> ids(count);
+    file.read(offset, ids.data(), count * sizeof(uint64_t));
+    if (auto wrong = std::ranges::adjacent_find(ids, std::greater_equal()); wrong != ids.end())
+        throw Damaged(file.path(), offset + (wrong - ids.begin()) * sizeof(uint64_t),
+                      "the vertices' ids are out of order");
+    return Vertices(std::move(ids));
 }
 
 } // namespace
@@ -30,13 +42,16 @@ Index::Index(const File &file) {
     IndexHeader header;
     file.expect_size(sizeof(header), UINT64_MAX);
     file.read(0, &header, sizeof(header));
-    if (header.zero[0] || header.zero[1])
-        throw InputError(at_offset(file.path(), header.zero[0] ? 0 : 8, "not a graph's index"),
+    bool known = !header.kind || header.kind == with_ids;
+    if (!known || header.zero)
+        throw InputError(at_offset(file.path(), known ? 8 : 0, "not a graph's index"),
                          "'graph convert' makes one from a Galois file or an edge list.");
     check_counts(file, header.vertices, header.edges);
     uint64_t groups = divide_up(header.vertices, group);
-    file.expect_size(index_size(groups), index_size(groups));
+    uint64_t size = index_size(groups) + (header.kind ? header.vertices * sizeof(uint64_t) : 0);
+    file.expect_size(size, size);
 
+    ids_ = header.kind ? read_ids(file, index_size(groups), header.vertices) : Vertices(header.vertices);
     vertices_ = header.vertices;
     offsets_.resize(groups);
     degrees_.resize(vertices_);
@@ -54,24 +69,25 @@ Index::Index(const File &file) {
                            header.edges, edges_));
 }
 
-Index::Index(std::vector<uint32_t> degrees)
-    : vertices_(degrees.size()), offsets_(divide_up(vertices_, group)),
+Index::Index(Vertices ids, std::vector<uint32_t> degrees)
+    : ids_(std::move(ids)), vertices_(degrees.size()), offsets_(divide_up(vertices_, group)),
       degrees_(std::move(degrees)) {
     for (Vertex vertex = 0; vertex < vertices_; edges_ += degrees_[vertex++])
         if (vertex % group == 0)
             offsets_[vertex / group] = edges_;
 }
 
-NewFile Index::write(const std::string &path) const {
+void Index::write(NewFile &file) const {
     static constexpr char padding[64] = {};
     uint64_t groups = offsets_.size();
-    IndexHeader header = {{0, 0}, vertices_, edges_};
-    NewFile file(path, index_size(groups));
+    IndexHeader header = {ids_.renumbered() ? with_ids : 0, 0, vertices_, edges_};
+    file.reserve(index_size(groups) + ids_.ids().size_bytes());
     file.append(&header, sizeof(header));
     file.append(offsets_.data(), groups * sizeof(uint64_t));
     file.append(padding, degrees_at(groups) - sizeof(header) - groups * sizeof(uint64_t));
     file.append(degrees_.data(), vertices_ * sizeof(uint32_t));
     file.append(padding, (groups * group - vertices_) * sizeof(uint32_t));
+    if (ids_.renumbered())
+        file.append(ids_.ids().data(), ids_.ids().size_bytes());
     file.sync();
-    return file;
 }

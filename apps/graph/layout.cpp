@@ -16,6 +16,15 @@ bool all_exist(const std::vector<std::string> &paths) {
 
 } // namespace
 
+bool is_graph_file(const std::string &path) {
+    std::string unnumbered = path.substr(0, path.find_last_not_of("0123456789.") + 1);
+    for (std::string kind : {".gr", ".tgr"})
+        if (path.ends_with(kind + ".index") || path.ends_with(kind + ".seal") ||
+            unnumbered.ends_with(kind + ".adj"))
+            return true;
+    return false;
+}
+
 Layout::Layout(const std::string &index, unsigned stripes, std::vector<std::string> folders)
     : stripes_(stripes), folders_(std::move(folders)) {
     if (!index.ends_with(".gr.index") && !index.ends_with(".tgr.index"))

@@ -7,6 +7,9 @@
 
 constexpr unsigned max_stripes = 64;
 
+// Whether the name is that of an index, a seal or a stripe.
+bool is_graph_file(const std::string &path);
+
 class Layout {
 public:
     // Stripe i is in folder i, cyclically; with no folders, beside the index. Zero stripes means
@@ -18,6 +21,7 @@ public:
     Layout transpose() const;
 
     std::string index() const { return stem_ + ".index"; }
+    std::string seal() const { return stem_ + ".seal"; }
     // The names of new stripes.
     std::vector<std::string> stripes() const;
     // Whether the stripes that were asked for are all there.

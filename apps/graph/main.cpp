@@ -12,7 +12,9 @@ Source open_source(const Options &options) {
     if (options.command == "generate")
         return generator(input, options.degree, options.seed);
     if (!input.ends_with(".index") && !input.ends_with(".gr"))
-        return edge_list(input, options.vertices);
+        return edge_list(input, options);
+    if (options.columns)
+        throw InputError(input + " has no columns", "Leave out --columns.");
     if (options.vertices)
         throw InputError(input + " says how many vertices it has", "Leave out --vertices.");
     return input.ends_with(".gr") ? galois_file(input) : stored_graph(input);
@@ -39,7 +41,7 @@ void perform(const Options &options) {
         report.count("edges", index.edges());
         print(report);
     } else if (options.stripes || !options.folders.empty()) {
-        add_stripes(layout);
+        add_stripes(layout, options.overwrite);
     } else {
         throw InputError("stripe was not told which stripes to make", "Add --stripes or --folder.");
     }

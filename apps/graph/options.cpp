@@ -29,9 +29,9 @@ Algorithms:
   --depth N        reads in flight, for each stripe (256)
   --merge N        reads in a Hitchhike request (64)
   --batch N        reads in a submission, for other engines (32)
-  --start N        the first vertex of bfs and bc (0)
+  --start N        the first vertex of bfs and bc (the lowest)
   --tolerance X    the relative error of pagerank (0.001)
-  --output FILE    write each vertex and its answer, one a line
+  --output FILE    write each vertex and its answer, one a line; replaces only an earlier answer
 generate and convert:
   --budget SIZE    memory for edges; less means more passes (a quarter of the machine's)
   --undirected     add each edge in both directions
@@ -39,6 +39,9 @@ generate and convert:
   --degree N       generate: edges a vertex (16)
   --seed N         generate: picks the graph (1)
   --vertices N     convert: of an edge list (its highest number, plus 1)
+  --columns S,D    convert: those of the source and the destination, from 1 (by the heading)
+stripe:
+  --overwrite      replace stripes that hold other edges
 )";
 
 constexpr char see_help[] = "See 'graph --help'.";
@@ -75,6 +78,17 @@ double parse_tolerance(const char *word) {
     return value;
 }
 
+Columns parse_columns(const std::string &word) {
+    size_t comma = word.find(',');
+    auto column = [](const std::string &part) { return parse_number("columns", part.c_str(), 1, 4096) - 1; };
+    if (comma != std::string::npos) {
+        Columns columns = {column(word.substr(0, comma)), column(word.substr(comma + 1))};
+        if (columns.source != columns.destination)
+            return columns;
+    }
+    throw InputError("--columns cannot be '" + word + "'", "Give two different columns, such as 2,3.");
+}
+
 unsigned default_workers() {
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof(cpus), &cpus) ? 16 : std::min(CPU_COUNT(&cpus), 16);
@@ -92,10 +106,11 @@ void set_option(Options &options, std::string_view name, const char *word) {
     else if (name == "depth") options.depth = number(1, 4096);
     else if (name == "merge") options.merge = number(1, HITCHHIKE_MAX_MERGE);
     else if (name == "batch") options.batch = number(1, HITCHHIKE_MAX_DEPTH);
-    else if (name == "start") options.start = number(0, max_vertices - 1);
+    else if (name == "start") options.start = number(0, UINT64_MAX);
     else if (name == "tolerance") options.tolerance = parse_tolerance(word);
     else if (name == "output") options.output = word;
     else if (name == "vertices") options.vertices = number(1, max_vertices);
+    else if (name == "columns") options.columns = parse_columns(word);
     else if (name == "degree") options.degree = number(1, 1 << 20);
     else if (name == "seed") options.seed = number(0, UINT64_MAX);
     else if (name == "undirected") options.undirected = true;
@@ -120,10 +135,11 @@ constexpr option known[] = {
     {"tolerance", required_argument, nullptr, algorithms},
     {"output", required_argument, nullptr, algorithms},
     {"vertices", required_argument, nullptr, convert},
+    {"columns", required_argument, nullptr, convert},
     {"degree", required_argument, nullptr, generate},
     {"seed", required_argument, nullptr, generate},
     {"undirected", no_argument, nullptr, writers},
-    {"overwrite", no_argument, nullptr, writers},
+    {"overwrite", no_argument, nullptr, writers | stripe},
     {"help", no_argument, nullptr, 'h'},
     {},
 };

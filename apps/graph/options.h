@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "heading.h"
+
 struct Options {
     std::string command;
     std::vector<std::string> operands;
@@ -21,6 +23,7 @@ struct Options {
     std::string output;
 
     uint64_t vertices = 0, degree = 16, seed = 1;
+    std::optional<Columns> columns;
     bool undirected = false, overwrite = false;
 };
 

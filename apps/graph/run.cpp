@@ -9,6 +9,8 @@ extern "C" {
 }
 
 #include "engine.h"
+#include "output.h"
+#include "seal.h"
 
 namespace {
 
@@ -55,17 +57,17 @@ uint64_t peak_memory() {
     return kib << 10;
 }
 
-void write_answer(const Algorithm &algorithm, Vertex vertices, FILE *stream, const std::string &path) {
-    for (Vertex vertex = 0; vertex < vertices; vertex++)
-        fprintf(stream, "%u\t%.12g\n", vertex, algorithm.value(vertex));
-    if (fflush(stream) || ferror(stream))
-        throw Error(path + ": cannot write: " + strerror(errno), "Check the drive's free space.");
+void write_answer(const Algorithm &algorithm, const Vertices &ids, Output &output) {
+    for (Vertex vertex = 0; vertex < ids.count(); vertex++)
+        output.append(std::to_string(ids.id(vertex)) + '\t' + algorithm.value(vertex) + '\n');
+    output.finish();
 }
 
 } // namespace
 
 Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Options &options) {
     Graph graph(layout, Graph::Access::direct);
+    check_seal(layout, graph);
     std::vector<const Graph *> graphs = {&graph};
     std::optional<Graph> transpose;
     if (kind.needs_transpose) {
@@ -75,13 +77,14 @@ Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Option
                              "Copy it there, or let 'graph convert' write the graph anew with one.");
         graphs.push_back(&transpose.emplace(layout.transpose(), Graph::Access::direct, true));
         graph.check_transpose(*transpose);
+        check_seal(layout.transpose(), *transpose);
     }
     auto algorithm = kind.make(graph, transpose ? &*transpose : nullptr, options);
     Engine engine(graphs, options);
     // Before the run, which may be long.
-    Stream output(options.output.empty() ? nullptr : fopen(options.output.c_str(), "we"));
-    if (!output && !options.output.empty())
-        throw InputError(options.output + ": " + strerror(errno), "Give --output another path.");
+    std::optional<Output> output;
+    if (!options.output.empty())
+        output.emplace(options.output);
 
     window measured;
     window_init(&measured, 1);
@@ -92,7 +95,7 @@ Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Option
     window_leave(&measured, count_reads, &engine);
 
     if (output)
-        write_answer(*algorithm, graph.vertices(), output.get(), options.output);
+        write_answer(*algorithm, graph.index().ids(), *output);
 
     Reader::Description reader = engine.reader().describe();
     Reader::Totals totals = engine.reader().totals();

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "index.h"
+#include "options.h"
 
 struct Edge {
     Vertex source, destination;
@@ -38,12 +39,12 @@ private:
 
 struct Source {
     std::string name;
-    // Zero if only the edges can tell.
-    uint64_t vertices;
-    // Gives the same edges in the same order each time, all within `vertices`.
-    std::function<void(EdgeSink &)> scan;
+    // May have to read all the edges to tell.
+    std::function<Vertices()> vertices;
+    // Takes what vertices() gave. Gives the same edges in the same order each time, all among those.
+    std::function<void(const Vertices &, EdgeSink &)> scan;
 };
 
 Source generator(const std::string &name, uint64_t degree, uint64_t seed);
 Source galois_file(const std::string &path);
-Source edge_list(const std::string &path, uint64_t vertices);
+Source edge_list(const std::string &path, const Options &options);

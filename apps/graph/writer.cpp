@@ -1,28 +1,56 @@
 // SPDX-License-Identifier: MIT
 #include "writer.h"
 
+#include <signal.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "error.h"
-#include "graph.h"
+#include "seal.h"
 
 namespace {
 
 // Deals pages out to the stripes in turn.
 class StripeWriter {
 public:
-    StripeWriter(const Layout &layout, uint64_t pages) {
+    StripeWriter(const Layout &layout, const Index &index, bool replace) : index_(index) {
         auto paths = layout.stripes();
+        digests_.resize(paths.size());
         for (size_t number = 0; number < paths.size(); number++)
-            files_.emplace_back(paths[number],
-                                (pages + paths.size() - 1 - number) / paths.size() * page_bytes);
+            files_.emplace_back(paths[number], replace)
+                .reserve(index.pages_in_stripe(number, paths.size()) * page_bytes);
     }
 
-    void append(const Vertex *page) { files_[pages_++ % files_.size()].append(page, page_bytes); }
+    void append(const Vertex *page) {
+        size_t number = pages_ % files_.size();
+        files_[number].append(page, page_bytes);
+        digests_[number] += page_digest(index_, pages_++, page);
+    }
 
-    void sync() {
-        for (NewFile &file : files_)
-            file.sync();
+    // Returns the digest of the edges.
+    uint64_t sync() {
+        uint64_t digest = 0;
+        for (size_t number = 0; number < files_.size(); number++) {
+            files_[number].sync();
+            note_stripe_digest(files_[number], index_, number, files_.size(), digests_[number]);
+            digest += digests_[number];
+        }
+        return digest;
+    }
+
+    // What is left of an earlier copy of the set may be replaced, and nothing else.
+    void refuse_other_files() const {
+        for (size_t number = 0; number < files_.size(); number++) {
+            const std::string &path = files_[number].path();
+            if (!exists(path))
+                continue;
+            File old(path);
+            if (old.size() != index_.pages_in_stripe(number, files_.size()) * page_bytes ||
+                stripe_digest(old, index_, number, files_.size()) != digests_[number])
+                throw InputError(path + " exists, and does not hold this graph's edges",
+                                 "Choose another folder, or add --overwrite.");
+        }
     }
 
     void publish() {
@@ -31,17 +59,30 @@ public:
     }
 
 private:
+    const Index &index_;
     std::vector<NewFile> files_;
+    std::vector<uint64_t> digests_;
     uint64_t pages_ = 0;
+};
+
+// The new index and seal of a graph or its transpose. They are opened first, so that a second writer
+// is refused before it has done any work.
+struct Claim {
+    Claim(const Layout &layout, bool replace)
+        : index(layout.index(), replace), seal(layout.seal(), replace) {}
+
+    NewFile index, seal;
 };
 
 // A graph or its transpose in the making. Each pass over the edges fills one window of its pages.
 class Direction {
 public:
-    Direction(const Layout &layout, std::vector<uint32_t> degrees, uint64_t window_pages)
-        : index_(std::move(degrees)), index_file_(index_.write(layout.index())),
-          stripes_(layout, index_.pages()), places_(index_.vertices()),
-          window_(std::min(window_pages, index_.pages()) * page_edges) {}
+    Direction(const Layout &layout, Claim &claim, Index index, const Options &options)
+        : index_(std::move(index)), claim_(claim), stripes_(layout, index_, options.overwrite),
+          places_(index_.vertices()),
+          window_(std::min(window_pages(options), index_.pages()) * page_edges) {
+        index_.write(claim_.index);
+    }
 
     bool done() const { return first_ >= index_.edges(); }
 
@@ -71,25 +112,34 @@ public:
         return true;
     }
 
-    void sync() { stripes_.sync(); }
+    void sync() { write_seal(claim_.seal, index_, stripes_.sync()); }
 
-    // The index comes last, so that it never stands for edges which are not there.
-    Index publish() {
+    // The seal comes first, so that a mixture of old and new files is refused.
+    void publish_edges() {
+        claim_.seal.publish();
         stripes_.publish();
-        index_file_.publish();
+    }
+
+    Index publish_index() {
+        claim_.index.publish();
         return std::move(index_);
     }
 
 private:
+    static uint64_t window_pages(const Options &options) {
+        return std::max<uint64_t>(options.budget / 2 / page_bytes, 1);
+    }
+
     Index index_;
-    NewFile index_file_;
+    Claim &claim_;
     StripeWriter stripes_;
     std::vector<uint64_t> places_; // of each vertex's next edge, from the window's first
     std::vector<Vertex> window_;
     uint64_t first_ = 0;
 };
 
-template <class Visit> void for_each_edge(const Source &source, bool undirected, Visit visit) {
+template <class Visit>
+void for_each_edge(const Source &source, const Vertices &vertices, bool undirected, Visit visit) {
     EdgeSink sink([&](std::span<const Edge> edges) {
         for (const Edge edge : edges) {
             visit(edge.source, edge.destination);
@@ -97,26 +147,57 @@ template <class Visit> void for_each_edge(const Source &source, bool undirected,
                 visit(edge.destination, edge.source);
         }
     });
-    source.scan(sink);
+    source.scan(vertices, sink);
     sink.flush();
 }
 
-std::vector<std::string> existing_files(const Layout &layout) {
-    std::vector<std::string> paths;
-    for (const Layout &part : {layout, layout.transpose()}) {
-        if (exists(part.index()))
-            paths.push_back(part.index());
-        for (const auto &path : part.all_stripes())
-            paths.push_back(path);
-    }
+std::vector<std::string> existing_stripes(const Layout &layout) {
+    std::vector<std::string> paths = layout.all_stripes();
+    std::ranges::copy(layout.transpose().all_stripes(), std::back_inserter(paths));
     return paths;
+}
+
+// Or another set might be picked in place of the new one.
+void remove_other_sets(const Layout &layout) {
+    for (const Layout &part : {layout, layout.transpose()}) {
+        for (const auto &path : part.all_stripes()) {
+            auto is_same = [&](const std::string &stripe) {
+                std::error_code ignored;
+                return std::filesystem::equivalent(path, stripe, ignored);
+            };
+            if (std::ranges::none_of(part.stripes(), is_same))
+                unlink(path.c_str());
+        }
+    }
+}
+
+// For the rest of the program, which is about to end.
+void hold_signals() {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, nullptr);
+}
+
+// Whether the stripes that were asked for are all there, and hold the graph's edges.
+bool has_stripes(const Layout &layout, bool overwrite) {
+    if (!exists(layout.index()) || !layout.complete())
+        return false;
+    try {
+        check_seal(layout, Graph(layout, Graph::Access::cached));
+        return true;
+    } catch (const InputError &) {
+        if (!overwrite)
+            throw;
+        return false;
+    }
 }
 
 } // namespace
 
 Source stored_graph(const std::string &index) {
     auto graph = std::make_shared<Graph>(Layout(index), Graph::Access::cached);
-    auto scan = [graph](EdgeSink &sink) {
+    check_seal(Layout(index), *graph);
+    auto scan = [graph](const Vertices &, EdgeSink &sink) {
         Page page;
         uint64_t edge = 0;
         for (Vertex source = 0; source < graph->vertices(); source++) {
@@ -127,71 +208,66 @@ Source stored_graph(const std::string &index) {
             }
         }
     };
-    return {index, graph->vertices(), scan};
+    return {index, [graph] { return graph->index().ids(); }, scan};
 }
 
 Index write_graph(const Source &source, const Layout &layout, const Options &options) {
-    std::vector<std::string> old_files = existing_files(layout);
-    if (!old_files.empty() && !options.overwrite)
-        throw InputError(old_files[0] + " exists", "Choose another name, or add --overwrite.");
+    Claim graph_claim(layout, options.overwrite), transpose_claim(layout.transpose(), options.overwrite);
+    if (auto old = existing_stripes(layout); !old.empty() && !options.overwrite)
+        throw InputError(old[0] + " exists", "Choose another name, or add --overwrite.");
 
-    std::vector<uint32_t> out(source.vertices), in(source.vertices);
-    for_each_edge(source, options.undirected, [&](Vertex from, Vertex to) {
-        if (size_t highest = std::max(from, to); highest >= out.size()) {
-            out.resize(highest + 1);
-            in.resize(highest + 1);
-        }
+    Vertices vertices = source.vertices();
+    std::vector<uint32_t> out(vertices.count()), in(vertices.count());
+    for_each_edge(source, vertices, options.undirected, [&](Vertex from, Vertex to) {
         if (!++out[from] || !++in[to])
-            throw InputError(text("%s: vertex %u has 2^32 edges or more", source.name.c_str(),
-                                  out[from] ? to : from),
+            throw InputError(text("%s: vertex %" PRIu64 " has 2^32 edges or more", source.name.c_str(),
+                                  vertices.id(out[from] ? to : from)),
                              "The format cannot hold this graph.");
     });
-    size_t vertices = out.size();
-    if (!vertices)
-        throw InputError(source.name + ": there are no edges in it",
-                         "Write one a line, as two vertex numbers.");
 
-    uint64_t window_pages = std::max<uint64_t>(options.budget / 2 / page_bytes, 1);
-    Direction graph(layout, std::move(out), window_pages);
-    Direction transpose(layout.transpose(), std::move(in), window_pages);
-    Error changed(source.name + ": it changed while it was being read", "Convert it again.");
+    Direction graph(layout, graph_claim, {vertices, std::move(out)}, options);
+    Direction transpose(layout.transpose(), transpose_claim, {vertices, std::move(in)}, options);
     while (!graph.done()) {
         graph.begin_pass();
         transpose.begin_pass();
-        for_each_edge(source, options.undirected, [&](Vertex from, Vertex to) {
-            if (std::max(from, to) >= vertices)
-                throw changed;
+        for_each_edge(source, vertices, options.undirected, [&](Vertex from, Vertex to) {
             graph.add(from, to);
             transpose.add(to, from);
         });
         if (!graph.end_pass() || !transpose.end_pass())
-            throw changed;
+            throw Changed(source.name);
     }
 
     graph.sync();
     transpose.sync();
-    // All of them: a stale set of stripes would be read in place of the new one.
-    for (const auto &path : old_files)
-        unlink(path.c_str());
-    transpose.publish();
-    return graph.publish();
+    hold_signals();
+    transpose.publish_edges();
+    graph.publish_edges();
+    remove_other_sets(layout);
+    // Last, as this lets the next writer in.
+    transpose.publish_index();
+    return graph.publish_index();
 }
 
-void add_stripes(const Layout &layout) {
+void add_stripes(const Layout &layout, bool overwrite) {
     std::vector<Layout> parts = {layout};
     if (exists(layout.transpose().index()))
         parts.push_back(layout.transpose());
     for (const Layout &part : parts) {
-        if (exists(part.index()) && part.complete())
+        if (has_stripes(part, overwrite))
             continue;
-        Graph graph(Layout(part.index()), Graph::Access::cached);
-        StripeWriter stripes(part, graph.index().pages());
+        Layout beside(part.index());
+        Graph graph(beside, Graph::Access::cached);
+        check_seal(beside, graph);
+        StripeWriter stripes(part, graph.index(), true);
         for (uint64_t number = 0; number < graph.index().pages(); number++) {
             Page page = {};
             graph.read(number, page);
             stripes.append(page.edges);
         }
         stripes.sync();
+        if (!overwrite)
+            stripes.refuse_other_files();
         stripes.publish();
     }
 }

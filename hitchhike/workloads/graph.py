@@ -24,6 +24,8 @@ VERTEX_BYTES = {"bfs": 9, "pagerank": 29, "wcc": 17.5, "bc": 33.5}
 _INDEX = ".gr.index"
 _GENERATOR = re.compile(r"(?:rmat|uran)([1-9]|[12][0-9]|3[01])")
 _GENERATED_DEGREE = 16
+# What a renumbered graph adds for a vertex, in its index and again in its transpose's.
+_ID_BYTES = 8
 # For estimates and deadlines only: how often an algorithm visits an edge, and how many visits a
 # second a server makes, and an emulator on a busy machine.
 _VISITS = {"bfs": 1, "pagerank": 40, "wcc": 6, "bc": 2}
@@ -42,6 +44,14 @@ def _graph(value: str, info: ValidationInfo) -> str:
     return _types.locate(value, info)
 
 
+def _vertex(value: object) -> int:
+    vertex = 0 if str(value).strip() == "0" else parse_count(value)
+    # The program takes ids up to 2^64, but a column of results holds a signed integer.
+    if vertex >> 63:
+        raise ValueError(f"'{value}' is too large\nGive a vertex below 2^63.")
+    return vertex
+
+
 def _tolerance(value: object) -> float:
     try:
         if 0 < (number := float(str(value))) < 1:
@@ -54,7 +64,7 @@ def _tolerance(value: object) -> float:
 class Params(_folders.FolderParams):
     algorithm: Annotated[str, _types.one_of("algorithm", VERTEX_BYTES)] = "bfs"
     graph: Annotated[str, AfterValidator(_graph)] = "rmat18"
-    start: _types.Index = 0
+    start: Annotated[int, BeforeValidator(_vertex)] = 0
     tolerance: Annotated[float, BeforeValidator(_tolerance)] = 0.001
     stripes: Annotated[int, _types.bounded(parse_count, 64)] | None = None
     workers: Annotated[int, _types.bounded(parse_count, 256)] = 1
@@ -92,20 +102,22 @@ def resolve(given: Cell) -> Cell:
 
 def needs(cell: Cell) -> Needs:
     engine = ENGINES[cell["engine"]]
-    vertices, edges = _counts(cell)
+    vertices, edges, renumbered = _counts(cell)
+    id_bytes = _ID_BYTES * vertices if renumbered else 0
     visits = edges * _VISITS[cell["algorithm"]]
     drives = len(_types.devices(cell)) or 1
     uploads: tuple[str, ...] = ()
     if not _scale(cell):
         stem = glob.escape(cell["graph"].removesuffix(_INDEX))
-        uploads = tuple(stem + end for end in (_INDEX, ".gr.adj.*", ".tgr.index", ".tgr.adj.*"))
+        parts = ("index", "seal", "adj.*")
+        uploads = tuple(f"{stem}.{kind}.{part}" for kind in ("gr", "tgr") for part in parts)
     return Needs(
         storage=Storage(
             devices=_types.devices(cell),
             directory=cell["directory"],
             filesystem=cell["filesystem"],
             # What the first drive holds of the graph and its transpose. Copies arrive there whole.
-            size=2 * (4 * edges // (1 if uploads else drives) + 5 * vertices) or None,
+            size=2 * (4 * edges // (1 if uploads else drives) + 5 * vertices + id_bytes) or None,
             writes=False,
             dataset=_name(cell) + (f"-x{cell['stripes']}" if cell["stripes"] else ""),
             uploads=uploads,
@@ -118,7 +130,7 @@ def needs(cell: Cell) -> Needs:
         registered=engine.registers,
         poll_queues=engine.polled,
         threads=cell["workers"] + (cell["stripes"] or 1),
-        memory=int(vertices * VERTEX_BYTES[cell["algorithm"]]) + cell["budget"],
+        memory=int(vertices * VERTEX_BYTES[cell["algorithm"]]) + 2 * id_bytes + cell["budget"],
     )
 
 
@@ -174,19 +186,21 @@ def _name(cell: Cell) -> str:
     return Path(cell["graph"]).name.removesuffix(_INDEX)
 
 
-def _counts(cell: Cell) -> tuple[int, int]:
-    """Return the vertices and edges, or zeros if only the host can tell."""
+def _counts(cell: Cell) -> tuple[int, int, bool]:
+    """Return the vertices, the edges and whether it is renumbered. Zeros: only the host knows."""
     if scale := _scale(cell):
-        return 1 << scale, _GENERATED_DEGREE << scale
+        return 1 << scale, _GENERATED_DEGREE << scale, False
     try:
         with Path(cell["graph"]).open("rb") as index:
-            _, _, vertices, edges = struct.unpack("<4Q", index.read(32))
+            kind, _, vertices, edges = struct.unpack("<4Q", index.read(32))
             # The program says what is wrong with a damaged index; its counts must not be believed.
             size = index.seek(0, 2)
             stored = sum(file.stat().st_size for file in _stripe_files(cell))
     except (OSError, struct.error):
-        return 0, 0
-    return (vertices, edges) if 4 * vertices <= size and 4 * edges <= stored else (0, 0)
+        return 0, 0, False
+    if 4 * vertices > size or 4 * edges > stored:
+        return 0, 0, False
+    return vertices, edges, kind != 0
 
 
 def _stripe_files(cell: Cell) -> list[Path]:

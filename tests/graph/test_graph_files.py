@@ -72,9 +72,9 @@ def test_edge_list_dialects(graph, text):
         (b"0 1.5\n", "edges:1: "),
         (b"0,,1\n", "edges:1: "),
         (b"0 1\nfrom to\n", "edges:2: "),
-        (b"0 99999999999999999999999\n", "has a vertex above 4294967294"),
+        (b"0 99999999999999999999999\n", "whole numbers below 2^64"),
         (b"0,1\n#N/A,2\n", "edges:2: "),
-        (b"target,source\n0,1\n", "not the source"),
+        (b"year,when,citing,cited\n1,2,0,1\n", "--columns"),
         (b"# nothing\n", "no edges"),
         (b"%%MatrixMarket matrix\n3 3 1\n1 2\n", "Matrix Market"),
         ("0 1\n".encode("utf-16"), "UTF-16"),
@@ -181,6 +181,7 @@ def test_inconsistent_files(graph, small, name, offset, value, blamed):
 @pytest.mark.parametrize("workers", [1, 4])
 def test_a_bad_edge_stops_a_round_with_reads_in_flight(graph, workers):
     graph.call("generate", "uran16", "g.gr.index", "--stripes=2")
+    (graph.folder / "g.gr.seal").unlink()  # or the damage would be found before the round
     patch(graph.folder / "g.gr.adj.2.1", 500_000, struct.pack("<I", 1 << 16))
     options = [f"--workers={workers}", "--depth=8", "--batch=4"]
     assert "g.gr.adj.2.1: offset 500000: " in graph.error("pagerank", "g.gr.index", *options)

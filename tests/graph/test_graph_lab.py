@@ -22,7 +22,7 @@ def in_lab(lab, graph_binary):
             lab.put(path, f"{FOLDER}/{path.name}")
         yield lambda *arguments: json.loads(lab.run([PROGRAM, *arguments], timeout=600).stdout)
     finally:
-        lab.run(f"for i in $(seq 50); do umount {FOLDER} && exit; sleep 0.2; done; exit 1")
+        lab.run(f"until umount {FOLDER}; do sleep 0.2; done", timeout=300)
         lab.run(["rm", PROGRAM])
 
 
@@ -76,6 +76,7 @@ def test_failed_reads_end_the_run(in_lab, lab, engine, harm, message):
     script = Path(__file__).with_name("harm.sh").read_text()
     command = [PROGRAM, "bfs", "victim.gr.index", f"--engine={engine}"]
     done = lab.run(["sh", "-c", script, "harm", FOLDER, harm, *command], check=False)
-    lab.run(f"umount {FOLDER} && mount {lab.resolve('ssd1').path} {FOLDER}")
+    lab.run(f"until umount {FOLDER}; do sleep 0.2; done", timeout=300)
+    lab.run(["mount", lab.resolve("ssd1").path, FOLDER])
     assert (done.exit_code, done.stdout) == (1, "")
     assert f"victim.gr.adj.1.0: {message}" in done.stderr

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from graphs import EXPECTED, SMALL
+from graphs import DATA, EXPECTED, SMALL
 
 import hitchhike
 
@@ -56,6 +56,16 @@ def test_a_local_run(cli, experiment, small, tmp_path):
     cli("run", experiment(text, "graph"), "--local", "--out", "out")
     check_results(hitchhike.load(tmp_path / "out"))
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_renumbered_graph_starts_from_a_users_id(cli, experiment, tmp_path):
+    text = f"""
+        params: {{directory: ., graph: "{DATA}/sealed-1/ids.gr.index"}}
+        matrix: {{start: [0, {10**12}]}}
+    """
+    cli("run", experiment(text, "graph"), "--local", "--out", "out")
+    frame = hitchhike.load(tmp_path / "out")
+    assert dict(zip(frame.start, frame.reached, strict=True)) == {0: 2, 10**12: 1}
 
 
 @pytest.mark.slow
