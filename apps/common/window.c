@@ -10,6 +10,7 @@
 #include "window.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
+#define START_TRIES 16
 
 /* The columns of /proc/stat. */
 static const char *const cpu_states[WINDOW_CPU_STATES] = {
@@ -131,6 +132,32 @@ void window_init(struct window *window, unsigned int workers)
 	window->to_leave = workers;
 }
 
+/*
+ * fio's other jobs keep reading while one opens the window. Were it preempted between
+ * the kernel's counters and the program's, a time slice of reads would be in one and
+ * not in the other. So keep the try during which the fewest were issued.
+ */
+static void sample_start(struct window_sample *start, window_count_fn *count, void *context)
+{
+	const struct window_sample blank = *start;
+	uint64_t least = UINT64_MAX;
+
+	for (int i = 0; least && i < START_TRIES; i++) {
+		struct window_sample sample = blank;
+		struct window_ios before = count(context);
+		uint64_t issued;
+
+		read_counters(&sample);
+		sample.ios = count(context);
+		issued = sample.ios.reads + sample.ios.writes - before.reads - before.writes;
+		if (!i || issued < least) {
+			least = issued;
+			*start = sample;
+			start->clock_ns = clock_ns();
+		}
+	}
+}
+
 /* The clock is read last here and first below: the sampling is not measured. */
 void window_enter(struct window *window, window_count_fn *count, void *context)
 {
@@ -138,9 +165,7 @@ void window_enter(struct window *window, window_count_fn *count, void *context)
 		return;
 	announce("start\n");
 	read_cpus(&window->start);
-	read_counters(&window->start);
-	window->start.ios = count(context);
-	window->start.clock_ns = clock_ns();
+	sample_start(&window->start, count, context);
 	MARK(0x48495701);
 }
 

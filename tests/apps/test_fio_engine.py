@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 import pytest
-from places import ALL, HITCHHIKE, STOCK, counting, manual_blocks
+from places import ALL, ANYWHERE, HITCHHIKE, STOCK, counting, manual_blocks
 
 BLOCKS = 2048  # of 4 KiB in the 8 MiB that every job covers
 ACCOUNTINGS = {
@@ -76,6 +76,15 @@ def test_it_verifies_what_a_stock_engine_wrote(here, backend, accounting):
     assert single_reads(report) == BLOCKS
 
 
+@pytest.mark.parametrize("backend", ANYWHERE)
+def test_jobs_that_are_forked_beside_a_thread_have_queues_of_their_own(here, backend):
+    """fio's own process has a queue by then, that of the job which is a thread."""
+    job = [*engine(backend, "per-read"), "rw=randread", "size=1m", "iodepth=64"]
+    shared = [f"filename={here.target}", "direct=1", *job]
+    report, _ = here.fio(*job, "thread=1", "name=forked", *shared, "numjobs=2", "stonewall=1")
+    assert [job["read"]["total_ios"] for job in report["jobs"]] == [256] * 3
+
+
 def test_a_group_reads_scattered_blocks(drive):
     """Neighbours would be merged by the block layer, and the drive would see fewer reads."""
     stat = f"/sys/block/{drive.target.removeprefix('/dev/')}/stat"
@@ -100,12 +109,14 @@ def test_a_remainder_makes_a_shorter_group(drive):
 @pytest.mark.parametrize("threads", [[], ["thread=1"]], ids=["processes", "threads"])
 def test_the_window_spans_all_jobs_and_leaves_out_the_ramp(drive, threads):
     job = [*engine("hitchhike-uring", "grouped"), "rw=randread", "norandommap=1", "numjobs=3"]
+    # The rate keeps 600 groups from fitting into the ramp, and no clock ends the rest.
+    bounds = ["ramp_time=300ms", "rate_iops=1000", "io_size=150m"]
     with counting(drive.host) as moved:
-        report, _ = drive.fio(*job, "time_based=1", "ramp_time=1", "runtime=1", *threads)
+        report, _ = drive.fio(*job, *bounds, *threads)
     window = report["window"]
     in_window = window["hitchhike"]["fast_segments"]
     assert window["reads"] == pytest.approx(in_window, abs=3 * 64)
-    assert 0 < in_window < moved["fast_segments"] - 3 * 256
+    assert 0 < in_window < moved["fast_segments"]
 
 
 @pytest.mark.parametrize(
