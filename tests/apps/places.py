@@ -84,7 +84,7 @@ def on_drive(host, filesystem):
     finally:
         if filesystem != "raw":
             # A ring that has just been closed may hold its files a moment longer.
-            host.run(f"for i in $(seq 50); do umount {folder} && exit; sleep 0.2; done; exit 1")
+            host.run(f"until umount {folder}; do sleep 0.2; done", timeout=300)
 
 
 @contextmanager

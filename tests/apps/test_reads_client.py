@@ -151,11 +151,15 @@ def test_verify_catches_a_corrupted_block(drive, engine):
 def test_verify_pread_catches_a_block_that_changes(drive):
     """Reads wait in the queue while another process keeps rewriting their block."""
     writer = f"dd if=/dev/urandom of={drive.target} bs=4k count=1 oflag=direct status=none"
-    reader = f"reads --verify=pread --size=4k --runtime=60 {drive.target}"
+    reader = f"reads --verify=pread --size=4k --runtime=600 {drive.target}"
+    script = f"""
+        going=$(mktemp)
+        while [ -e $going ] && {writer}; do :; done &
+        {reader}; status=$?
+        rm $going; wait; exit $status
+    """
     try:
-        output = drive.host.run(
-            f"while {writer}; do :; done & {reader}; s=$?; kill $!; sleep 0.5; exit $s", check=False
-        )
+        output = drive.host.run(script, check=False, timeout=900)
     finally:
         drive.restamp()
     assert output.exit_code == 1

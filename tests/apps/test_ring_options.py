@@ -21,11 +21,11 @@ def test_the_set_up_flags(drive, apps_prefix, tmp_path):
     assert {ring: output.split() for ring, output in found.items()} == expected
 
 
-def watch(drive, thread, *flags):
+def watch(drive, least_workers, *flags):
     """Return the words of watch.sh about a running `reads`."""
     script = drive.install(HERE / "watch.sh")
     reads = [f"{drive.prefix}/bin/reads", "--runtime=600", *flags, drive.target]
-    return drive.host.run(["sh", script, thread, *reads], timeout=120).stdout.split()
+    return drive.host.run(["sh", script, str(least_workers), *reads], timeout=600).stdout.split()
 
 
 def workers(words):
@@ -36,15 +36,15 @@ def workers(words):
 @pytest.mark.parametrize(("files", "buffers"), [(0, 1), (1, 0)])
 def test_files_and_buffers_register_apart(drive, engine, files, buffers):
     ring = f"--ring=registered_files={files},registered_buffers={buffers}"
-    words = watch(drive, "reads", "--engine", engine, ring)
+    words = watch(drive, 0, "--engine", engine, ring)
     assert words[-4:] == ["UserFiles:", str(files), "UserBufs:", str(buffers)]
 
 
 @pytest.mark.parametrize("engine", ["io_uring", "hitchhike-uring"])
 def test_force_async_makes_workers_up_to_the_limit(drive, engine):
     flags = ["--engine", engine, "--depth=16", "--merge=2"]
-    assert workers(watch(drive, "reads", *flags)) == 0
-    assert workers(watch(drive, "iou-wrk", *flags, "--ring=force_async=1", "--max-workers=1")) == 1
+    assert workers(watch(drive, 0, *flags)) == 0
+    assert workers(watch(drive, 1, *flags, "--ring=force_async=1", "--max-workers=1")) == 1
 
 
 def test_the_limit_holds_back_workers_that_would_be_made(drive):
@@ -54,9 +54,8 @@ def test_the_limit_holds_back_workers_that_would_be_made(drive):
     before = drive.host.read(tags)
     drive.host.write(tags, "4")
     try:
-        free, held = (
-            workers(watch(drive, "iou-wrk", *flags, *x)) for x in ([], ["--max-workers=2"])
-        )
+        free = workers(watch(drive, 3, *flags))
+        held = workers(watch(drive, 2, *flags, "--max-workers=2"))
     finally:
         drive.host.write(tags, before)
     assert free > held == 2

@@ -1,15 +1,16 @@
 #!/bin/sh
-# Runs a command that reads for a long time. Once it has a thread whose name starts with $1,
-# prints its threads' names and its ring's tables, and ends it.
-wanted=$1
+# Runs a command that reads for a long time. Once its ring has had 1,000 completions and it has $1
+# of the kernel's workers or more, prints its threads' names and its ring's tables, and ends it.
+workers=$1
 shift
 "$@" >/dev/null &
-until grep -qs "^$wanted" /proc/$!/task/*/comm && grep -qs 'CqTail:.[1-9]' /proc/$!/fdinfo/*; do
+until grep -Eqs 'CqTail:.[0-9]{4}' /proc/$!/fdinfo/* &&
+	names=$(cat /proc/$!/task/*/comm) &&
+	[ "$(echo "$names" | grep -c '^iou-wrk')" -ge "$workers" ]; do
 	kill -0 $! || exit
 	sleep 0.05
 done
-sleep 0.3
-cat /proc/$!/task/*/comm
+echo "$names"
 grep -h '^User' /proc/$!/fdinfo/*
 kill $!
 wait

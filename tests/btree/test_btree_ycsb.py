@@ -57,13 +57,17 @@ def test_as_many_keys_are_hit_as_the_distribution_predicts(btree, distribution, 
     assert btree("check")["updated"] == pytest.approx(expected, rel=0.05)
 
 
+def test_a_timed_run_lasts_at_least_its_runtime(btree):
+    btree("load", records=1000)
+    assert btree("run", runtime=0.2, ramp=0.05)["seconds"] >= 0.19
+
+
 def test_latencies_are_consistent(btree):
     btree("load", records=30_000)
-    report = btree("run", cache="1M", tasks=16, runtime=0.2, ramp=0.05)
+    report = btree("run", cache="1M", tasks=16, operations=5000, ramp=0.05)
     latency = report["latency_ns"]
     ordered = [latency[name] for name in ("p50", "p90", "p99", "p999", "max")]
     assert ordered == sorted(ordered)
-    assert report["seconds"] >= 0.19
     # A task is in one operation at a time.
     assert 0 < latency["mean"] * report["operations"] <= 16 * report["window"]["elapsed_ns"]
     lone = btree("run", operations=1)["latency_ns"]
