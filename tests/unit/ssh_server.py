@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache as remembered
 from pathlib import Path
 
-from hitchhike.builds import cache
+from hitchhike.builds import cache, debian
 
 USER = getpass.getuser()
 
@@ -35,10 +35,13 @@ _AS_ROOT = """
 def _unpacked():
     """Return the root of Debian's packages. Installed, they would serve the whole network."""
 
-    def make(directory, _):
+    def make(directory, log):
         download = ["apt-get", "-qq", "download", "openssh-server", "libwrap0"]
         download += ["libwtmpdb0"] * _apt_has("libwtmpdb0")
-        subprocess.run(download, cwd=directory, check=True, capture_output=True)
+        if subprocess.run(download, cwd=directory, capture_output=True).returncode:
+            # This machine's package lists are missing or stale.
+            for name in ("openssh-server", "libwrap0"):
+                debian.download_package(name, directory / f"{name}.deb", log)
         for package in directory.glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, directory], check=True)
 
