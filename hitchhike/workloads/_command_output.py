@@ -7,12 +7,8 @@ from typing import Any
 from hitchhike.model import json_objects
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import OUTCOME, Cell, Measurement, Output
-from hitchhike.workloads import _printed_numbers
+from hitchhike.workloads import _printed_numbers, _terminal
 
-# What a terminal acts on and does not show: colours and cursor moves, titles and links, the rest.
-_ESCAPE = re.compile(
-    r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x0e\x0f]"
-)
 _ASKS_FOR_ESCAPES = re.compile(r"\x1b|\\x1[bB]|\\033")
 _NUMERIC = "0123456789.,"
 _PLAIN_NUMBERS = "Have the program print plain numbers, as most do under LC_ALL=C."
@@ -22,16 +18,12 @@ def measurement(metrics: dict[str, str] | str, cell: Cell, output: Output) -> Me
     """`metrics` is names with their patterns, or `json`."""
     if isinstance(metrics, dict):
         return _by_patterns(metrics, output)
-    return _from_json(_plain(output.stdout), cell)
-
-
-def _plain(text: str) -> str:
-    return _ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _from_json(_terminal.plain(output.stdout), cell)
 
 
 def _by_patterns(patterns: dict[str, str], output: Output) -> Measurement:
     raw = [output.stdout, output.stderr]
-    plain = [_plain(text) for text in raw]
+    plain = [_terminal.plain(text) for text in raw]
     words = {
         name: _words(name, pattern, raw if _ASKS_FOR_ESCAPES.search(pattern) else plain)
         for name, pattern in patterns.items()

@@ -224,6 +224,16 @@ def test_terse_lines_are_summed_only_if_of_one_report(imported, disk, iops):
     assert [row["iops"] for row in imported(line + other)] == iops
 
 
+def test_a_clients_terse_totals_are_no_trial(imported):
+    line = (IMPORTS / "terse-v3.txt").read_text()
+    assert [row["iops"] for row in imported(line + line.replace("bench", "All clients"))] == [598]
+
+
+def test_colours_from_a_terminal_do_not_matter(imported):
+    text = (IMPORTS / "normal.txt").read_text().replace("\n", "\x1b[0m\r\n\x1b[32m")
+    assert imported(text)[0]["read_clat_p99_us"] == 4293
+
+
 def test_runs_in_different_forms_are_not_dropped(imported):
     with pytest.raises(InputError, match="a file each"):
         imported(PLAIN.read_text() + (IMPORTS / "normal.txt").read_text())

@@ -18,7 +18,7 @@ def problem(jobs: list[Job], exit_code: int, worker_failed: bool) -> str | None:
     if exit_code:
         return f"fio exited with {exit_code}"
     if not jobs:
-        return "fio printed no complete report"
+        return "fio printed no complete report: it is missing, cut short or malformed"
     if errors := [job.error for job in jobs if job.error]:
         return f"a fio job ended with error {errors[0]}"
     if worker_failed:

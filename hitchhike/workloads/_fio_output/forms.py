@@ -1,11 +1,13 @@
 """The runs in a text, whichever of its forms fio printed them in."""
 
+from hitchhike.workloads import _terminal
 from hitchhike.workloads._fio_output import from_json, from_normal, from_terse, interim
 from hitchhike.workloads._fio_output.report import Report, UnreadableError
 
 
 def read(text: str) -> list[Report]:
     """Return the final report of each run. If fio printed several forms, the fullest counts."""
+    text = _terminal.plain(text)
     forms = [
         interim.final(from_json.read(text)),
         from_normal.read(text),

@@ -51,8 +51,8 @@ def read(text: str) -> list[Report]:
                 reports.append(_report(document))
             except KeyError as error:
                 raise UnreadableError(f"its report lacks {error}") from None
-            except _MALFORMED:
-                raise UnreadableError("its report has a value of the wrong kind") from None
+            except _MALFORMED as error:
+                raise UnreadableError(f"its report is damaged: {error}") from None
     return reports
 
 
@@ -156,6 +156,6 @@ def _place_old_percentiles(job: Job) -> None:
 
 
 def _number(value: Any) -> float:
-    if not math.isfinite(value) or value < 0:
-        raise ValueError(value)
+    if not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise ValueError(f"it has {json.dumps(value)} where fio prints a number")
     return float(value)

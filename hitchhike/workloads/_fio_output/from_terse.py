@@ -7,6 +7,7 @@ from hitchhike.workloads._fio_output.report import (
     DIRECTIONS,
     MIXED,
     NANOSECONDS,
+    TOTALS,
     Flow,
     Job,
     Latency,
@@ -42,6 +43,8 @@ def read(text: str) -> list[Report]:
             job, disk = _job(fields)
         except (ValueError, IndexError, csv.Error):
             raise UnreadableError(f"line {number} is cut short, or not as fio prints it") from None
+        if job.name == TOTALS:
+            continue
         if not disk or disk != last_disk:
             reports.append(Report(fields[1]))
         if not disk:
