@@ -60,7 +60,7 @@ def import_fio(
     outputs = {path: Output(exit_code, _text(path), said) for path in paths}
     found = [phase for path in paths for phase in _read(path, outputs[path])]
     _tell_apart(found, separate=separate)
-    plan, trials = _plan([phase.cell for phase in found], [path.name for path in paths])
+    plan, trials = _plan([phase.cell for phase in found], [phase.path.name for phase in found])
     with Writer.create(out, _SOURCE, plan, [HOST]) as writer:
         versions = ", ".join(dict.fromkeys(phase.version for phase in found if phase.version))
         writer.add_host(HOST, {"tools": {"fio": {"version": versions or None}}})

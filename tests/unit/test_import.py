@@ -51,6 +51,7 @@ def test_real_output_through_the_command(cli, tmp_path, name):
 def test_every_form_and_release(tmp_path, name):
     run = import_fio([IMPORTS / name], tmp_path / "run")
     assert {record.status for record in run.records} == {"ok"}
+    assert not run.missing
     for row, expected in zip(rows.cells(run), ROWS[name], strict=True):
         for column, right in expected.items():
             allowed = right if isinstance(right, list) else [right]
