@@ -9,6 +9,7 @@ import click
 
 from hitchhike.cli import _options
 from hitchhike.cli._options import PATH
+from hitchhike.model.text import shown
 
 
 @click.command()
@@ -65,9 +66,8 @@ def plan(file: Path, form: str) -> None:
 
         _tables.print_plan(found)
         if found.fills:
-            print(
-                f"Fills, if it has `erase: true` and is not yet filled: {', '.join(found.fills)}."
-            )
+            fills = shown(", ".join(found.fills))
+            print(f"Fills, if it has `erase: true` and is not yet filled: {fills}.")
         return
     summary = {"trials": found.plan.trials, "seconds": round(found.seconds)}
     drives = {"overwrites": found.overwrites, "fills": found.fills}

@@ -104,7 +104,7 @@ def down() -> bool:
 def _state() -> dict[str, Any] | None:
     try:
         state: dict[str, Any] = json.loads((cache.folder("lab-vm") / "vm.json").read_text())
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):
         return None
     # The start time tells our QEMU from a later process that was given its id.
     return state if state["started"] and _start_time(state["pid"]) == state["started"] else None

@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Record
-from hitchhike.results import fast_path
+from hitchhike.results import fast_path, soundness
 
 FORMAT = 2
 NEEDED = ("run.json", "plan.json", "journal.jsonl")
@@ -23,7 +23,7 @@ NEEDED = ("run.json", "plan.json", "journal.jsonl")
 
 # What the runner adds to the metrics of any workload.
 _ADDED = ("wall_seconds", "cpu_cores", "iops_per_core", "fast_path_share", "ios_done")
-_NUMBERS = {float, int, bool, type(None)}
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,13 +75,12 @@ class Run:
         if not self.holds(path):
             return {}
         try:
-            found: dict[str, Any] = json.loads(path.read_bytes())
+            found: dict[str, Any] = json.loads(_plain(path).read_bytes())
+            soundness.check_provenance(found)
         except FileNotFoundError:
             return {}
-        except (OSError, ValueError) as error:
+        except _UNREADABLE as error:
             raise _damaged(error, str(path)) from None
-        if not isinstance(found, dict):
-            raise _damaged(ValueError("it is not an object"), str(path))
         return found
 
     def raw(self, record: Record) -> Path | None:
@@ -155,30 +154,36 @@ def read_plan(path: Path) -> Run:
                 "Upgrade Hitchhike.",
                 place=str(path),
             )
-        hosts = header["hosts"]
         place = str(path / "plan.json")
-        plan = Plan.from_json(_parse((path / "plan.json").read_bytes()))
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        plan = Plan.from_json(_parse(_plain(path / "plan.json").read_bytes()))
+        soundness.check_plan(plan)
+        place = str(path / "run.json")
+        soundness.check_header(header, plan)
+    except _UNREADABLE as error:
         raise _damaged(error, place) from None
-    return Run(path, hosts, plan, [], header.get("shards"), header.get("started"))
+    return Run(path, header["hosts"], plan, [], header.get("shards"), header.get("started"))
 
 
 def journal(run: Run) -> Iterator[Record]:
     """Yield every attempt, in the order in which they ended."""
-    path, cells, number = run.path / "journal.jsonl", range(len(run.plan.cells)), 0
+    path, number = run.path / "journal.jsonl", 0
     try:
-        with path.open("rb") as file:
+        with _plain(path).open("rb") as file:
             for number, line in enumerate(file, 1):  # noqa: B007 (an error names it)
                 if not line.endswith(b"\n"):
                     break  # Still being written, or cut off by a crash.
                 record = Record(**_parse(line))
-                if record.cell not in cells:
-                    raise ValueError("its cell is not in the plan")
-                if not _NUMBERS.issuperset(map(type, record.metrics.values())):
-                    raise ValueError("a metric is not a number")
+                soundness.check_record(record, run.plan)
                 yield record
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+    except _UNREADABLE as error:
         raise _damaged(error, f"{path}:{number}" if number else str(path)) from None
+
+
+def _plain(path: Path) -> Path:
+    """Return a path unless it is a pipe or a device, whose end may never come."""
+    if path.exists() and not path.is_file():
+        raise ValueError("it is not a plain file")
+    return path
 
 
 def _parse(text: bytes) -> Any:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import made_up
@@ -14,6 +16,7 @@ import hitchhike
 from hitchhike.cli import Program, _tables
 from hitchhike.model.errors import InputError
 from hitchhike.operations import importing, plan, report
+from hitchhike.results import rundir
 
 MOST = sys.float_info.max
 
@@ -107,3 +110,24 @@ def test_a_fault_of_ours_has_a_traceback_only_on_request():
     assert done.exit_code == 1 and "Error: unexpected ZeroDivisionError" in done.stderr
     done = CliRunner().invoke(program, ["divide"], env={"HITCHHIKE_TRACEBACK": "1"})
     assert isinstance(done.exception, ZeroDivisionError)
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("run.json", {"hosts": None}),
+        ("run.json", {"shards": {}}),
+        ("plan.json", {"repeat": "2"}),
+        ("plan.json", {"baselines": []}),
+        ("plan.json", {"axes": ["absent"]}),
+        ("plan.json", {"kernels": []}),
+        ("journal.jsonl", {"host": []}),
+        ("journal.jsonl", {"reason": 5}),
+    ],
+)
+def test_a_run_of_the_wrong_shape_is_called_damaged(tmp_path, file, change):
+    run = shutil.copytree(Path(__file__).parents[1] / "data/format-2", tmp_path / "run")
+    stored, _ = json.JSONDecoder().raw_decode((run / file).read_text())
+    (run / file).write_text(json.dumps(stored | change) + "\n")
+    with pytest.raises(InputError, match=f"{file}(:1)?: damaged"):
+        rundir.read(run)

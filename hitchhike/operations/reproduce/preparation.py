@@ -15,7 +15,7 @@ from hitchhike.model.units import format_capacity
 from hitchhike.operations import resume as resuming
 from hitchhike.operations.reproduce import scaling, testbed
 from hitchhike.operations.reproduce.testbed import Hosts, Testbed
-from hitchhike.results import rundir
+from hitchhike.results import outputs, rundir
 from hitchhike.results.paper import catalog, columns, manifest
 from hitchhike.results.paper.manifest import Manifest, Scale
 from hitchhike.results.writer import check_unused
@@ -117,7 +117,7 @@ def prepare(
         if not dry_run:
             out.mkdir(parents=True, exist_ok=True)
             plan.manifest.save(out)
-            (out / _FILES).mkdir(exist_ok=True)
+            outputs.make_folder(out / _FILES)
             for file in Path(staging).iterdir():
                 files.write(out / _FILES / file.name, file.read_bytes())
     return Prepared(out, plan.manifest, plan.steps, hosts, found.names, lost, list(plan.skips))
