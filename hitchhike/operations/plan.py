@@ -45,6 +45,7 @@ def _likely_drives(words: set[str]) -> set[str]:
 
 def preview(file: Path) -> Preview:
     job = Job(planner.make(schema.load(locate(file))))
+    job.inputs()  # It refuses a source that has no end, or that is too large.
     needs = {index: needs for index, needs in enumerate(job.needs) if not job.ruled_out(needs)}
     storages = {cell.storage for cell in needs.values()}
     written = {d for s in storages if s.destructive or s.fill == "steady" for d in s.devices}

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Collection, Hashable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -127,14 +127,13 @@ class HostRun:
     def stage(self) -> Staged:
         """Put the rest of what the trials need on the host, and say where all of it is."""
         assert self._session
-        found = Staged(self._session.tools, self._job.plan.definition.get("module"))
-        if len(self._job.programs) > 1:
-            raise RefusedError("a detached run takes one program", "Split the experiment.")
         named = self.guard.named(self.host, survey.build_mentions(self._job))
         storage.hand_over(self.host, self.guard, named)
-        for program, key in self._job.programs.items():
-            found = replace(found, program={"key": key, **vars(self._session.program(program))})
-        return found
+        programs = [
+            {"key": key, **vars(self._session.program(program))}
+            for program, key in self._job.programs.items()
+        ]
+        return Staged(self._session.tools, self._job.plan.definition.get("module"), programs)
 
     def kernels(self) -> dict[str, dict[str, Any]]:
         """Return what identifies each named kernel, or the `error` that it met."""

@@ -18,8 +18,8 @@ class Staged:
 
     tools: dict[str, str]
     module: str | None = None
-    program: dict[str, Any] | None = None
-    """The `key`, `folder` and `environment` of the user's program."""
+    programs: list[dict[str, Any]] = field(default_factory=list)
+    """The `key`, `folder` and `environment` of each of the job's programs, in their order."""
     uploads: dict[str, str] = field(default_factory=dict)
     """By the first pattern of some uploads, the folder that has their files."""
 
@@ -58,9 +58,10 @@ class Job:
     @cached_property
     def programs(self) -> dict[Program, str]:
         """The hash of each program of the user's."""
-        found = {needs.program for needs in self.needs if needs.program}
-        staged = self.staged and self.staged.program
-        return {p: staged["key"] if staged else program.key(p) for p in found}
+        found = dict.fromkeys(needs.program for needs in self.needs if needs.program)
+        if self.staged:
+            return {p: staged["key"] for p, staged in zip(found, self.staged.programs, strict=True)}
+        return {p: program.key(p) for p in found}
 
     @cached_property
     def sources(self) -> dict[str, str]:

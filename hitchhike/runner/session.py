@@ -57,10 +57,11 @@ class Session:
             raise HostError(f"it now runs another kernel: {running}", place=self.host.name)
 
     def program(self, program: Program) -> Installed:
-        if self.job.staged and (staged := self.job.staged.program):
+        key = self.job.programs[program]
+        if self.job.staged:
+            staged = next(each for each in self.job.staged.programs if each["key"] == key)
             return Installed(staged["folder"], staged["environment"])
         if program not in self._programs:
-            key = self.job.programs[program]
             try:
                 self._programs[program] = programs.install(self.host, program, key, self._keep_log)
             except BuildError as error:

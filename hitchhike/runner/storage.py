@@ -177,7 +177,7 @@ class Target:
             mkfs = [*_MKFS[kind], _UUID_OPTION[kind] + uuid, "-L", LABEL, drive.path]
             host.run(mkfs, root=True, timeout=1800)
         folder = host.run(["mktemp", "-d", "/run/hitchhike.XXXXXX"], root=True).stdout.strip()
-        with host.undoing(f"unmount {folder}", f"umount {folder}; rmdir {folder}", root=True):
+        with host.undoing(f"unmount {folder}", volume.script("unmount", folder), root=True):
             host.run(["mount", "-t", kind, "-onoatime", drive.path, folder], root=True)
             yield folder
         records.seal_file_system(host, holders, uuid)

@@ -77,17 +77,20 @@ def obstacle(host: Host, kind: str) -> str | None:
     )
 
 
+def script(*arguments: str) -> list[str]:
+    return [*shell.script(Path(__file__).with_name("scripts") / "volume.sh"), *arguments]
+
+
 @contextmanager
 def made(host: Host, layout: Layout) -> Iterator[Drive]:
     """Make a volume of claimed drives, and yield it."""
-    script = shell.script(Path(__file__).with_name("scripts") / "volume.sh")
     if layout.kind == "raid0":
         assert layout.chunk
-        name = host.run([*script, "free-md"]).stdout.strip()
+        name = host.run(script("free-md")).stdout.strip()
         make = ["make-md", name, str(layout.chunk // KIB), *(d.path for d in layout.drives)]
         remove = ["remove-md", name, layout.drives[0].node]
     else:
         name = f"hitchhike-{secrets.token_hex(4)}"
         make, remove = ["make-dm", name, layout.table()], ["remove-dm", name]
-    with host.undoing(f"remove the volume {name}", [*script, *remove], root=True):
-        yield host.resolve(host.run([*script, *make], root=True).stdout.strip())
+    with host.undoing(f"remove the volume {name}", script(*remove), root=True):
+        yield host.resolve(host.run(script(*make), root=True).stdout.strip())

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel
 
+from hitchhike.hosts.iommu import KERNEL_ARGUMENTS
 from hitchhike.model.trial import Cell, Needs, Storage
 from hitchhike.model.units import format_size, parse_cpus
 from hitchhike.workloads._types import Count, Duration, Index, Switch, one_of
@@ -18,7 +19,6 @@ DRIVE_SETTINGS = (
     *("max_sectors_kb", "wbt_lat_usec"),
 )
 HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
-IOMMU_MODES = ("off", "lazy", "strict", "passthrough")
 VOLUMES = ("none", "linear", "stripe", "raid0")
 _LEAST_EXTENT = 4096
 
@@ -40,7 +40,7 @@ Word = Annotated[str, AfterValidator(str.lower)]
 
 class Params(BaseModel):
     kernel: Word | None = None
-    iommu: Annotated[str, one_of("iommu", IOMMU_MODES)] | None = None
+    iommu: Annotated[str, one_of("iommu", KERNEL_ARGUMENTS)] | None = None
     auto_merge: Switch | None = None
     premap: Switch | None = None
     volume: Annotated[str, one_of("volume", VOLUMES)] | None = None

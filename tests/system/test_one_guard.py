@@ -390,3 +390,17 @@ def test_an_xfs_of_ours_is_known_again(listing, loops, run):
 def test_plan_names_the_drive_behind_a_link(cli, written, tmp_path):
     plan = json.loads(cli("plan", written(*WAYS["link"]), "--format=json").stdout)
     assert plan["overwrites"] == [f"{tmp_path}/a link"]
+
+
+def test_a_drive_is_unmounted_though_a_server_is_slow_to_end(drive, listing, experiment, tmp_path):
+    listing(erase=[drive])
+    text = """
+        command:
+          setup: cd {directory}; mkfifo stop; (read -r _ < stop; sleep 1) &
+          run: 'true'
+          cleanup: echo > {directory}/stop
+        params: {filesystem: ext4}
+    """
+    with prepared(experiment(text, "command"), out=tmp_path / "out", local=True) as ready:
+        assert [record.status for record in ready.run().records] == ["ok"]
+    assert drive not in sh("findmnt -rno SOURCE").split()

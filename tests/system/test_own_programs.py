@@ -215,6 +215,16 @@ def test_a_detached_run_is_followed_and_fetched(detached, experiment, tmp_path):
     assert not list((tmp_path / ".local/state/hitchhike").iterdir())
 
 
+def test_a_detached_run_takes_a_build_for_each_value(detached, experiment, tmp_path):
+    if Path("/run/systemd/system").exists():
+        pytest.skip("this would install a service on this machine")
+    text = r"command: {build: 'echo {n} > cfg', run: cat cfg, metrics: {got: '(\d+)'}}"
+    path = experiment(f"{text}\nmatrix: {{n: [4, 5]}}", "command")
+    detached("run", path, "--local", "--detach", "--out=out")
+    wait_for(lambda: "finished" in detached("fetch", "out", "--format=json").stdout)
+    assert [record.metrics["got"] for record in rundir.read(tmp_path / "out").records] == [4, 5]
+
+
 def test_a_cancelled_run_keeps_its_trials_and_can_be_resumed(detached, experiment, local, tmp_path):
     if Path("/run/systemd/system").exists():
         pytest.skip("this would install a service on this machine")

@@ -223,3 +223,9 @@ def test_init_overwrites_nothing(cli, tmp_path):
     (tmp_path / "inventory.yaml").write_text("mine")
     assert "Kept as it was: inventory.yaml" in cli("init").stderr
     assert (tmp_path / "inventory.yaml").read_text() == "mine"
+
+
+def test_plan_refuses_a_source_with_no_end(cli, experiment, tmp_path):
+    (tmp_path / "loop").symlink_to(".")
+    path = experiment("command: {source: ., run: 'true'}", "command")
+    assert "no end" in cli("plan", path, code=2).stderr

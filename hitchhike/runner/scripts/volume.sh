@@ -1,11 +1,12 @@
 #!/bin/sh
-# Makes and removes volumes, with udev or without it. Making one prints its path.
+# Makes and removes volumes, with udev or without it, and unmounts. Making one prints its path.
 #
 #   volume.sh make-dm NAME TABLE
 #   volume.sh remove-dm NAME
 #   volume.sh free-md
 #   volume.sh make-md NAME CHUNK_KIB DRIVE...
 #   volume.sh remove-md NAME FIRST_DRIVE_IN_SYSFS
+#   volume.sh unmount FOLDER
 set -eu
 
 # udev reads a device when it appears, and again whenever a writer closes it.
@@ -13,9 +14,9 @@ settle() {
 	[ ! -e /run/udev/control ] || udevadm settle --timeout=30 || true
 }
 
-# Runs a command until it works, as whoever last used the volume may be slow to let go.
+# Runs a command until it works, as whoever last used the device may be slow to let go.
 insist() {
-	for _ in 1 2 3 4 5 6 7 8 9; do
+	for _ in $(seq 30); do
 		settle
 		"$@" >/dev/null 2>&1 && return
 		sleep 1
@@ -56,5 +57,11 @@ remove-md)
 	if [ -e "$2/holders/$1" ]; then
 		insist mdadm --stop --quiet "/dev/$1"
 	fi
+	;;
+unmount)
+	if mountpoint -q "$1"; then
+		insist umount "$1"
+	fi
+	rmdir "$1"
 	;;
 esac
