@@ -15,8 +15,10 @@ from pathlib import Path
 from hitchhike.experiment import plan as planner
 from hitchhike.experiment import schema
 from hitchhike.hosts import inventory as inventories
+from hitchhike.hosts import permission
 from hitchhike.hosts.guard import Confirm, Guard
 from hitchhike.hosts.host import Host
+from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HitchhikeError, HostError, InputError, RefusedError
 from hitchhike.operations import inputs, machines
@@ -177,7 +179,8 @@ def prepared(
             stack.callback(machine.close)
         where = f"{out.resolve()} on {socket.gethostname()}"
         owner = Owner(where, _command_line(), resumed=bool(earlier))
-        hosts, lost = _admit(found, job, owner, confirm, earlier, stack)
+        listed = permission.beyond_limit(inventory, limit)
+        hosts, lost = _admit(found, listed, job, owner, confirm, earlier, stack)
         for host in hosts:
             check(host.host)
         if not writer:
@@ -242,6 +245,7 @@ def check_flags(inventory: bool, limit: bool, local: bool, counted: bool, shard:
 
 def _admit(
     found: list[Machine],
+    listed: list[HostSpec],
     job: Job,
     owner: Owner,
     confirm: Confirm | None,
@@ -266,6 +270,15 @@ def _admit(
         if not hosts:
             raise HostError("no host could be reached")
 
+    connected: dict[str, Host] = {}
+
+    def connect(run: HostRun) -> None:
+        host = run.machine.boot(None)
+        if "boot_id" in host.facts:
+            connected[run.name] = host
+
+    each(connect)
+    each(lambda host: host.guard.heed(host.machine.boot(None), connected.values(), listed))
     locked: set[str] = set()
     each(lambda host: host.inspect(locked))
     reasons = list(dict.fromkeys(host.reason(index) for host in hosts for index in host.skips))

@@ -266,6 +266,19 @@ def test_erase_false_wins_under_any_name(drive, listing, loops, refused, run, tm
     assert run()[0].status == "ok"
 
 
+@pytest.mark.parametrize("limit", [None, "one"])
+def test_erase_false_wins_over_another_name_of_the_host(drive, limit, listing, tmp_path, written):
+    hosts = {
+        name: {"hitchhike_devices": {"ssd0": {"id": drive, "erase": name == "one"}}}
+        for name in ("one", "two")
+    }
+    file = tmp_path / "hosts.json"
+    file.write_text(json.dumps({"all": {"hosts": hosts, "vars": {"ansible_connection": "local"}}}))
+    run = prepared(written(*WAYS["run"]), inventory=file, limit=limit, out=tmp_path / "out")
+    with pytest.raises(RefusedError, match="with it ssd0 of the host two"), run:
+        pass
+
+
 def test_a_partition_that_may_be_erased_does_not_open_its_disk(drive, listing, loops, refused):
     listing(erase=loops.partitions(drive))
     refused("lacks `erase: true`", *WAYS["run"])
