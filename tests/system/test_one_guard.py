@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -20,6 +21,7 @@ from hitchhike.model.units import MIB
 from hitchhike.operations.detached import start
 from hitchhike.operations.reproduce import preparation, testbed
 from hitchhike.operations.run import prepared
+from hitchhike.runner.storage import Target
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a loop device takes root")
 
@@ -300,6 +302,23 @@ def test_a_file_system_is_ours_by_our_record_until_someone_uses_it(
     refused("holds ext4 'hitchhike'", *FILL, confirm=None)
     assert run(*WAYS["mkfs"], confirm=yes)[0].status == "ok"
     assert run(*WAYS["mkfs"])[0].status == "ok"
+    sh(f"unshare -m sh -c 'mount {drive} {tmp_path}/bin && touch {tmp_path}/bin/thesis'")
+    refused("holds ext4 'hitchhike'", *FILL, confirm=None)
+
+
+def test_so_is_one_that_an_interrupted_run_left(
+    drive, listing, monkeypatch, prepare, refused, tmp_path
+):
+    def interrupt(_target):
+        raise KeyboardInterrupt
+
+    listing(erase=[drive])
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(Target, "settle", interrupt)
+        with prepare(*WAYS["mkfs"]) as ready:
+            ready.run()
+    with prepare(*FILL):
+        pass
     sh(f"unshare -m sh -c 'mount {drive} {tmp_path}/bin && touch {tmp_path}/bin/thesis'")
     refused("holds ext4 'hitchhike'", *FILL, confirm=None)
 
