@@ -23,7 +23,7 @@ _OUTSIDE = "window"
 _PREPARE_SECONDS = 24 * 3600
 # A step's output goes through a file, so that a server which it starts cannot mix into a trial's.
 _QUIETLY = (
-    'log=$(mktemp); env "$@" >"$log" 2>&1; status=$?; cat "$log" >&2; rm "$log"; exit $status'
+    'log=$(mktemp); eval "$1" >"$log" 2>&1; status=$?; cat "$log" >&2; rm "$log"; exit $status'
 )
 
 
@@ -111,7 +111,7 @@ class Attempt:
             yield
             return
         line = ["sh", "-c", " && ".join(map(shlex.join, lines))] if lines[1:] else lines[0]
-        folder, command = self._quietly(line)
+        folder, command = self._quietly(*lines)
         keep = self._host.promise(command, root=self._root(), timeout=timeout, folder=folder)
         try:
             yield
@@ -151,9 +151,11 @@ class Attempt:
     def _root(self) -> bool:
         return self._target.root or self._needs.generic
 
-    def _quietly(self, line: list[str]) -> tuple[str, list[str]]:
-        folder, placed = self._placed(line)
-        return folder, ["sh", "-c", _QUIETLY, "sh", *placed]
+    def _quietly(self, *lines: list[str]) -> tuple[str, list[str]]:
+        """No process gets all the lines as arguments, where one's `pkill -f` would find them."""
+        folder, prefix = self._placed([])
+        text = " && ".join(shlex.join([*(prefix or ["env"]), *line]) for line in lines)
+        return folder, ["sh", "-c", _QUIETLY, "sh", text]
 
     def _steps(self, hook: str, timeout: float) -> None:
         run = partial(self._host.run, check=False, root=self._root(), timeout=timeout)

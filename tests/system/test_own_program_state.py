@@ -97,3 +97,34 @@ def test_a_cleanup_that_hangs_does_not_hold_a_deserted_host(experiment, tmp_path
         wait_for((tmp_path / "setup").exists)
         process.kill()
     wait_for(lambda: not os.listdir(tmp_path / "scratch"))  # noqa: PTH208
+
+
+AFTER = """
+from pydantic import BaseModel
+from hitchhike.workloads import Measurement, Needs, Storage
+
+class Params(BaseModel):
+    pass
+
+def needs(cell):
+    return Needs(Storage())
+
+def command(cell, site):
+    return ["true"]
+
+def after(cell, site):
+    look = "cat /proc/[0-9]*/cmdline > FOLDER/seen || true"
+    return [["sh", "-c", look], ["touch", "FOLDER/it's over"]]
+
+def parse(cell, output):
+    return Measurement({"code": output.exit_code})
+"""
+
+
+def test_no_process_is_named_like_a_later_step_of_after(experiment, tmp_path):
+    """A step that ends a server by its name would end that process, and the steps after it."""
+    (tmp_path / "mine.py").write_text(AFTER.replace("FOLDER", str(tmp_path)))
+    result = run(experiment("repeat: 1", "./mine.py"), out=tmp_path / "out", local=True)
+    assert [record.status for record in result.records] == ["ok"]
+    assert (tmp_path / "it's over").exists()
+    assert f"{tmp_path}/it".encode() not in (tmp_path / "seen").read_bytes()
