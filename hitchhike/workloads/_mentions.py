@@ -9,7 +9,9 @@ from functools import cache, lru_cache
 _PLACEHOLDER = re.compile(r"\{\{\w+\}\}|\$\{\w+\}|\{(?P<name>[A-Za-z_]\w*)\}")
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 # What the shell makes of a name in /dev, nobody can say beforehand: it stands for any.
-_COMPUTED = re.compile(r"((?<![\w.])/dev/[\w./-]*)(?:\$[\w({@*]|`|\{[^\s{}]*(?:,|\.\.))")
+_COMPUTED = re.compile(
+    r"((?<![\w.~])(?<!\$\{HOME\})/dev/[\w./-]*)(?:\$[\w({@*]|`|\{[^\s{}]*(?:,|\.\.))"
+)
 _BY_UUID = re.compile(r"\b((?:PART)?UUID)=([0-9A-Fa-f-]{8,})")
 # From coarse to fine, since a path may have any of these in it.
 _SEPARATORS = (r"[\s;|&<>()`]+", r"[=,]|:(?=/)", r"[\[\]{}@+]", r":")

@@ -46,6 +46,8 @@ def test_in_a_value(experiment, value, drives):
         ("D=/dev; dd of=$D/{x}", [A]),
         ("for d in {x}; do dd of=/dev/$d; done", ["/dev/*"]),
         ("dd of=/dev/sdx$(echo {x})", ["/dev/sdx*"]),
+        ("for p in {x}; do ~/dev/$p/bench ${HOME}/dev/$p; done", []),
+        ("for d in {x}; do dd of=${ROOT}/dev/$d; done", ["/dev/*"]),
         (f"# Not {A}.\ncat /sys/block/{{x}}/stat 2>/dev/null </dev/urandom", []),
     ],
 )
