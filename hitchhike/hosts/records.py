@@ -1,11 +1,12 @@
 """What a host remembers about its drives from run to run, a line to a file."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from urllib.parse import quote
 
 from hitchhike.hosts.devices import Drive
-from hitchhike.hosts.host import Host
+from hitchhike.hosts.host import Host, script
 
 _FOLDER = "/var/lib/hitchhike"
 
@@ -20,25 +21,22 @@ def read(host: Host, file: str) -> str:
 
 
 def write(host: Host, file: str, text: str) -> None:
-    line = (
-        'umask 022 && mkdir -p "${1%/*}" && printf "%s\\n" "$2" >"$1.partial" && '
-        'sync "$1.partial" && mv "$1.partial" "$1" && sync "${1%/*}"'
-    )
-    host.run(["sh", "-c", line, "sh", file, text], root=True)
+    host.run([*script("record"), "write", file, text], root=True)
 
 
-def new_file_system(host: Host, drives: Iterable[Drive]) -> str:
-    """Record a file system that we are about to make on these drives, and return its UUID."""
+@contextmanager
+def new_file_system(host: Host, drives: Iterable[Drive]) -> Iterator[str]:
+    """Record a file system that we are about to make on these drives, and yield its UUID.
+
+    However the block ends, its superblock is recorded too. Mounting it for writing changes that.
+    """
     chosen = str(uuid.uuid4())
-    for drive in drives:
-        write(host, path("made", drive.identity), chosen)
-    return chosen
-
-
-def seal_file_system(host: Host, drives: Iterable[Drive], made: str) -> None:
-    """Record its superblock as we leave it. Whoever mounts it for writing changes that."""
-    for drive in drives:
-        write(host, path("made", drive.identity), f"{made} {_superblock(host, drive)}")
+    with ExitStack() as stack:
+        for drive in drives:
+            write(host, record := path("made", drive.identity), chosen)
+            seal = [*script("record"), "seal", record, chosen, drive.path]
+            stack.enter_context(host.undoing(f"record the state of {drive.path}", seal, root=True))
+        yield chosen
 
 
 def is_our_file_system(host: Host, drive: Drive, found: str) -> bool:
@@ -48,5 +46,5 @@ def is_our_file_system(host: Host, drive: Drive, found: str) -> bool:
 
 
 def _superblock(host: Host, drive: Drive) -> str:
-    line = 'dd if="$1" bs=4096 count=1 iflag=direct status=none | cksum'
-    return host.run(["sh", "-c", line, "sh", drive.path], root=host.has_root).stdout.strip()
+    command = [*script("record"), "superblock", drive.path]
+    return host.run(command, root=host.has_root).stdout.strip()

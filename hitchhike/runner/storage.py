@@ -4,7 +4,7 @@ import glob
 import re
 import shlex
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.guard import LABEL, Guard, Named
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
-from hitchhike.model.errors import CommandError, HostError, InputError
+from hitchhike.model.errors import CommandError, InputError
 from hitchhike.model.trial import Storage
 from hitchhike.model.units import MIB, format_size
 from hitchhike.runner import fill, spdk, volume
@@ -172,19 +172,14 @@ class Target:
         host, kind = self._host, self._storage.filesystem
         # A volume's file system shows on the drives beneath it.
         holders = self.drives if self._storage.volume else [drive]
-        uuid = records.new_file_system(host, holders)
-        with progress.step(f"Formatting {host.name}: {name} as {kind}"):
-            mkfs = [*_MKFS[kind], _UUID_OPTION[kind] + uuid, "-L", LABEL, drive.path]
-            host.run(mkfs, root=True, timeout=1800)
-        folder = host.run(["mktemp", "-d", "/run/hitchhike.XXXXXX"], root=True).stdout.strip()
-        try:
+        with records.new_file_system(host, holders) as uuid:
+            with progress.step(f"Formatting {host.name}: {name} as {kind}"):
+                mkfs = [*_MKFS[kind], _UUID_OPTION[kind] + uuid, "-L", LABEL, drive.path]
+                host.run(mkfs, root=True, timeout=1800)
+            folder = host.run(["mktemp", "-d", "/run/hitchhike.XXXXXX"], root=True).stdout.strip()
             with host.undoing(f"unmount {folder}", volume.script("unmount", folder), root=True):
                 host.run(["mount", "-t", kind, "-onoatime", drive.path, folder], root=True)
                 yield folder
-        finally:
-            # Unsealed, it would count as ours whatever anyone stores on it later.
-            with suppress(HostError):
-                records.seal_file_system(host, holders, uuid)
 
     def _use(self, folders: list[str]) -> None:
         self.folder, self.filled = folders[0], True

@@ -16,7 +16,7 @@ from hitchhike.hosts import inventory, records
 from hitchhike.hosts import usage as usages
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import DeviceSpec
-from hitchhike.model.errors import RefusedError
+from hitchhike.model.errors import HostError, RefusedError
 from hitchhike.model.units import MIB
 from hitchhike.operations.detached import start
 from hitchhike.operations.reproduce import preparation, testbed
@@ -306,10 +306,14 @@ def test_a_file_system_is_ours_by_our_record_until_someone_uses_it(
     refused("holds ext4 'hitchhike'", *FILL, confirm=None)
 
 
+@pytest.mark.parametrize("cut_off", [False, True])
 def test_so_is_one_that_an_interrupted_run_left(
-    drive, listing, monkeypatch, prepare, refused, tmp_path
+    cut_off, drive, listing, monkeypatch, prepare, refused, tmp_path
 ):
-    def interrupt(_target):
+    def interrupt(target):
+        if cut_off:  # The host then cleans up by itself.
+            with pytest.raises(HostError):
+                target._host._shell(True).evaluate("exit")
         raise KeyboardInterrupt
 
     listing(erase=[drive])
