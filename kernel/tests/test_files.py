@@ -95,6 +95,8 @@ def test_14_holes_unwritten_extents_and_a_ragged_end(vm, via):
 def test_14_dirty_pages_are_newer_than_the_drive(vm, via):
     keep_pages_dirty(vm, DISK)
     fill(vm, (0, MIB))
+    # ext4 writes out a range's dirty pages when it commits the allocation of its blocks.
+    vm.run("sync")
     fill(vm, (0, 4 * PAGE), buffered=True, base=2 * FILE_BASE)
     with vm.counting() as moved:
         assert vm.hht("read", FILE, "0:4096", "8192:512", via=via, base=2 * FILE_BASE)
