@@ -1,5 +1,7 @@
 """Planning with `iommu`, `volume`, `extents` and `premap`."""
 
+import subprocess
+
 import pytest
 
 import hitchhike
@@ -89,7 +91,7 @@ def test_a_command_keeps_its_own_meaning_of_the_names(job):
     (needs,), (cell,) = found.needs, found.plan.cells
     assert {needs.iommu, needs.premap, needs.storage.volume, needs.storage.extents} == {None}
     command = found.workload.command(cell, Site("", ("a", "b"), 0, False, 1))
-    assert "maybe 11 wide 2 a,b" in " ".join(command)
+    assert subprocess.check_output(command, text=True) == "maybe 11 wide 2 a,b\n"
 
 
 def test_a_parameter_or_a_metric_keeps_the_column_iommu(cli, experiment, tmp_path):
