@@ -10,7 +10,7 @@ from places import APPS, HERE, STRICT, call, pkg_config
 def reads(lab, apps_prefix, tmp_path_factory):
     """Runs `reads`, linked with deny_commands.c, on the lab's ssd0."""
     program = tmp_path_factory.mktemp("denied") / "reads"
-    code = [*APPS.glob("reads/*.c"), APPS / "common/window.c", HERE / "deny_commands.c"]
+    code = [*APPS.glob("reads/*.c"), *APPS.glob("common/*.c"), HERE / "deny_commands.c"]
     flags = [*STRICT, "-D_GNU_SOURCE", '-DLIBRARY_VERSION="0"', f"-I{APPS}/common"]
     flags += ["-static", "-s", "-Wl,--wrap=io_uring_queue_init_params"]
     call("gcc", *flags, *code, *pkg_config(apps_prefix, "--static", "hitchhike"), "-o", program)
