@@ -82,13 +82,15 @@ def ask(path: Path, about: str, limit: str | None = None, **details: object) -> 
     # Our own Ansible, which is not on PATH unless the virtual environment was activated.
     command = [sys.executable, "-P", "-Wignore", str(program), "--list"]
     command += [f"--limit={limit}"] if limit else []
+    # Not under the home folder, which may be read-only. Ansible makes a private folder there.
+    scratch = {"ANSIBLE_LOCAL_TEMP": tempfile.gettempdir()}
     with readable(path) as source:
         command += [f"--inventory={source}"]
         if moved := whereabouts(path, source):
             command += [f"--extra-vars={json.dumps(moved)}"]
         done = subprocess.run(
             command,
-            env=os.environ | ENVIRONMENT | {"ANSIBLE_VERBOSITY": "0"},
+            env=os.environ | ENVIRONMENT | {"ANSIBLE_VERBOSITY": "0"} | scratch,
             input=json.dumps({"about": about, **details}),
             capture_output=True,
             encoding="utf-8",

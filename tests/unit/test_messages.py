@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 import hitchhike
 from hitchhike.cli import Program, _tables
+from hitchhike.hosts import inventory
 from hitchhike.model.errors import InputError
 from hitchhike.operations import importing, plan, report
 from hitchhike.results import rundir
@@ -131,3 +132,10 @@ def test_a_run_of_the_wrong_shape_is_called_damaged(tmp_path, file, change):
     (run / file).write_text(json.dumps(stored | change) + "\n")
     with pytest.raises(InputError, match=f"{file}(:1)?: damaged"):
         rundir.read(run)
+
+
+def test_an_inventory_is_read_where_the_home_folder_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "home").touch()
+    (tmp_path / "hosts.ini").write_text("me ansible_connection=local\n")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert [spec.name for spec in inventory.load(tmp_path / "hosts.ini")] == ["me"]
