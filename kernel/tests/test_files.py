@@ -203,10 +203,13 @@ def only_the_gaps_fall_back(vm):
 
 def punching_shows_no_stale_data(vm):
     vm.throttle(2000)
-    ways = ["uring-fixed", "aio", "uring-auto"]
     # Readers and holes keep to 128 extents, so that they meet.
     options = {"base": FILE_BASE, "size": 128 * EXTENT}
-    jobs = start_load(vm, ways, FILE, oracle="sparse", count=16, boundary=EXTENT, **options)
+    reading = {"oracle": "sparse", "count": 16, "boundary": EXTENT, **options}
+    jobs = start_load(vm, ["uring-fixed", "aio"], FILE, **reading)
+    # Single pages: an ordinary io_uring read of two extents fails with EAGAIN, even with merging
+    # off, if a punch has XFS's lock when it comes to the second.
+    jobs += start_load(vm, ["uring-auto"], FILE, block=PAGE, length=PAGE, **reading)
     for seed in range(1, 5):
         vm.hht("perforate", FILE, f"{FILE}2", length=4 * EXTENT, batches=6, seed=seed, **options)
         vm.wait_for_counter()
