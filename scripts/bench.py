@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import click
@@ -26,6 +27,8 @@ UNCOUNTED = ("spdk", "io_uring-sqpoll")
 """The lab has no SPDK, and on one CPU the count of a polling thread is that of its time slices."""
 SWEEP_SIZES = ("512", "4k", "8k", "16k", "32k")
 SWEEP_IOS = 8192
+CLOSE_TRIALS = 3
+"""For the cases whose ceiling is no wider than the noise of one trial."""
 
 
 @dataclass(frozen=True)
@@ -161,8 +164,8 @@ SCRIPTS = ("library", "graph", "btree", "rocksdb")
 GROUPS = ["engines", *dict.fromkeys(case.group for case in CASES), *SCRIPTS]
 
 
-def measure(points: list[Point], out: Path) -> dict[Point, rows.Row]:
-    """Count each point, with one boot for each kernel, workload and IOMMU mode."""
+def measure(points: list[Point], out: Path, repeat: int = 1) -> dict[Point, rows.Row]:
+    """Count each point, with one boot for each kernel, workload and IOMMU mode in each round."""
     boots = defaultdict(list)
     # File systems last, or the drives would have to be filled again for the volumes.
     for point in sorted(dict.fromkeys(points), key=lambda point: point.filesystem != "none"):
@@ -170,15 +173,25 @@ def measure(points: list[Point], out: Path) -> dict[Point, rows.Row]:
     found: dict[Point, rows.Row] = {}
     for (kernel, workload), members in boots.items():
         name = f"{workload}-{kernel}"
-        experiment = {"version": 1, "name": name, "workload": workload}
+        experiment = {"version": 1, "name": name, "workload": workload, "repeat": repeat}
         experiment |= {"params": {"merge": 64, "batch": 64}}
         experiment |= {"include": [point.cell() for point in members]}
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch, "bench.yaml")
             file.write_text(json.dumps(experiment, indent=2))
             result = run(file, out=out / name, count_instructions=True, lab_kernel=kernel)
-        found |= dict(zip(members, rows.cells(result), strict=True))
+        trials = defaultdict(list)
+        for record in result.records:
+            trials[record.cell].append(record.metrics)
+        found |= {point: cheapest(trials[index]) for index, point in enumerate(members)}
     return found
+
+
+def cheapest(trials: list[rows.Row]) -> rows.Row:
+    """Noise only adds: whenever the emulated drive is late, the guest pays for a sleep."""
+    if trials and all(trial.get("instructions_per_io") for trial in trials):
+        return min(trials, key=itemgetter("instructions_per_io"))
+    return {"instructions_per_io": None, "fast_path_share": None}
 
 
 def judge(case: Case, subject: rows.Row, against: rows.Row) -> tuple[str, str, str]:
@@ -238,7 +251,9 @@ def _reads(chosen: list[str], out: Path) -> bool:
     cases = [case for case in CASES if case.group in chosen]
     engines = [Point(name) for name in ENGINES if "engines" in chosen and name not in UNCOUNTED]
     pairs = [point for case in cases for point in (case.against, case.subject)]
-    found = measure(engines + pairs, out)
+    close = [p for case in cases if case.group == "off" for p in (case.against, case.subject)]
+    found = measure([point for point in engines + pairs if point not in close], out)
+    found |= measure(close, out / "repeated", CLOSE_TRIALS)
 
     print("Instructions per random read, of 4 KiB unless the case says otherwise.")
     print("They are emulated, and not a speed-up on hardware.\n")

@@ -31,6 +31,12 @@ def test_a_cost_against_a_thousand(group, cost, share, verdict):
     assert BENCH["judge"](case, subject, {"instructions_per_io": 1000})[-1] == verdict
 
 
+def test_the_cheapest_trial_counts_unless_one_failed():
+    trials = [{"instructions_per_io": cost, "fast_path_share": cost / 10} for cost in (7, 5, 6)]
+    assert BENCH["cheapest"](trials) == trials[1]
+    assert BENCH["cheapest"]([*trials, {}])["instructions_per_io"] is None
+
+
 def test_each_point_is_a_cell_of_its_own_that_can_run(tmp_path):
     points = {point for case in BENCH["CASES"] for point in (case.subject, case.against)}
     cells = [point.cell() for point in points if point.kernel == "lab" and not point.accounting]
