@@ -23,6 +23,14 @@ static uint64_t tick_ns(void)
 	return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
 }
 
+static uint64_t clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
 static void read_proc_stat(struct window_sample *sample)
 {
 	FILE *file = fopen("/proc/stat", "re");
@@ -30,6 +38,8 @@ static void read_proc_stat(struct window_sample *sample)
 
 	if (!file)
 		return;
+	/* The kernel sums the CPUs' times as the first read begins. */
+	sample->idle_clock_ns = clock_ns();
 	while (fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3)) {
 		char *field = line + 3;
 
@@ -93,14 +103,6 @@ static void read_counters(struct window_sample *sample)
 		counter++;
 	}
 	fclose(file);
-}
-
-static uint64_t clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 static void announce(const char *line)
@@ -188,15 +190,29 @@ static uint64_t excess(uint64_t value, uint64_t base)
 	return value > base ? value - base : 0;
 }
 
+/*
+ * Idle time is read a little outside the window, and every idle CPU adds to it
+ * meanwhile. So it is held against its own span. A lone CPU is never idle in
+ * that gap, since it does the sampling.
+ */
+static uint64_t busy_ns(const struct window_sample *start,
+			const struct window_sample *end)
+{
+	uint64_t elapsed = end->clock_ns - start->clock_ns;
+	uint64_t span = end->idle_clock_ns - start->idle_clock_ns;
+	uint64_t idle = excess(end->idle_ns, start->idle_ns);
+
+	if (end->cpus == 1)
+		return excess(elapsed, idle);
+	return (double)excess(span * end->cpus, idle) * elapsed / span;
+}
+
 static void report_cpus(const struct window_sample *start,
 			const struct window_sample *end, window_value_fn *emit,
 			void *context)
 {
-	uint64_t total_ns = (end->clock_ns - start->clock_ns) * end->cpus;
-
 	emit(context, NULL, "cpus", end->cpus);
-	emit(context, NULL, "busy_ns",
-	     excess(total_ns, excess(end->idle_ns, start->idle_ns)));
+	emit(context, NULL, "busy_ns", busy_ns(start, end));
 	emit(context, NULL, "busy_resolution_ns",
 	     start->exact && end->exact ? 1 : tick_ns());
 	emit(context, NULL, "ticks_per_second", sysconf(_SC_CLK_TCK));

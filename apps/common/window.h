@@ -40,6 +40,7 @@ struct window_sample {
 	uint64_t ticks[WINDOW_CPU_STATES];
 	bool exact; /* idle_ns is not rounded to ticks */
 	uint64_t idle_ns;
+	uint64_t idle_clock_ns; /* when idle_ns was read */
 	unsigned int counter_count;
 	struct window_counter counters[WINDOW_MAX_COUNTERS];
 };

@@ -7,6 +7,9 @@ A module may also have:
 - `ROOT = True`, if it needs root.
 - `APART = True`, if it slows the workload. Each cell then gets a twin with `traced: true`, which
   alone runs it, and whose time metrics are null. If the host cannot run it, the twins are skipped.
+  A twin runs its workload once for each such collector.
+- `WHOLE_HOST = True`, if other work on the host would be in its metrics. They are then null.
+- `notes(sample)`: why some of its metrics are null.
 - `WHILE_COUNTING = True`, if it adds no instructions to the window, so that a counted run has it.
 - `complete(sample, host, tool)`: the sample, with whatever `files` the controller makes of it.
 """
@@ -55,6 +58,8 @@ class Sample:
     """Whether the host's nanoseconds are instructions."""
     files: dict[str, str] = field(default_factory=dict)
     """More to store with the trial, by name."""
+    any_drive: bool = False
+    """Whether the workload names no storage, so that any NVMe drive's I/O may be its own."""
 
 
 class Collector(Protocol):
@@ -77,6 +82,15 @@ def apart(name: str) -> bool:
 
 def while_counting(name: str) -> bool:
     return getattr(get(name), "WHILE_COUNTING", False)
+
+
+def whole_host(name: str) -> bool:
+    return getattr(get(name), "WHOLE_HOST", False)
+
+
+def notes(name: str, sample: Sample) -> list[str]:
+    say = getattr(get(name), "notes", None)
+    return cast(list[str], say(sample)) if say else []
 
 
 def complete(name: str, sample: Sample, host: Host, tool: str | None) -> Sample:

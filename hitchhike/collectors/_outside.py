@@ -5,18 +5,24 @@ from typing import Any
 
 from hitchhike.collectors import Probe, Sample, _proc
 
+_FILES = "cat /proc/diskstats /sys/kernel/hitchhike/stats 2>/dev/null"
+_CPUS = "grep '^cpu[0-9]' /proc/stat"
 # Only root may read timer_list, and only a counted run needs its exact times.
-_FILES = "cat /proc/diskstats /sys/kernel/hitchhike/stats 2>/dev/null; grep ^cpu /proc/stat"
 _EXACT = "grep -E 'now at|(idle|iowait)_sleeptime' /proc/timer_list"
+# Any gap between reading the idle time and the clock counts once for each CPU. So it is short, and
+# the same at both ends. /proc/uptime has only hundredths, but shows if someone set the date.
+_TIMED = (
+    'read -r outside_cpu </proc/stat; date +"date %s%N"; read -r outside_up _ </proc/uptime; '
+    'echo "$outside_cpu"; echo "uptime $outside_up"'
+)
+_MOST_DRIFT_NS = 30e6
 
 
 def probe(*, counted: bool) -> Probe:
-    start, stop = [_FILES, _mark("open")], [_mark("close"), _FILES]
-    if counted:
-        # Each mark comes just before a reading of the clock, so the two windows are equally long.
-        start.append(_EXACT)
-        stop.insert(1, _EXACT)
-    return Probe("; ".join(start), "; ".join(stop))
+    clock = _EXACT if counted else _TIMED
+    # Each mark comes just before a reading of the clock, so the two windows are equally long.
+    start, stop = [_FILES, _mark("open"), clock], [_mark("close"), clock, _FILES]
+    return Probe("; ".join(start), "; ".join(stop), arm="" if counted else _CPUS)
 
 
 def _mark(edge: str) -> str:
@@ -26,7 +32,7 @@ def _mark(edge: str) -> str:
 
 def window(sample: Sample) -> dict[str, Any]:
     """Return what apps/common/window.c would, with the drives' count of reads and writes."""
-    disk = _proc.disk_change(sample.before, sample.after, [drive.name for drive in sample.drives])
+    disk = _proc.disk_change(sample)
     found: dict[str, Any] = {
         "reads": disk.reads + disk.read_merges,
         "writes": disk.writes + disk.write_merges,
@@ -40,10 +46,18 @@ def window(sample: Sample) -> dict[str, Any]:
         return found | {"elapsed_ns": now - then, "busy_ns": busy, "busy_resolution_ns": 1}
     before, after = _proc.cpu_ticks(sample.before), _proc.cpu_ticks(sample.after)
     ticks = after["cpu"] - before["cpu"]
-    # The CPUs' own ticks, not the clock: on a large host the two samples' skew would add up.
-    busy_share = 1 - (ticks["idle"] + ticks["iowait"]) / ticks.total() if ticks else 0
-    elapsed = sample.seconds * 1e9
-    return found | {"elapsed_ns": elapsed, "busy_ns": busy_share * (len(after) - 1) * elapsed}
+    elapsed, cpus, tick = _elapsed_ns(sample), len(before) - 1, 10**9 // _proc.TICKS_A_SECOND
+    # Not the sum of the other columns: an interrupt on an idle CPU may be in none of them.
+    busy = max(0, elapsed * cpus - (ticks["idle"] + ticks["iowait"]) * tick)
+    return found | {"elapsed_ns": elapsed, "busy_ns": busy, "busy_resolution_ns": tick}
+
+
+def _elapsed_ns(sample: Sample) -> int:
+    text = sample.before + sample.after
+    then, now = map(int, re.findall(r"^date (\d+)$", text, re.MULTILINE))
+    up_then, up_now = map(float, re.findall(r"^uptime ([\d.]+)$", text, re.MULTILINE))
+    coarse = round((up_now - up_then) * 1e9)
+    return now - then if abs(now - then - coarse) < _MOST_DRIFT_NS else coarse
 
 
 def _counters(text: str) -> dict[str, int]:

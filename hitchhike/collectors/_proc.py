@@ -1,11 +1,14 @@
 """Parsers for the files of /proc that several collectors read."""
 
 from collections import Counter
-from collections.abc import Collection
 from typing import NamedTuple
+
+from hitchhike.collectors import Sample
 
 CPU_STATES = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
 TICKS_A_SECOND = 100
+FEWEST_TICKS = 50
+"""In a shorter window, rounding to ticks would be more than a few percent of a core."""
 
 
 def cpu_ticks(text: str) -> dict[str, Counter[str]]:
@@ -30,15 +33,17 @@ class Disk(NamedTuple):
     busy_ms: int
 
 
-def disk_change(before: str, after: str, names: Collection[str]) -> Disk:
-    """Return the summed change in /proc/diskstats of these drives, or else of all NVMe drives."""
+def disk_change(sample: Sample) -> Disk:
+    """Return the summed change in /proc/diskstats of the trial's drives."""
+    names = [drive.name for drive in sample.drives]
 
     def total(text: str) -> list[int]:
         rows = [line.split()[2:] for line in text.splitlines() if len(line.split()) >= 14]
-        chosen = [r for r in rows if (r[0] in names if names else _is_namespace(r[0]))]
+        chosen = [r for r in rows if (_is_namespace(r[0]) if sample.any_drive else r[0] in names)]
         return [sum(int(row[column + 1]) for row in chosen) for column in range(len(Disk._fields))]
 
-    return Disk(*(new - old for old, new in zip(total(before), total(after), strict=True)))
+    pairs = zip(total(sample.before), total(sample.after), strict=True)
+    return Disk(*(new - old for old, new in pairs))
 
 
 def _is_namespace(name: str) -> bool:

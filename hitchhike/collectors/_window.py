@@ -6,8 +6,13 @@ Our tools sample the kernel's counters themselves, as only they know when the ra
 from collections.abc import Mapping
 from typing import Any
 
+from hitchhike.collectors import _proc
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement
+
+CPU_METRICS = ("cpu_cores", "iops_per_core")
+# Rounding moves the busy time by up to two ticks, and a quotient by the same share.
+_FEWEST_BUSY_TICKS = 20
 
 
 def metrics(
@@ -18,7 +23,7 @@ def metrics(
     Neither a clock that counts instructions nor one that tracing holds up tells the time.
     """
     window = measurement.window or {}
-    ios = window.get("reads", 0) + window.get("writes", 0)
+    ios = measurement.ios or window.get("reads", 0) + window.get("writes", 0)
     found = dict.fromkeys(measurement.metrics) if counted or traced else dict(measurement.metrics)
     found |= measurement.counts
     fast_path = _fast_path(window)
@@ -33,21 +38,36 @@ def metrics(
         found["instructions_per_io"] = window["busy_ns"] / ios if ios else None
         if measurement.operations:
             found["instructions_per_op"] = window["busy_ns"] / measurement.operations
-    elif window.get("busy_ns", 0) > 0 and window["elapsed_ns"]:
-        found["cpu_cores"] = cores = window["busy_ns"] / window["elapsed_ns"]
-        found["iops_per_core"] = iops / cores if (iops := found.get("iops")) else None
+    elif "busy_ns" in window:
+        cores = None if _too_short(window) else busy_cores(measurement)
+        iops = None if _too_idle(window) else found.get("iops")
+        found |= {"cpu_cores": cores, "iops_per_core": iops / cores if iops and cores else None}
     return found
 
 
-def fallbacks(measurement: Measurement) -> list[str]:
-    """Return a note on why reads left the fast path, if any did."""
-    counters = (measurement.window or {}).get("hitchhike", {})
-    reasons = [
-        name
-        for name, count in counters.items()
-        if count and name.startswith(("fallback_", "redone_")) and name != "fallback_segments"
-    ]
-    return [f"some reads left the fast path: {', '.join(reasons)}"] if reasons else []
+def busy_cores(measurement: Measurement) -> float:
+    window = measurement.window or {}
+    return float(window.get("busy_ns", 0) / (window.get("elapsed_ns") or 1))
+
+
+def notes(measurement: Measurement) -> list[str]:
+    """Return why a timed trial's CPU figures are null, if its window is the cause."""
+    window = measurement.window or {}
+    if "busy_ns" not in window:
+        return []
+    if _too_short(window):
+        return ["the CPU columns are empty: the window is too short, and needs half a second"]
+    if _too_idle(window) and measurement.metrics.get("iops"):
+        return ["iops_per_core is empty: it needs a fifth of a second of CPU time in the window"]
+    return []
+
+
+def _too_short(window: Mapping[str, int]) -> bool:
+    return window["elapsed_ns"] < _proc.FEWEST_TICKS * window["busy_resolution_ns"]
+
+
+def _too_idle(window: Mapping[str, int]) -> bool:
+    return window["busy_ns"] < _FEWEST_BUSY_TICKS * window["busy_resolution_ns"]
 
 
 def shares(counters: Mapping[str, int], reads: float) -> dict[str, float]:

@@ -9,7 +9,7 @@ from hitchhike.model.errors import TrialError
 
 _MAPS = ("syscalls", "context_switches", "ipis", "task_work", "worker_requests", "workers")
 METRICS = (*(f"{name}_per_io" for name in _MAPS), "workers_started")
-ROOT = APART = True
+ROOT = APART = WHOLE_HOST = True
 
 
 def obstacle(host: Host) -> str | None:
@@ -21,6 +21,12 @@ def probe(drives: tuple[Drive, ...]) -> Probe:
     return _script.probe("bpftrace", "\n".join(x for x in lines if x and not x.startswith("//")))
 
 
+def notes(sample: Sample) -> list[str]:
+    if not re.search(r"^@polling_threads: [1-9]", sample.after, re.M):
+        return []
+    return ["task_work_per_io is empty: a polling thread runs task work past the tracepoint"]
+
+
 def metrics(sample: Sample) -> dict[str, float | None]:
     printed = {name: int(n) for name, n in re.findall(r"^@(\w+): (\d+)$", sample.after, re.M)}
     if printed.get("edges") != 2:
@@ -28,6 +34,8 @@ def metrics(sample: Sample) -> dict[str, float | None]:
         raise TrialError("\n".join(["bpftrace did not count the whole window", *said]))
     # A map that nothing was added to may go unprinted. One with no probe here was not measured.
     counts = {name: printed.get(name, 0) for name in _MAPS if f"@{name} =" in sample.before}
+    if notes(sample):
+        counts.pop("task_work", None)
     found = {
         f"{name}_per_io": counts[name] / sample.ios if name in counts and sample.ios else None
         for name in _MAPS

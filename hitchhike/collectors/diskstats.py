@@ -15,7 +15,7 @@ def probe(drives: tuple[Drive, ...]) -> Probe:
 
 
 def metrics(sample: Sample) -> dict[str, float | None]:
-    disk = _proc.disk_change(sample.before, sample.after, [drive.name for drive in sample.drives])
+    disk = _proc.disk_change(sample)
     if not disk.reads + disk.writes:
         return dict.fromkeys(METRICS)  # Pass-through, SPDK and iostats=0 go uncounted.
     return {

@@ -17,7 +17,7 @@ EVENTS = {
     "branch-misses": "perf_branch_misses_per_io",
 }
 METRICS = (*EVENTS.values(), "perf_instructions_per_cycle")
-ROOT = True
+ROOT = WHOLE_HOST = True
 
 _LINE = re.compile(r"^([\d.]+|<not \w+>),[^,]*,([^,]+),", re.MULTILINE)
 

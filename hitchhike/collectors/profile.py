@@ -11,7 +11,7 @@ from hitchhike.model.errors import TrialError
 
 _UNITS = ("instructions", "cycles", "ns")
 METRICS = tuple(f"profile_{unit}_per_io" for unit in _UNITS)
-ROOT = True
+ROOT = WHOLE_HOST = True
 # In the lab it works from outside the guest.
 WHILE_COUNTING = True
 

@@ -28,6 +28,9 @@ class _Sum(NamedTuple):
     calls: int
     ns: float
 
+    def less(self, ns_a_call: float) -> float:
+        return max(0, self.ns - self.calls * ns_a_call)
+
 
 def obstacle(host: Host) -> str | None:
     return _script.obstacle("timing", host)
@@ -62,9 +65,9 @@ def metrics(sample: Sample) -> dict[str, float | None]:
     nvme = _in_window(sample, "nvme_irq").calls or (
         "nvme_irq" in timed and any(drive.name.startswith("nvme") for drive in sample.drives)
     )
-    calls = submit.calls + (irq.calls if nvme else 0)
+    calls, probe_ns = submit.calls + (irq.calls if nvme else 0), empty.ns / empty.calls
     return {
-        "submit_ns_per_io": submit.ns / sample.ios if submit.calls else None,
-        "irq_ns_per_io": irq.ns / sample.ios if nvme else None,
-        "probe_ns_per_io": calls * empty.ns / empty.calls / sample.ios,
+        "submit_ns_per_io": submit.less(probe_ns) / sample.ios if submit.calls else None,
+        "irq_ns_per_io": irq.less(probe_ns) / sample.ios if nvme else None,
+        "probe_ns_per_io": calls * probe_ns / sample.ios,
     }

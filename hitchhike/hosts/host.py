@@ -171,9 +171,18 @@ class Host:
         line = f'for f in {shlex.join(paths)}; do v=; read -r v <"$f"; echo "$f=$v"; done'
         return fields(self._shell(False).evaluate(line))
 
+    def evaluate(self, line: str, *, root: bool = False) -> str:
+        """Return what a line of builtins prints. This starts no process, and must not block."""
+        return self._shell(root).evaluate(line).stdout
+
+    @property
+    def shell_pids(self) -> set[int]:
+        """The processes on the host from which all our commands descend."""
+        return {shell.pid for shell in self._shells.values()}
+
     def running_kernel(self) -> str:
         """Ask again what `facts["version"]` holds. This starts no process."""
-        return self._shell(False).evaluate('read -r v </proc/version; echo "$v"').stdout.strip()
+        return self.evaluate('read -r v </proc/version; echo "$v"').strip()
 
     @property
     def in_lab(self) -> bool:

@@ -74,7 +74,7 @@ class Shell:
         self._send("newline=$(printf '\\n.'); newline=${newline%.}")
         self._send(_line(["eval", functions]))
         # Whatever the login printed ends up in this answer.
-        self.evaluate(":")
+        self.pid = int(self.evaluate("echo; echo $$").stdout.split()[-1])
 
     def run(self, words: Sequence[str], timeout: float, folder: str = ".") -> Output:
         """Run a command. At the deadline it is ended, and TimeoutError carries its output."""

@@ -111,6 +111,8 @@ class Needs:
     """The CPUs to run on, or `auto` for `threads` of them near the drive."""
     threads: int = 1
     traced: bool = False
+    runs: int = 1
+    """How often a trial runs its command: once for each tracer, if it is traced."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,10 @@ class Measurement:
     """Figures that mean the same under any clock."""
     operations: int | None = None
     """The workload's own operations in the window, for `instructions_per_op`."""
+    ios: int | None = None
+    """The reads and writes that it counted itself, for a tool that reports no window."""
+    of_busy_time: tuple[str, ...] = ()
+    """Those of its figures that rest on the host's busy time, and so on an idle host."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hitchhike import workloads
+from hitchhike import collectors, workloads
 from hitchhike.builds import program
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Needs, Program
@@ -38,7 +38,9 @@ class Job:
 
     @cached_property
     def needs(self) -> list[Needs]:
-        return [self._copied(self._staged(self.workload.needs(cell))) for cell in self.plan.cells]
+        found = [self._copied(self._staged(self.workload.needs(cell))) for cell in self.plan.cells]
+        tracers = sum(map(collectors.apart, self.plan.collect))
+        return [replace(needs, runs=tracers) if needs.traced else needs for needs in found]
 
     def _copied(self, needs: Needs) -> Needs:
         if not needs.program or needs.program.source not in self.copies:

@@ -81,7 +81,7 @@ def blocks(
 
 
 def trial_seconds(needs: Needs) -> float:
-    return needs.seconds + _SECONDS_A_TRIAL
+    return (needs.seconds + _SECONDS_A_TRIAL) * needs.runs
 
 
 def set_up_seconds(storage: Storage) -> float:

@@ -23,6 +23,15 @@ def fio(host: Host) -> str | None:
     return host.spec.variables.get("hitchhike_spdk_fio")
 
 
+def command(host: Host, line: list[str], cpus: str | None) -> list[str]:
+    """Return fio's line with the plugin preloaded, which no other program has the symbols to load.
+
+    SPDK sets the affinity of the thread that starts it, so fio must pin its jobs itself.
+    """
+    pin = [f"--cpus_allowed={cpus}"] if cpus else []
+    return ["env", f"LD_PRELOAD={plugin(host)}", line[0], *pin, *line[1:]]
+
+
 def obstacle(host: Host, drives: list[Drive]) -> str | None:
     paths = (plugin(host), fio(host))
     if not all(paths):

@@ -1,24 +1,23 @@
 """One trial: its settings, its command with the collectors beside it, and what they measured."""
 
 import shlex
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from hitchhike import collectors
-from hitchhike.collectors import _outside, _window
-from hitchhike.hosts.devices import Drive
+from hitchhike.collectors import _other_work, _outside
+from hitchhike.collectors._other_work import Census
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
-from hitchhike.model.trial import OUTCOME, Measurement, Needs, Output, Site, Trial
+from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
-from hitchhike.runner import schedule, spdk, tools
+from hitchhike.runner import figures, schedule, spdk, tools
+from hitchhike.runner.figures import Figures
 from hitchhike.runner.session import Session
 from hitchhike.runner.storage import Target
 from hitchhike.runner.watch import Watch
 
-_OUTSIDE = "window"
 # Making a dataset can take far longer than any trial of it.
 _PREPARE_SECONDS = 24 * 3600
 # A step's output goes through a file, so that a server which it starts cannot mix into a trial's.
@@ -58,16 +57,24 @@ class Attempt:
 
     def measure(self) -> dict[str, float | None]:
         """Return the trial's metrics, or raise CommandError or TrialError."""
+        names = self._collectors()
+        # Tracers would measure each other's probes, so each has the workload to itself.
+        rounds = [[name] for name in names] if self._needs.traced and names else [names]
+        found: dict[str, float | None] = {}
         try:
-            found = self._set_up_and_run()
+            for chosen in rounds:
+                found |= self._set_up_and_run(chosen)
         except (CommandError, TrialError, RefusedError):
             self._kernel_faults()  # They may be why, and they are not the next trial's.
             raise
         if faults := self._kernel_faults():
             raise TrialError("\n".join(["the kernel met a fault during the trial:", *faults[:4]]))
+        for name in self._plan.collect:  # One that did not run still has its columns.
+            found |= {m: None for m in collectors.get(name).METRICS if m not in found}
+        self.notes[:] = dict.fromkeys(self.notes)
         return found
 
-    def _set_up_and_run(self) -> dict[str, float | None]:
+    def _set_up_and_run(self, names: list[str]) -> dict[str, float | None]:
         session, needs, target = self._session, self._needs, self._target
         session.check_kernel()
         if target.renews and target.volume:
@@ -78,9 +85,11 @@ class Attempt:
         self.notes += target.notes + session.settings.notes
         patience = needs.deadline or max(3600, schedule.deadline(needs))
         with self._cleaning_up(patience):
+            # A user's set-up or program may start a server, whose work is then the trial's.
+            began = self._census(root=self._root()) if needs.program else None
             self._steps("before", patience)
             self._record_settings()
-            return self._run()
+            return self._run(names, began)
 
     def _claim_named_drives(self) -> None:
         workload, cell, needs = self._workload, self._cell, self._needs
@@ -143,8 +152,6 @@ class Attempt:
         if self._needs.program:
             installed = self._session.work_copy(self._needs.program)
             folder, variables = installed.folder, installed.environment
-        if self._needs.storage.driver == "spdk":
-            variables = {"LD_PRELOAD": str(spdk.plugin(self._host))}
         settings = [f"{name}={value}" for name, value in variables.items()]
         return folder, ["env", *settings, *command] if settings else list(command)
 
@@ -189,30 +196,58 @@ class Attempt:
                 chosen.append(name)
         return chosen
 
-    def _pinned(self) -> list[str]:
+    def _cpus(self) -> str | None:
         pin, drives = self._needs.pin, self._target.drives
-        if pin == "auto":
-            allowed = parse_cpus(self._host.facts["allowed_cpus"])
-            near = parse_cpus(drives[0].local_cpus) if drives and drives[0].local_cpus else []
-            # CPU 0 last, as it does most of the kernel's housekeeping.
-            ranked = sorted(allowed, key=lambda cpu: (cpu not in near, cpu == 0))
-            pin = ",".join(map(str, ranked[: max(self._needs.threads, self._needs.cpus)]))
-        return ["taskset", "-c", pin] if pin else []
+        if pin != "auto":
+            return pin
+        allowed = parse_cpus(self._host.facts["allowed_cpus"])
+        near = parse_cpus(drives[0].local_cpus) if drives and drives[0].local_cpus else []
+        # CPU 0 last, as it does most of the kernel's housekeeping.
+        ranked = sorted(allowed, key=lambda cpu: (cpu not in near, cpu == 0))
+        return ",".join(map(str, ranked[: max(self._needs.threads, self._needs.cpus)]))
 
-    def _run(self) -> dict[str, float | None]:
+    def _command(self, site: Site) -> list[str]:
+        command, cpus = self._workload.command(self._cell, site), self._cpus()
+        if self._needs.storage.driver == "spdk":
+            return spdk.command(self._host, command, cpus)
+        return ["taskset", "-c", cpus, *command] if cpus else command
+
+    def _census(self, *, root: bool) -> Census | None:
+        """A counted run has a VM to itself."""
+        return None if self._plan.counted else _other_work.take(self._host, root=root)
+
+    def _run(self, names: list[str], set_up_began: Census | None) -> dict[str, float | None]:
         needs, counted, site = self._needs, self._plan.counted, self._site()
-        drives, names = self._session.observed(self._target, needs), self._collectors()
+        drives = self._session.observed(self._target, needs)
         probes = {name: collectors.get(name).probe(drives) for name in names}
         told = needs.storage.driver == "kernel"
         told = told and tools.reports_window(self._host, needs.tool, site.tool)
         if not told:
-            probes[_OUTSIDE] = _outside.probe(counted=counted)
+            probes[figures.OUTSIDE] = _outside.probe(counted=counted)
         watch = Watch(probes, None if told else needs.ramp)
-        self.evidence.command = [*self._pinned(), *self._workload.command(self._cell, site)]
+        self.evidence.command = self._command(site)
         root = self._root() or any(getattr(collectors.get(n), "ROOT", False) for n in names)
-        limit, began = schedule.deadline(needs) + 300 * needs.traced, time.monotonic()
+
+        before = self._census(root=root)
+        output = self._watched(watch, probed=bool(probes), root=root)
+        after, others = self._census(root=root), None
+        if before and after:
+            since = set_up_began.seconds if set_up_began else None
+            others = _other_work.between(before, after, self._host.shell_pids, since)
+
+        found = self._workload.parse(self._cell, output)
+        own = {*found.metrics, *found.counts, *["wall_seconds"] * bool(needs.program)}
+        if taken := own & {*self._cell, *OUTCOME}:
+            raise TrialError(
+                f"the metric '{min(taken)}' has the name of another column", "Rename it."
+            )
+        made = Figures(self._host, needs, counted, drives, watch, self.notes, self.evidence.files)
+        return made.metrics(found, names, others)
+
+    def _watched(self, watch: Watch, *, probed: bool, root: bool) -> Output:
+        limit = schedule.deadline(self._needs) + 300 * self._needs.traced
         folder, command = self._placed(self.evidence.command)
-        if probes:
+        if probed:
             # It ends its whole process group.
             command = ["setsid", *watch.wrap(["env", "-C", folder, *command])]
         try:
@@ -223,38 +258,6 @@ class Attempt:
                 f"it missed its deadline, and was stopped after {format_duration(limit)}",
                 "If it needs longer, set timeout.",
             ) from None
-        elapsed = time.monotonic() - began
         self.evidence.output = output = watch.unwrap(output)
-        self.evidence.files |= watch.files()
-        found = self._workload.parse(self._cell, output)
-        if needs.program:
-            found = replace(
-                found, metrics={"wall_seconds": watch.seconds or elapsed} | found.metrics
-            )
-        return self._metrics(found, watch, names, drives)
-
-    def _metrics(
-        self, found: Measurement, watch: Watch, names: list[str], drives: tuple[Drive, ...]
-    ) -> dict[str, float | None]:
-        counted = self._plan.counted
-        if taken := (found.metrics | found.counts).keys() & {*self._cell, *OUTCOME}:
-            raise TrialError(
-                f"the metric '{min(taken)}' has the name of another column", "Rename it."
-            )
-        if found.window is None and watch.seconds:
-            window = _outside.window(watch.sample(_OUTSIDE, None, drives, counted))
-            found = replace(found, window=window)
-        metrics = _window.metrics(found, counted=counted, traced=self._needs.traced)
-        self.notes += found.notes
-        ios = metrics["ios_done"] or (found.metrics.get("iops") or 0) * watch.seconds or None
-        for name in self._plan.collect:  # One that did not run still has its columns.
-            metrics |= {m: None for m in collectors.get(name).METRICS if m not in metrics}
-        for name in names if watch.seconds else ():
-            sample = watch.sample(name, ios, drives, counted)
-            sample = collectors.complete(name, sample, self._host, self._needs.tool)
-            self.evidence.files |= sample.files
-            try:
-                metrics |= collectors.get(name).metrics(sample)
-            except (ValueError, LookupError) as error:
-                raise TrialError(f"cannot read what {name} collected: {error!r}") from None
-        return metrics
+        self.evidence.files.update(watch.files())
+        return output

@@ -92,11 +92,11 @@ def test_without_counters_perf_is_null_with_the_reason(cli, experiment, tmp_path
 
 def test_timing_takes_the_windows_share_of_every_cpu():
     sample = recorded("timing", 20000)
-    found = timing.metrics(sample)
+    found, probes = timing.metrics(sample), 313 * (64352 / 302)
     assert found == {
-        "submit_ns_per_io": pytest.approx((7327144 - 1818) / 20000),
-        "irq_ns_per_io": pytest.approx(3606357 / 20000),
-        "probe_ns_per_io": pytest.approx(2 * 313 * (64352 / 302) / 20000),
+        "submit_ns_per_io": pytest.approx((7327144 - 1818 - probes) / 20000),
+        "irq_ns_per_io": pytest.approx((3606357 - probes) / 20000),
+        "probe_ns_per_io": pytest.approx(2 * probes / 20000),
     }
     two_cpus = replace(sample, before=sample.before * 2, after=sample.after * 2, ios=40000)
     assert timing.metrics(two_cpus) == pytest.approx(found)
@@ -124,6 +124,13 @@ def test_bpftrace_tells_a_count_of_none_from_a_missing_tracepoint():
     assert found["task_work_per_io"] == found["ipis_per_io"] == found["workers_started"] == 0
     older = "".join(x for x in sample.before.splitlines(True) if "tracepoint:ipi:" not in x)
     assert bpftrace.metrics(replace(sample, before=older)) == found | {"ipis_per_io": None}
+
+
+def test_task_work_is_empty_beside_a_polling_thread():
+    sample = recorded("bpftrace", 10000)
+    polled = replace(sample, after=f"{sample.after}@polling_threads: 1\n")
+    assert bpftrace.metrics(polled) == bpftrace.metrics(sample) | {"task_work_per_io": None}
+    assert "polling thread" in bpftrace.notes(polled)[0] and not bpftrace.notes(sample)
 
 
 @pytest.mark.parametrize("said", ["@edges: 1\n@syscalls: 5\n", "bpftrace exited with 139\n"])

@@ -81,6 +81,23 @@ def test_bpftrace_counts_known_system_calls(cli, experiment, tmp_path):
     assert traced.syscalls_per_io["ssd0"] == pytest.approx(2, rel=0.05)
 
 
+def test_two_tracers_do_not_measure_each_other(cli, experiment, tmp_path):
+    text = """
+        params: {ios: 20000, size: 64MiB}
+        matrix: {engine: [io_uring-fixed]}
+        collect: %s
+    """
+    found = []
+    for name, collect in (("alone", "[timing]"), ("both", "[timing, bpftrace]")):
+        cli("run", experiment(text % collect, "reads"), "--count-instructions", "--out", name)
+        _, traced = twins(tmp_path / name, "engine")
+        found.append(traced.iloc[0])
+    alone, both = found
+    assert both.task_work_per_io == pytest.approx(1, rel=0.05)
+    for metric in ("submit_ns_per_io", "irq_ns_per_io"):
+        assert both[metric] == pytest.approx(alone[metric], rel=0.03)
+
+
 def test_bpftrace_sees_the_window_alone_and_forced_async_starts_workers(cli, experiment, tmp_path):
     text = """
         params: {runtime: 2s, ramp: 2s, depth: 8}
@@ -88,6 +105,7 @@ def test_bpftrace_sees_the_window_alone_and_forced_async_starts_workers(cli, exp
           force_async: [false, true]
         include:
           - {engine: psync}
+          - {engine: io_uring-sqpoll}
         collect: [bpftrace]
     """
     cli("run", experiment(text, "reads"), "--out", "run")
@@ -101,4 +119,5 @@ def test_bpftrace_sees_the_window_alone_and_forced_async_starts_workers(cli, exp
     assert forced.workers_started > 0 and forced.workers_per_io > 0
     assert forced.worker_requests_per_io == pytest.approx(1, rel=0.05)
     assert inline.task_work_per_io == pytest.approx(1, rel=0.05)
+    assert math.isnan(traced.task_work_per_io["io_uring-sqpoll"])
     assert forced.context_switches_per_io > inline.context_switches_per_io

@@ -1,0 +1,74 @@
+"""A trial's metrics, from what its workload and its collectors reported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hitchhike import collectors
+from hitchhike.collectors import _outside, _window
+from hitchhike.collectors._other_work import Others
+from hitchhike.hosts.devices import Drive
+from hitchhike.hosts.host import Host
+from hitchhike.model.errors import TrialError
+from hitchhike.model.trial import Measurement, Needs
+from hitchhike.runner.watch import Watch
+
+OUTSIDE = "window"
+"""The probe that samples the window of a program that reports none."""
+
+
+@dataclass
+class Figures:
+    """Those of one run of a trial's command."""
+
+    host: Host
+    needs: Needs
+    counted: bool
+    drives: tuple[Drive, ...]
+    watch: Watch
+    notes: list[str]
+    files: dict[str, str]
+    """The trial's notes and raw files, to which these add."""
+
+    def metrics(
+        self, found: Measurement, names: Sequence[str], others: Others | None
+    ) -> dict[str, float | None]:
+        """`names` are the collectors that ran, and `others` is what else the host did meanwhile."""
+        from_outside = found.window is None and self.watch.seconds > 0
+        if from_outside:
+            found = replace(found, window=_outside.window(self._sample(OUTSIDE, None)))
+        seconds = (found.window or {}).get("elapsed_ns", 0) / 1e9
+        if self.needs.program:
+            found = replace(found, metrics={"wall_seconds": seconds or None} | found.metrics)
+        metrics = _window.metrics(found, counted=self.counted, traced=self.needs.traced)
+        self.notes += found.notes
+        ios = metrics["ios_done"]
+        # A window that opens by the clock also has as much of the ramp as the start-up took.
+        if not ios or (from_outside and found.ios and self.needs.ramp):
+            ios = (found.metrics.get("iops") or 0) * seconds or None
+        for name in names if self.watch.seconds else ():
+            metrics |= self._collected(name, ios)
+
+        if others and (busy := others.note(_window.busy_cores(found))):
+            shared = [*_window.CPU_METRICS, *found.of_busy_time]
+            for name in filter(collectors.whole_host, names):
+                shared += collectors.get(name).METRICS
+            metrics |= dict.fromkeys(metrics.keys() & shared)
+            self.notes.append(busy)
+        elif not (self.counted or self.needs.traced):
+            self.notes += _window.notes(found)
+        return metrics
+
+    def _sample(self, name: str, ios: float | None) -> collectors.Sample:
+        storage = self.needs.storage
+        sample = self.watch.sample(name, ios, self.drives, self.counted)
+        return replace(sample, any_drive=not (storage.devices or storage.directory))
+
+    def _collected(self, name: str, ios: float | None) -> dict[str, float | None]:
+        sample = collectors.complete(name, self._sample(name, ios), self.host, self.needs.tool)
+        self.files |= sample.files
+        try:
+            metrics = collectors.get(name).metrics(sample)
+            self.notes += collectors.notes(name, sample)
+        except (ValueError, LookupError) as error:
+            raise TrialError(f"cannot read what {name} collected: {error!r}") from None
+        return metrics

@@ -1,0 +1,54 @@
+"""Starting SPDK's fio. Like the real plugin, the stand-in loads only into a program that is fio."""
+
+import json
+import subprocess
+
+import pytest
+
+from hitchhike.operations.run import run
+
+FIO = """#include <stdio.h>
+int fio_debug;
+int main(int argc, char **argv) { printf("%d %s", fio_debug, argv[1]); }
+"""
+PLUGIN = """extern int fio_debug;
+__attribute__((constructor)) static void loaded(void) { fio_debug = 7; }
+"""
+WORKLOAD = """
+from pydantic import BaseModel
+from hitchhike.workloads import Measurement, Needs, Storage
+
+class Params(BaseModel):
+    pass
+
+def needs(cell):
+    return Needs(Storage(driver="spdk", writes=False))
+
+def command(cell, site):
+    return [site.tool, "--name=job"]
+
+def parse(cell, output):
+    return Measurement({"exit_code": output.exit_code}, ios=1234)
+"""
+
+
+@pytest.mark.parametrize(
+    ("params", "said"), [("{}", "7 --name=job"), ("{cpus: 0}", "7 --cpus_allowed=0")]
+)
+def test_only_fio_gets_the_plugin_and_pins_itself(experiment, tmp_path, params, said):
+    built = {"fio": (FIO, "-rdynamic"), "plugin": (PLUGIN, "-shared")}
+    for name, (source, kind) in built.items():
+        compiler = ["gcc", "-xc", "-fPIC", kind, "-o", tmp_path / name, "-"]
+        subprocess.run(compiler, input=source, text=True, check=True)
+    assert subprocess.run(["true"], env={"LD_PRELOAD": tmp_path / "plugin"}).returncode == 127
+
+    host = {f"hitchhike_spdk_{name}": str(tmp_path / name) for name in built}
+    inventory = tmp_path / "inventory.json"
+    hosts = {"here": host | {"ansible_connection": "local"}}
+    inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
+    (tmp_path / "mine.py").write_text(WORKLOAD)
+    path = experiment(f"params: {params}", "./mine.py")
+    result = run(path, inventory=inventory, out=tmp_path / "out")
+    (record,) = result.records
+    assert (record.metrics["exit_code"], record.metrics["ios_done"]) == (0, 1234), record.reason
+    assert (result.raw(record) / "stdout").read_text() == said
