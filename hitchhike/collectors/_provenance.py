@@ -9,6 +9,7 @@ from typing import Any
 
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
+from hitchhike.hosts.mounts import Placement
 
 Json = dict[str, Any]
 
@@ -16,13 +17,27 @@ _FACTS = ("system", "distribution", "cpu", "cpus", "memory_kib", "governor", "sm
 _DRIVE_KEPT = ("identity", "model", "firmware", "size", "block_size")
 
 
-def machine(host: Host, drives: Mapping[str, Drive]) -> Json:
+def machine(host: Host, drives: Mapping[str, Drive], directories: Mapping[str, Placement]) -> Json:
     """Return the host as it was found, before any setting was changed for a trial."""
+    described = {path: _directory(placement) for path, placement in directories.items()}
     return {
         **{name: host.facts.get(name) for name in _FACTS},
         "lab": host.in_lab,
         "drives": {name: _drive(drive) for name, drive in drives.items()},
+        **({"directories": described} if described else {}),
         "identity": _identity(host, drives),
+    }
+
+
+def _directory(placement: Placement) -> Json:
+    kept = (*_DRIVE_KEPT, "serial", "scheduler")
+    disks = sorted(placement.disks, key=lambda disk: disk.identity)
+    return {
+        "filesystem": placement.mount.filesystem,
+        "drive": ", ".join(sorted(placement.media)) or None,
+        "through": placement.layers or None,
+        "options": ",".join(placement.mount.options),
+        "disks": [{name: getattr(disk, name) for name in kept} for disk in disks],
     }
 
 
@@ -98,3 +113,12 @@ def changes(old: Json, new: Json) -> Iterator[str]:
     ):
         for name in old.get(group, {}).keys() & new.get(group, {}).keys():
             yield from compare(f"the {kind} {name}", old[group][name], new[group][name], names)
+    for path in old.get("directories", {}).keys() & new.get("directories", {}).keys():
+        before, after = (_ground(side["directories"][path]) for side in (old, new))
+        yield from compare(f"the directory {path}", before, after, tuple(after))
+
+
+def _ground(directory: Json) -> Json:
+    """Return what a directory is on, without the kernel's names, which change between boots."""
+    disks = ", ".join(disk["identity"] for disk in directory["disks"])
+    return {"its file system": directory["filesystem"], "its drive": disks or directory["drive"]}

@@ -34,6 +34,10 @@ class Block:
     """The numbers of the character devices that reach it."""
     serial: str | None
     wwid: str | None
+    kind: str | None
+    """What it is, if it is made of something else: `partition`, `loop`, `lvm`, `raid1`, ..."""
+    file_path: str | None
+    """Of a loop device's file."""
 
     @property
     def path(self) -> str:
@@ -77,7 +81,7 @@ class Topology:
         files = {row[0]: f"{row[1]} {row[2]}" for row in rows if len(row) == 3}
         found = (_block(text, files) for text in re.split(r"(?m)^block=", listing)[1:])
         self.blocks = {block.name: block for block in found if block}
-        self._numbered = {block.number: block for block in self.blocks.values()}
+        self.numbered = {block.number: block for block in self.blocks.values()}
 
     def of(self, drive: Drive) -> Block:
         if drive.name not in self.blocks:
@@ -91,7 +95,7 @@ class Topology:
     def behind(self, node: Node) -> list[Block]:
         """Return what a write to a node can reach. A controller's reaches every namespace."""
         if node.is_block:
-            return [self._numbered[node.number]] if node.number in self._numbered else []
+            return [self.numbered[node.number]] if node.number in self.numbered else []
         return [block for block in self.blocks.values() if node.number in block.characters]
 
     def meant(self, ids: Collection[str]) -> dict[str, list[Block]]:
@@ -106,8 +110,16 @@ class Topology:
     def layers(self, block: Block) -> Iterator[Block]:
         """Yield a device, and then each that it is a plain part of."""
         yield block
-        if below := self.blocks.get(block.parent or "") or self._numbered.get(block.backing or ""):
-            yield from self.layers(below)
+        if whole := self._whole(block):
+            yield from self.layers(whole)
+
+    def below(self, block: Block) -> list[Block]:
+        """Return the devices that one is directly made of."""
+        whole = self._whole(block)
+        return [whole] if whole else [self.blocks[n] for n in block.slaves if n in self.blocks]
+
+    def _whole(self, block: Block) -> Block | None:
+        return self.blocks.get(block.parent or "") or self.numbered.get(block.backing or "")
 
     def overlapping(self, block: Block) -> list[Block]:
         """Return the devices that have some of the same bytes, itself among them."""
@@ -167,4 +179,18 @@ def _block(text: str, files: dict[str, str]) -> Block | None:
         characters=tuple(values["character"]),
         serial=facts.get("serial"),
         wwid=facts.get("wwid"),
+        kind=_kind(name, facts),
+        file_path=facts.get("file"),
     )
+
+
+def _kind(name: str, facts: dict[str, str]) -> str | None:
+    if "parent" in facts:
+        return "partition"
+    if "file" in facts:
+        return "loop"
+    if name.startswith("dm-"):
+        # The tool that made a mapping puts its mark before the UUID.
+        owner = facts.get("mapper", "").partition("-")[0].lower()
+        return owner if owner in ("lvm", "crypt", "mpath") else "device-mapper"
+    return facts.get("level", name.rstrip("0123456789") if "slave" in facts else None)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hitchhike.model import progress
+from hitchhike.model import progress, release
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Output, Record, Trial
@@ -63,7 +63,8 @@ def import_fio(
     plan, trials = _plan([phase.cell for phase in found], [phase.path.name for phase in found])
     with Writer.create(out, _SOURCE, plan, [HOST]) as writer:
         versions = ", ".join(dict.fromkeys(phase.version for phase in found if phase.version))
-        writer.add_host(HOST, {"tools": {"fio": {"version": versions or None}}})
+        tools = {"fio": {"version": versions or None}}
+        writer.add_host(HOST, {"tools": tools, "hitchhike": release.current()})
         stored: dict[Path, str] = {}
         for phase, trial in zip(found, trials, strict=True):
             if phase.path not in stored:

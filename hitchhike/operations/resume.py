@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hitchhike.experiment import document
-from hitchhike.model import progress
+from hitchhike.model import method, progress
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Trial
@@ -57,6 +57,25 @@ def check_attached(path: Path) -> None:
                 f"First: hitchhike fetch {top}, or hitchhike cancel {top}",
                 place=str(path),
             )
+
+
+def check_method(path: Path) -> None:
+    """Refuse a run, or a folder of runs, whose trials would not be measured as new ones are."""
+    for header in [*path.glob("run.json"), *path.glob("*/run.json")]:
+        run = rundir.read_plan(header.parent)
+        if run.method > method.CURRENT:
+            cause = "a later release began this run, and measures in another way"
+        elif changes := method.since(run.method):
+            head = "an earlier release began this run, and new trials would not match its own:"
+            cause = "\n".join([head, *changes])
+        else:
+            continue
+        raise RefusedError(
+            cause,
+            "Start a new run, without --resume, or finish it with the release that began it.\n"
+            "Its results can still be read.",
+            place=str(path),
+        )
 
 
 def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:

@@ -165,6 +165,7 @@ def prepared(
         writer = earlier = None
         resuming.check_attached(out)
         if resume and (out / "run.json").exists():
+            resuming.check_method(out)
             stored = rundir.read(out)
             moved = resuming.relocated(stored, job.plan, file.parent)
             sources = resuming.check(moved, job, names, secrets)

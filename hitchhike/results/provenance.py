@@ -16,15 +16,16 @@ def facts(run: Run, host: str) -> dict[str, str]:
 
 
 def comparable(one: dict[str, Any], other: dict[str, Any]) -> list[dict[str, str]]:
-    """Return two hosts' facts. If each used one drive, the two get one name, whatever theirs."""
-    single = len(one.get("drives", ())) == len(other.get("drives", ())) == 1
-    sides = []
-    for side in (one, other):
-        kept = {name: value for name, value in side.items() if name != "identity"}
-        if single and one["drives"].keys() != other["drives"].keys():
-            (kept["drive"],) = kept.pop("drives").values()
-        sides.append(dict(_flatten("", kept)))
-    return sides
+    """Return two hosts' facts. Where each used one drive or directory, the two get one name."""
+    sides = [{name: side[name] for name in side if name != "identity"} for side in (one, other)]
+    drives = [side.get("drives", {}).keys() for side in sides]
+    if len(drives[0]) == len(drives[1]) == 1 and drives[0] != drives[1]:
+        for side in sides:
+            (side["drive"],) = side.pop("drives").values()
+    if all(len(side.get("directories", ())) <= 1 for side in sides):
+        for side in sides:
+            side["directory"] = next(iter(side.pop("directories", {}).values()), None)
+    return [dict(_flatten("", side)) for side in sides]
 
 
 def kernel_configs(run: Run, host: str) -> dict[str, dict[str, str]]:
@@ -43,6 +44,7 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, str]]:
         for key, member in value.items():
             yield from _flatten(f"{name}.{key}" if name else str(key), member)
     elif isinstance(value, list):
-        yield name, ", ".join(map(str, value))
+        if value:
+            yield name, ", ".join(map(str, value))
     elif value is not None:
         yield name, str(value).lower() if isinstance(value, bool) else str(value)

@@ -12,12 +12,13 @@ from urllib.parse import quote
 
 from pydantic_core import from_json
 
+from hitchhike.model import method
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Record
 from hitchhike.results import fast_path, soundness
 
-FORMAT = 2
+FORMAT = 3
 NEEDED = ("run.json", "plan.json", "journal.jsonl")
 """The files without which a run cannot be read."""
 
@@ -40,6 +41,8 @@ class Run:
     started: str | None = None
     lost: list[str] = field(default_factory=list)
     """The hosts that failed in the operation which returned this. It is not stored."""
+    method: int = method.CURRENT
+    """The revision of the defaults and definitions that its trials were made under."""
 
     def __repr__(self) -> str:
         return f"<Run '{self.plan.name}' in {self.path}>"
@@ -82,6 +85,28 @@ class Run:
         except _UNREADABLE as error:
             raise _damaged(error, str(path)) from None
         return found
+
+    def placement(self, host: str, cell: int) -> dict[str, str | None]:
+        """Return the columns that say what a cell's `directory` was on, if any cell has one."""
+        if not self._directories:
+            return {}
+        given = self.plan.cells[cell]
+        found = self._directories.get((host, given.get("directory")), {})
+        return {name: found.get(name, given.get(name)) for name in self._placement_columns}
+
+    @cached_property
+    def _directories(self) -> dict[tuple[str, object], dict[str, Any]]:
+        if not any(cell.get("directory") for cell in self.plan.cells):
+            return {}
+        found = {host: self.provenance(host).get("directories", {}) for host in self.hosts}
+        return {(host, path): entry for host in found for path, entry in found[host].items()}
+
+    @cached_property
+    def _placement_columns(self) -> list[str]:
+        """A user's parameter keeps its name."""
+        named = {c.get("filesystem") for c in self.plan.cells if c.get("directory")}
+        own = named - {None, "none"}
+        return ["filesystem"] * (not own) + ["drive"] * ("drive" not in self.plan.cells[0])
 
     def raw(self, record: Record) -> Path | None:
         """Return the folder of a trial's raw output, if it got far enough to have one."""
@@ -161,7 +186,13 @@ def read_plan(path: Path) -> Run:
         soundness.check_header(header, plan)
     except _UNREADABLE as error:
         raise _damaged(error, place) from None
-    return Run(path, header["hosts"], plan, [], header.get("shards"), header.get("started"))
+    if header["format"] < 3:
+        for cell in plan.cells:
+            if cell.get("directory") and cell.get("filesystem") == "none":
+                cell["filesystem"] = None  # It stood for one that was not looked at.
+    shards, started = header.get("shards"), header.get("started")
+    revision = header.get("method", method.FIRST)
+    return Run(path, header["hosts"], plan, [], shards, started, method=revision)
 
 
 def journal(run: Run) -> Iterator[Record]:

@@ -37,6 +37,7 @@ def check_plan(plan: Plan) -> None:
 def check_header(header: dict[str, Any], plan: Plan) -> None:
     _require("hosts", _all(header["hosts"], str))
     _require("started", isinstance(header.get("started"), _TEXT_OR_NONE))
+    _require("method", isinstance(header.get("method", 0), int))
     if (shards := header.get("shards")) is not None:
         _require("shards", all(_are_cells(shards[host], plan) for host in header["hosts"]))
 
@@ -62,8 +63,12 @@ def check_record(record: Record, plan: Plan) -> None:
 def check_provenance(found: object) -> None:
     if not isinstance(found, dict):
         raise ValueError("it is not an object")
-    drives = found.get("drives", {})
-    _require("drives", isinstance(drives, dict) and _all(list(drives.values()), dict))
+    for name in ("drives", "directories"):
+        entries = found.get(name, {})
+        _require(name, isinstance(entries, dict) and _all(list(entries.values()), dict))
+    for entry in found.get("directories", {}).values():
+        _require("directories", _all([entry["filesystem"], entry["drive"]], _TEXT_OR_NONE))
+        _require("directories", _all([disk["identity"] for disk in entry["disks"]], str))
 
 
 def _require(what: str, sound: bool) -> None:

@@ -9,12 +9,11 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from hitchhike.model import files
+from hitchhike.model import files, method, release
 from hitchhike.model.errors import HitchhikeError, InputError, RefusedError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Output, Record, Trial
@@ -92,9 +91,13 @@ class Writer:
             writer.add_file("experiment.yaml", source)
             writer.add_file("plan.json", json.dumps(plan.to_json()))
             writer._add_inputs(inputs or {})
+            ours = release.current()
             header = {
                 "format": rundir.FORMAT,
-                "hitchhike": version("hitchhike"),
+                "hitchhike": ours["version"],
+                "commit": ours["commit"],
+                "modified": ours["modified"],
+                "method": method.CURRENT,
                 "started": datetime.now(UTC).isoformat(timespec="seconds"),
                 "hosts": hosts,
                 "shards": shards,

@@ -83,7 +83,9 @@ class HostRun:
         survey.approve(session.host, self.guard, guarded, session.drives)
         for device in dict.fromkeys(each.device for each in named):
             self.guard.approve(host, device, "let your program overwrite the drive")
-        models = (drive.model or "" for drive in session.drives.values())
+        placements = session.obstacles.placements(self._job.needs).values()
+        disks = [disk for placement in placements for disk in placement.disks]
+        models = (drive.model or "" for drive in (*session.drives.values(), *disks))
         self._emulated = session.host.in_lab or any("QEMU" in model for model in models)
 
     def equip(self) -> None:
@@ -233,11 +235,20 @@ class HostRun:
         self._origin.add_fillings(target.fillings)
         self._origin.add_settings(self._job.needs[trial.cell].storage, target, attempt.settings)
         self._origin.add_iommu(attempt.iommu)
+        self._origin.add_release()
         if "iommu" in self._job.workload.common:  # Else that column is the workload's own.
             outcome["iommu"] = attempt.iommu
         self._origin.save(self._writer)
         status: Status = "ok" if "metrics" in outcome else "failed"
-        self._record(trial, status, filled=target.filled, notes=attempt.notes, **outcome)
+        notes = [*attempt.notes, *self._no_drive(trial)]
+        self._record(trial, status, filled=target.filled, notes=notes, **outcome)
+
+    def _no_drive(self, trial: Trial) -> list[str]:
+        assert self._session
+        found = self._session.obstacles.placement(self._job.needs[trial.cell].storage)
+        if found and set(found.media) == {"memory"}:
+            return [f"the directory is in memory ({found.mount.filesystem}), and not on a drive"]
+        return []
 
     def _store(self, trial: Trial, attempt: Attempt) -> str | None:
         found = attempt.evidence

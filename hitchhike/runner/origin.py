@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from hitchhike.collectors import _provenance
 from hitchhike.hosts.devices import Drive
+from hitchhike.model import method, release
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Storage
 from hitchhike.results import rundir
@@ -27,12 +28,22 @@ class Origin:
 
     def add_host(self, session: Session, command: str, named: dict[str, Drive]) -> None:
         """`named` has the drives that a user's program is given, by their paths."""
-        found = _provenance.machine(session.host, named | session.drives) | {"command": command}
+        directories = session.obstacles.placements(session.job.needs)
+        found = _provenance.machine(session.host, named | session.drives, directories)
+        found["command"] = command
+        found["hitchhike"] = {**release.current(), "method": method.CURRENT}
         found["began_on"] = session.host.facts["kernel"].split()[0]
         if hashes := sorted(session.job.programs.values()):
             found["program_hash"] = " ".join(hashes)
+        self._follow_directories(list(found.get("directories", ())))
         self._add(found)
         self._check_iommu(session)
+
+    def _follow_directories(self, paths: list[str]) -> None:
+        """They have other paths once the project has been moved, but must be on the same drives."""
+        known = self._known.get("directories", {})
+        if known and len(known) == len(paths):
+            self._known["directories"] = dict(zip(paths, known.values(), strict=True))
 
     def _check_iommu(self, session: Session) -> None:
         """Refuse to go on in another mode, unless the cells choose their own boots."""
@@ -86,6 +97,16 @@ class Origin:
 
     def add_iommu(self, mode: str) -> None:
         self._collect(self._known, "iommu", mode)
+
+    def add_release(self) -> None:
+        """Add the one that has run a trial. A resumed run may have had several."""
+        known, now = self._known["hitchhike"], release.current()
+        self._collect(known, "version", now["version"])
+        if known["commit"] != now["commit"]:
+            known["commit"] = known["commit"] or "unknown"
+            self._collect(known, "commit", now["commit"] or "unknown")
+        if now["modified"] and not known["modified"]:
+            known["modified"], self._saved = True, False
 
     def _collect(self, entry: Json, name: str, value: str) -> None:
         """Add a value to those that trials have had."""

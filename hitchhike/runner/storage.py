@@ -13,7 +13,7 @@ from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.guard import LABEL, Guard, Named
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
-from hitchhike.model.errors import CommandError, InputError
+from hitchhike.model.errors import CommandError
 from hitchhike.model.trial import Storage
 from hitchhike.model.units import MIB, format_size
 from hitchhike.runner import fill, spdk, volume
@@ -239,13 +239,3 @@ def host_files(host: Host, patterns: tuple[str, ...]) -> list[str]:
 
 def _unescaped(folder: str) -> str:
     return re.sub(r"\[(.)\]", r"\1", folder) or "/"
-
-
-def backing(host: Host, directory: str) -> Drive | None:
-    """Return the drive that a directory is on, if it is plainly on one."""
-    mount = ["findmnt", "-nvo", "SOURCE", "--target", directory]
-    source = host.run(mount, check=False).stdout.partition("\n")[0]
-    try:
-        return host.resolve(source) if source.startswith("/dev/") else None
-    except InputError:
-        return None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from hitchhike import collectors
-from hitchhike.hosts import iommu
+from hitchhike.hosts import iommu, mounts
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.guard import Guard, Named, check_controller
 from hitchhike.hosts.host import Host
@@ -99,7 +99,7 @@ class Obstacles:
         self._host = host
         self._drives = found
         self._collect = collect
-        self._backing = cache(lambda directory: storage.backing(host, directory))
+        self._placement = cache(lambda directory: mounts.placement(host, directory))
         self._spdk = cache(lambda names: spdk.obstacle(host, [found[name] for name in names]))
         self._absent = cache(
             lambda patterns: (
@@ -125,16 +125,30 @@ class Obstacles:
         checks = (self.anywhere, self._kernel, self._iommu, self._room, self._drive)
         return next(filter(None, (check(needs) for check in checks)), None)
 
+    def placement(self, target: Storage) -> mounts.Placement | None:
+        """Return what a storage's directory is on, if it has one and the host has that."""
+        return self._placement(target.directory) if target.directory else None
+
+    def placements(self, all_needs: Collection[Needs]) -> dict[str, mounts.Placement]:
+        paths = dict.fromkeys(needs.storage.directory for needs in all_needs)
+        return {path: found for path in paths if path and (found := self._placement(path))}
+
     def reached(self, target: Storage) -> list[Drive]:
         """Return the drives that I/O to this storage reaches, as the host was found."""
         if target.directory:
-            return list(filter(None, [self._backing(target.directory)]))
+            found = self.placement(target)
+            return found.devices if found else []
         return [self._drives[name] for name in target.devices]
+
+    def disks(self, target: Storage) -> list[Drive]:
+        """Return the same, but for a directory what is at the bottom of those."""
+        found = self.placement(target)
+        return found.disks if found else self.reached(target)
 
     def _iommu(self, needs: Needs) -> str | None:
         if needs.iommu is None:
             return None
-        if (found := iommu.mode(self._host, self.reached(needs.storage))) == needs.iommu:
+        if (found := iommu.mode(self._host, self.disks(needs.storage))) == needs.iommu:
             return None
         remedy = f"Boot it with {iommu.KERNEL_ARGUMENTS[needs.iommu]}"
         if self._host.in_lab:
@@ -194,7 +208,7 @@ class Obstacles:
         target, named = needs.storage, dict(needs.settings)
         found: list[Drive | None] = [self._drives[name] for name in target.devices]
         if needs.poll_queues and target.directory:
-            found = [self._backing(target.directory)]
+            found = [*self.reached(target)] or [None]
         if needs.poll_queues and not all(drive and drive.polls for drive in found):
             return "needs an NVMe drive with poll queues\nBoot with nvme.poll_queues=1."
         if needs.generic and not all(drive and drive.generic for drive in found):

@@ -213,6 +213,8 @@ def test_a_detached_run_is_followed_and_fetched(detached, experiment, tmp_path):
     assert phase("status") == "fetched"
     assert_exactly_the_plan(tmp_path)
     assert not list((tmp_path / ".local/state/hitchhike").iterdir())
+    ran = rundir.read(tmp_path / "out").provenance("localhost")["hitchhike"]
+    assert ran["commit"] == json.loads((tmp_path / "out/run.json").read_text())["commit"]
 
 
 def test_a_detached_run_takes_a_build_for_each_value(detached, experiment, tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import hitchhike
+from hitchhike.hosts import mounts
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
 from hitchhike.lab import qemu, vm
@@ -136,6 +137,22 @@ def test_writes_to_a_volume_void_its_drives_stamps(cli, experiment, inventory, g
     for name in ("ssd0", "ssd1"):
         assert fill.recall(guest, guest.resolve(name), 2 * MIB) == fill.Filling(2 * MIB)
     assert not guest.run(STANDING, check=False).stdout
+
+
+@pytest.mark.parametrize(("kind", "layer"), [("linear", "device-mapper"), ("raid0", "raid0")])
+def test_a_directory_is_traced_through_a_volume_to_its_drives(guest, kind, layer):
+    drives = [guest.resolve(name) for name in ("ssd0", "ssd1")]
+    for drive in drives:
+        fill.remember(guest, drive, fill.Filling())
+    with volume.made(guest, volume.Layout(kind, drives)) as made:
+        guest.run(f"mkfs.ext4 -qF {made.path} 8M && mkdir /run/m && mount {made.path} /run/m")
+        try:
+            found = mounts.placement(guest, "/run/m")
+        finally:
+            guest.run(f"umount /run/m && rmdir /run/m && wipefs -qa {made.path}")
+    assert (found.mount.filesystem, found.layers) == ("ext4", [layer])
+    assert [device.name for device in found.devices] == [made.name]
+    assert {disk.serial for disk in found.disks} == {drive.serial for drive in drives}
 
 
 @pytest.fixture

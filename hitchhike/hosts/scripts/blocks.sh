@@ -20,6 +20,8 @@ for disk in /sys/block/*; do
 	describe "$disk"
 	attribute serial "$disk/device/serial" || attribute serial "$disk/serial"
 	attribute wwid "$disk/wwid" || attribute wwid "$disk/device/wwid"
+	attribute mapper "$disk/dm/uuid"
+	attribute level "$disk/md/level"
 	for slave in "$disk"/slaves/*; do
 		[ -e "$slave" ] && echo "slave=${slave##*/}"
 	done

@@ -15,7 +15,7 @@ from typing import Any
 from hitchhike.hosts.guard import Terms
 from hitchhike.hosts.host import DETACHED, Host, connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.model import files, progress
+from hitchhike.model import files, progress, release
 from hitchhike.model.errors import HostError, InputError, RefusedError
 from hitchhike.operations.detached import bundle
 from hitchhike.operations.detached.order import RECEIPT, UNIT, Order, State
@@ -172,6 +172,7 @@ def _archive(host: Host, order: Order, runs: list[Path], python: dict[str, Path]
 
         for name, path in python.items():
             tar.add(path, f"python/{name}")
+        add(f"python/hitchhike/{release.STAMP}", json.dumps(release.current()))
         add("order.json", json.dumps(asdict(order)))
         add("state.json", json.dumps(asdict(State(written=order.terms["written"]))))
         own = rundir.host_folder(host.name)

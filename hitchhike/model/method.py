@@ -1,0 +1,26 @@
+"""The revisions of how trials are measured. Those of two revisions are never repeats of a cell.
+
+Add one whenever the same cell would give another figure: for a new definition of a metric, a new
+reading of a value, or a new default that is no column. `--resume` then refuses what began before.
+"""
+
+CHANGES: dict[int, tuple[str, ...]] = {
+    2: (
+        "batch defaults to 64, and in timed runs every engine refills as its reads complete",
+        "busy time, and so every CPU figure, is defined anew",
+        "zipfian keys are YCSB's",
+        "fio's sequential threads get a share each, and its options are read as fio reads them",
+        "a command that fails before a pipe fails its trial",
+    ),
+}
+"""What each revision changed. The first is that of runs which record none."""
+
+FIRST = 1
+CURRENT = max(CHANGES)
+
+
+def since(revision: int) -> list[str]:
+    """Return what has changed after a revision."""
+    return [
+        change for number, changes in CHANGES.items() if number > revision for change in changes
+    ]
