@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from hitchhike.workloads import Cell, Measurement, Needs, Output, Site, Size, Storage, TrialError
 
 METRICS = ("mib_per_second",)
+BETTER = {"mib_per_second": "higher"}
 
 
 class Params(BaseModel):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ from hitchhike.model.errors import suggest
 from hitchhike.model.plan import KERNELS, Kernel
 from hitchhike.model.units import parse_duration
 
-COMMAND_KEYS = ("source", "build", "setup", "run", "cleanup", "metrics", "timeout")
+COMMAND_KEYS = (
+    *("source", "build", "setup", "run", "cleanup", "timeout"),
+    *("metrics", "better", "units"),
+)
 KERNEL_KEYS = ("patches", "config", "source", "series")
 
 
@@ -70,6 +74,22 @@ def _metrics(node: Node) -> dict[str, str] | str:
         except re.error as error:
             raise child.error(f"{name}: bad regular expression: {error}", "Correct it.") from None
     return patterns
+
+
+def declared(
+    command: Node, key: str, metrics: Collection[str], choices: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return what the `command` section says of some of its metrics, under `better` or `units`."""
+    found = {}
+    for lowered, child in command.fields("command", COMMAND_KEYS)[key].mapping(key).items():
+        # With `metrics: json` the program chooses the names, and their letter case.
+        name, word = lowered if metrics else child.key, child.text(f"{key}: {lowered}")
+        if metrics and name not in metrics:
+            raise child.error(f"{key}: unknown metric '{name}'", suggest(name, metrics))
+        if choices and word.lower() not in choices:
+            raise child.error(f"{key}: {name} cannot be '{word}'", suggest(word, choices))
+        found[name] = word.lower() if choices else word
+    return found
 
 
 def kernels(node: Node, folder: Path) -> dict[str, Kernel]:

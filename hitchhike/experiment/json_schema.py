@@ -1,11 +1,12 @@
 """A JSON Schema of experiment files, for editors. `plan` checks more than it can say."""
 
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
 from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, schema
+from hitchhike.model.plan import Better
 from hitchhike.workloads import _common
 
 Json = dict[str, Any]
@@ -63,6 +64,8 @@ def build() -> Json:
     selector: Json = {"type": "object"}
     command = dict.fromkeys(definitions.COMMAND_KEYS, _list_of(_SCALAR))
     command["metrics"] = {"anyOf": [{"const": "json"}, _mapping({}, others=text)]}
+    command["better"] = _mapping({}, others={"enum": list(get_args(Better))})
+    command["units"] = _mapping({}, others=text)
     kernel = {"patches": _list_of(text), "config": _mapping({}, others=_SCALAR), "source": text}
     expectation = dict.fromkeys(schema.EXPECT_KEYS, _SCALAR) | {"of": selector, "against": selector}
     top = {key: Json() for key in schema.KEYS} | dict.fromkeys(("name", "description"), _SCALAR)

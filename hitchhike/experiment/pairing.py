@@ -53,6 +53,14 @@ def baselines(cells: list[Cell], partners: Partners) -> list[int | None]:
     return [partner(index, cell) for index, cell in enumerate(cells)]
 
 
+def unpaired(
+    cells: list[Cell], of: Cell, against: Cell, found: Collection[tuple[int, int]]
+) -> list[int]:
+    """Return the cells that `of` picks and that none of the pairs holds against a partner."""
+    accounted = {*select(cells, against), *(index for index, _ in found)}
+    return [index for index in select(cells, of) if index not in accounted]
+
+
 def pairs(cells: list[Cell], of: Cell, against: Cell, axes: list[str]) -> list[tuple[int, int]]:
     """Return every cell that `of` picks with each of its partners."""
     close = Partners(cells, against, axes)

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, document
 from hitchhike.experiment.document import Node
 from hitchhike.experiment.values import Values, check_size
 from hitchhike.model.errors import suggest
-from hitchhike.model.plan import Expectation, Kernel, Plot
+from hitchhike.model.plan import Better, Expectation, Kernel, Plot
 from hitchhike.model.trial import OUTCOME, Cell
 from hitchhike.model.units import parse_count
 from hitchhike.results import rows
@@ -45,6 +45,8 @@ class Experiment:
     """Each with its place. Their pairs are not made yet."""
     plots: list[tuple[Plot, str]]
     rank: list[str]
+    better: dict[str, Better]
+    units: dict[str, str]
     places: dict[str, str]
     """The file and line of each top-level key, for errors that only planning finds."""
 
@@ -64,6 +66,8 @@ def load(path: Path) -> Experiment:
             raise top["host"].error(f"'{setting}' is in both params and host", "Keep one.")
     collect = _collectors(top["collect"])
     reader = _Claims(values, workload, collect)
+    better = definitions.declared(top["command"], "better", workload.metrics, get_args(Better))
+    units = definitions.declared(top["command"], "units", workload.metrics)
     return Experiment(
         source=source,
         name=top["name"].text("name") if top["name"].value else path.stem,
@@ -81,6 +85,8 @@ def load(path: Path) -> Experiment:
         expect=[(reader.expectation(node), node.place) for node in top["expect"].items()],
         plots=[(reader.plot(node), node.place) for node in top["plots"].items()],
         rank=list(dict.fromkeys(reader.metric(node, "rank") for node in top["rank"].items())),
+        better=_of_collectors(collect, "BETTER") | workload.better | better,
+        units=_of_collectors(collect, "UNITS") | workload.units | units,
         places={key: node.place for key, node in top.items()},
     )
 
@@ -127,6 +133,11 @@ def _collectors(node: Node) -> list[str]:
         if names[-1] not in (known := [*collectors.names(), *collectors.ALWAYS]):
             raise item.error(f"unknown collector '{names[-1]}'", suggest(names[-1], known))
     return [name for name in dict.fromkeys(names) if name not in collectors.ALWAYS]
+
+
+def _of_collectors(names: list[str], declaration: str) -> dict[str, Any]:
+    found = (getattr(collectors.get(name), declaration, {}) for name in names)
+    return {metric: word for words in found for metric, word in words.items()}
 
 
 class _Claims:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,7 @@ class _File:
 
 def add_devices(inventory: Path, spec: HostSpec, added: dict[str, DeviceSpec]) -> None:
     """Write where Ansible will look: beside the host's drives, or else beside its variables."""
-    new = {name: asdict(device) for name, device in added.items()}
+    new = {name: {"id": device.id, "erase": device.erase} for name, device in added.items()}
     try:
         path = _add(inventory, spec.name, new)
     except (_CannotError, OSError) as error:

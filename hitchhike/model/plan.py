@@ -1,9 +1,12 @@
 """A plan: an experiment with its matrix expanded. It is all that a runner or a reader needs."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from hitchhike.model.trial import Cell
+
+Better = Literal["higher", "lower", "equal"]
+"""Which way a metric is good. `equal` is for a checksum, which only agrees or does not."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,9 @@ class Plan:
     """Each kernel that a cell names."""
     definition: dict[str, Any] = field(default_factory=dict)
     """A user's own workload: the `command` section, or the path of a `module`."""
+    better: dict[str, Better] = field(default_factory=dict)
+    """What the workload and the collectors declare of their metrics, as is `units`."""
+    units: dict[str, str] = field(default_factory=dict)
 
     @property
     def trials(self) -> int:

@@ -5,7 +5,7 @@ The host remembers each fill, and a few blocks are read to see that it is still 
 
 import json
 import statistics
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from hitchhike.hosts import records, shell
@@ -27,6 +27,8 @@ class Filling:
     """The bytes from the drive's start that are known to be written."""
     stamped: bool = False
     steady: bool = False
+    declared: bool = False
+    """Whether `size` rests on the inventory's word alone."""
 
 
 def _file(drive: Drive) -> str:
@@ -53,7 +55,10 @@ def recall(host: Host, drive: Drive, size: int) -> Filling:
 
 
 def remember(host: Host, drive: Drive, filling: Filling) -> None:
-    records.write(host, _file(drive), json.dumps(vars(filling)))
+    """Store what we have written. A declaration lasts only as long as the inventory has it."""
+    known = asdict(Filling() if filling.declared else filling)
+    del known["declared"]
+    records.write(host, _file(drive), json.dumps(known))
 
 
 def deadline(size: int) -> float:

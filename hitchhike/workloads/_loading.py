@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
 from hitchhike.model.errors import HitchhikeError, InputError, TrialError
+from hitchhike.model.plan import Better
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
 from hitchhike.model.units import GIB
 from hitchhike.workloads import _common, _mentions, _pass_through
@@ -40,11 +41,27 @@ class Workload:
         self.common = {*_common.Params.model_fields, "traced"} - self.defaults.keys()
         self.metrics: tuple[str, ...] = tuple(getattr(module, "METRICS", ()))
         self.headline = list(self.metrics[: getattr(module, "HEADLINE", 2)])
+        self.better: dict[str, Better] = self._declared("BETTER", get_args(Better))
+        self.units: dict[str, str] = self._declared("UNITS")
         self.counted: Cell = getattr(module, "COUNTED", {})
         self.option: Callable[[str, str], tuple[str, object]] | None = getattr(
             module, "option", None
         )
         """Takes the entries of a parameter that has the workload's name, as `fio` has."""
+
+    def _declared(self, name: str, choices: tuple[str, ...] = ()) -> dict[str, Any]:
+        """Return a module's dictionary that has a word for some of its metrics."""
+        found = getattr(self._module, name, {})
+        if not isinstance(found, dict) or not all(
+            type(w) is str for w in (*found, *found.values())
+        ):
+            raise TypeError(f"{name} must be a dict of metrics' names and text")
+        for metric, word in found.items():
+            if self.metrics and metric not in self.metrics:
+                raise ValueError(f"{name} has '{metric}', which is not in METRICS")
+            if choices and word not in choices:
+                raise ValueError(f"{name} has '{word}', which is none of {', '.join(choices)}")
+        return found
 
     def resolve(self, given: Cell) -> Cell:
         """Return the whole cell for these validated values, or raise ValueError."""
