@@ -55,6 +55,10 @@ static struct fio_option options[] = {
 		OPTION(depth, "hitchhike_depth", FIO_OPT_INT),
 		.help = "Reads in flight; shortens one group to fit",
 	},
+	{
+		OPTION(reap, "hitchhike_reap", FIO_OPT_INT),
+		.help = "Refill once so many reads have completed, not a whole group",
+	},
 	{ .name = NULL },
 };
 
@@ -64,6 +68,20 @@ int engine_refuse(struct thread_data *td, int code, const char *cause,
 	log_err("fio: hitchhike: %s\n  %s\n", cause, remedy);
 	td_verror(td, code, "hitchhike");
 	return 1;
+}
+
+/* fio's own defaults move one unit at a time, which leaves nothing to merge. */
+static void choose_batches(struct thread_data *td)
+{
+	const struct engine_options *o = td->eo;
+
+	if (!fio_option_is_set(&td->o, iodepth_batch))
+		td->o.iodepth_batch = min(o->merge, td->o.iodepth);
+	if (!fio_option_is_set(&td->o, iodepth_batch_complete_max))
+		td->o.iodepth_batch_complete_max = td->o.iodepth;
+	/* A request reads one file. */
+	if (!fio_option_is_set(&td->o, file_service_type))
+		td->file_service_nr = td->o.iodepth_batch;
 }
 
 static int engine_init(struct thread_data *td)
@@ -78,7 +96,12 @@ static int engine_init(struct thread_data *td)
 	if (o->depth && !o->bs)
 		return engine_refuse(td, EINVAL, "hitchhike_depth needs hitchhike_bs",
 				     "Without groups, iodepth counts reads.");
-	if (o->bs && groups_init(td, e))
+	if (o->reap && !o->bs)
+		return engine_refuse(td, EINVAL, "hitchhike_reap needs hitchhike_bs",
+				     "Without groups, set iodepth_batch_complete_min.");
+	if (!o->bs)
+		choose_batches(td);
+	else if (groups_init(td, e))
 		return 1;
 
 	e->completions = calloc(e->depth, sizeof(*e->completions));
@@ -103,6 +126,7 @@ static void engine_cleanup(struct thread_data *td)
 	free(e->queued);
 	free(e->groups);
 	free(e->finished);
+	refill_free(e);
 	free(e);
 	td->io_ops_data = NULL;
 }
@@ -143,6 +167,10 @@ static int open_queue(struct thread_data *td, struct engine *e, int fd)
 	if (o->register_buffers && td->orig_buffer) {
 		queue_options.buffers = td->orig_buffer;
 		queue_options.buffers_size = td->orig_buffer_size;
+		if (e->refill) {
+			queue_options.buffers = e->groups[0].io_u->buf;
+			queue_options.buffers_size = (size_t)e->depth * e->bs;
+		}
 	}
 	ret = hitchhike_open(&e->queue, fd, &queue_options, &error);
 	if (ret)
@@ -300,10 +328,12 @@ static enum fio_q_status engine_queue(struct thread_data *td, struct io_u *io_u)
 	if (io_u->error)
 		return FIO_Q_COMPLETED;
 
-	if (e->bs)
-		groups_add(td, e, io_u);
-	else
+	if (!e->bs)
 		add_single(e, io_u);
+	else if (e->refill)
+		refill_add(td, e, io_u);
+	else
+		groups_add(td, e, io_u);
 	e->queued[e->queued_count++] = io_u;
 	return FIO_Q_QUEUED;
 }
@@ -318,7 +348,7 @@ static int engine_commit(struct thread_data *td)
 	if (!count)
 		return 0;
 	e->queued_count = 0;
-	ret = end_run(e);
+	ret = e->refill ? refill_send(td, e) : end_run(e);
 	if (!ret)
 		ret = hitchhike_submit(e->queue);
 	if (ret)
@@ -347,7 +377,7 @@ static int engine_getevents(struct thread_data *td, unsigned int least,
 	if (!e->queue)
 		return 0;
 	if (e->bs)
-		return groups_reap(e, least, most);
+		return groups_reap(td, e, least, most);
 	return hitchhike_reap(e->queue, e->completions, least, most);
 }
 

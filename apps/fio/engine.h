@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the two halves of the hitchhike engine share. */
+/* What the parts of the hitchhike engine share. */
 #ifndef FIO_HITCHHIKE_ENGINE_H
 #define FIO_HITCHHIKE_ENGINE_H
 
@@ -15,6 +15,7 @@ struct engine_options {
 	unsigned int register_buffers;
 	unsigned long long bs;
 	unsigned int depth;
+	unsigned int reap;
 };
 
 /*
@@ -51,6 +52,7 @@ struct engine {
 	struct io_u **finished;
 	unsigned int finished_count;
 	unsigned int delivered; /* of those, by the last getevents */
+	struct refill *refill;	/* with hitchhike_reap */
 };
 
 /* Fail the job. Returns 1, as fio's hooks do on failure. */
@@ -61,6 +63,21 @@ int engine_refuse(struct thread_data *td, int code, const char *cause,
 int groups_init(struct thread_data *td, struct engine *e);
 int groups_prep(struct thread_data *td, struct io_u *io_u);
 void groups_add(struct thread_data *td, struct engine *e, struct io_u *io_u);
-int groups_reap(struct engine *e, unsigned int least, unsigned int most);
+int groups_reap(struct thread_data *td, struct engine *e, unsigned int least,
+		unsigned int most);
+
+static inline uint64_t groups_blocks(const struct fio_file *f, uint64_t bs)
+{
+	return min(f->io_size, f->real_file_size - f->file_offset) / bs;
+}
+
+/* refill.c */
+int refill_init(struct thread_data *td, struct engine *e);
+void refill_free(struct engine *e);
+void refill_add(struct thread_data *td, struct engine *e, struct io_u *io_u);
+/* Submit as many of the waiting reads as the queue has room for. */
+int refill_send(struct thread_data *td, struct engine *e);
+/* Take completions once, add to e->finished, and send reads in their places. */
+int refill_reap(struct thread_data *td, struct engine *e, bool wait);
 
 #endif

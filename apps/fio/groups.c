@@ -17,7 +17,7 @@ int groups_init(struct thread_data *td, struct engine *e)
 	if (unit % o->bs || td_min_bs(td) != unit || unit > INT_MAX)
 		return engine_refuse(td, EINVAL, "bs is not one multiple of hitchhike_bs",
 				     "Set bs to hitchhike_bs times the reads in a group.");
-	if (depth > HITCHHIKE_MAX_DEPTH)
+	if ((o->reap ? o->depth : depth) > HITCHHIKE_MAX_DEPTH)
 		return engine_refuse(td, EINVAL, "too many reads would be in flight",
 				     "Lower iodepth: it counts groups, not reads.");
 	e->bs = o->bs;
@@ -30,6 +30,8 @@ int groups_init(struct thread_data *td, struct engine *e)
 	if (e->scatter && td->o.random_distribution != FIO_RAND_DIST_RANDOM)
 		return engine_refuse(td, EINVAL, "the reads of a group are always uniform",
 				     "Leave out random_distribution or hitchhike_bs.");
+	if (o->reap)
+		return refill_init(td, e);
 	if (!o->depth || o->depth == depth)
 		return 0;
 	if (o->depth > depth || o->depth <= depth - reads)
@@ -60,17 +62,12 @@ int groups_prep(struct thread_data *td, struct io_u *io_u)
 	return 0;
 }
 
-static uint64_t blocks_in(const struct fio_file *f, uint64_t bs)
-{
-	return min(f->io_size, f->real_file_size - f->file_offset) / bs;
-}
-
 void groups_add(struct thread_data *td, struct engine *e, struct io_u *io_u)
 {
 	struct hitchhike_request *requests = &e->run[e->run_length];
 	struct group *group = &e->groups[io_u->index];
 	uint64_t bs = e->bs, random = e->random, base = io_u->file->file_offset;
-	uint64_t blocks = blocks_in(io_u->file, bs), tag = io_u->index;
+	uint64_t blocks = groups_blocks(io_u->file, bs), tag = io_u->index;
 	size_t count = io_u->xfer_buflen / bs;
 	char *buffer = io_u->xfer_buf;
 
@@ -111,7 +108,7 @@ static void fail_group(struct engine *e, const struct hitchhike_completion *done
 	/* fio reports the unit's offset, which was never read. Draw the read's again. */
 	for (uint64_t i = 0; i <= done->tag >> 32; i++)
 		io_u->offset = io_u->file->file_offset +
-			       random_below(&random, blocks_in(io_u->file, e->bs)) * e->bs;
+			       random_below(&random, groups_blocks(io_u->file, e->bs)) * e->bs;
 }
 
 static void count_off(struct engine *e, size_t count)
@@ -131,7 +128,18 @@ static void count_off(struct engine *e, size_t count)
 	}
 }
 
-int groups_reap(struct engine *e, unsigned int least, unsigned int most)
+static int reap_whole(struct engine *e, bool wait)
+{
+	int ret = hitchhike_reap(e->queue, e->completions, wait ? e->short_group : 0, e->depth);
+
+	if (ret < 0)
+		return ret;
+	count_off(e, ret);
+	return 0;
+}
+
+int groups_reap(struct thread_data *td, struct engine *e, unsigned int least,
+		unsigned int most)
 {
 	e->finished_count -= e->delivered;
 	memmove(e->finished, e->finished + e->delivered,
@@ -139,12 +147,10 @@ int groups_reap(struct engine *e, unsigned int least, unsigned int most)
 	e->delivered = 0;
 
 	while (e->finished_count < most && hitchhike_pending(e->queue)) {
-		int ret = hitchhike_reap(e->queue, e->completions,
-					 least ? e->short_group : 0, e->depth);
+		int ret = e->refill ? refill_reap(td, e, least) : reap_whole(e, least);
 
-		if (ret < 0)
+		if (ret)
 			return ret;
-		count_off(e, ret);
 		if (e->finished_count >= least)
 			break;
 	}

@@ -23,7 +23,7 @@ static void direct_open(struct worker *w)
 	int ret;
 
 	if (c->ring || c->max_workers || c->no_register || c->sequential ||
-	    c->target_count > 1 || (c->reap && c->reap != c->batch))
+	    c->target_count > 1)
 		die(STATUS_REFUSED, "Choose 'io_uring' for anything else.",
 		    DIRECT_ENGINE " has one ring and one loop: random reads of one target");
 	ret = io_uring_queue_init(c->depth, ring, SETUP);
@@ -97,10 +97,11 @@ static ALWAYS_INLINE void turn_over(struct worker *w, unsigned int count, unsign
 	w->random = random;
 }
 
-static void direct_read_during(struct worker *w, enum phase phase, uint64_t quota)
+static ALWAYS_INLINE void read_during(struct worker *w, enum phase phase, uint64_t quota,
+				      bool whole)
 {
 	const struct config *c = w->team->config;
-	unsigned int in_flight = smaller(c->depth, quota);
+	unsigned int in_flight = smaller(c->depth, quota), ready = 0;
 	struct io_uring *ring = w->state;
 
 	for (unsigned int i = 0; i < in_flight; i++) {
@@ -111,10 +112,18 @@ static void direct_read_during(struct worker *w, enum phase phase, uint64_t quot
 	count_issued(w, in_flight);
 	quota -= in_flight;
 	while (in_flight) {
-		unsigned int count = smaller(c->batch, in_flight);
-		unsigned int again = still_in(w, phase) ? smaller(count, quota) : 0;
+		unsigned int count = smaller(c->batch, in_flight), again;
 
-		submit_and_wait(c, ring, count);
+		if (whole) {
+			submit_and_wait(c, ring, count);
+		} else {
+			submit_and_wait(c, ring, ready ? 0 : smaller(c->reap, in_flight));
+			if (!ready)
+				ready = io_uring_cq_ready(ring);
+			count = smaller(count, ready);
+			ready -= count;
+		}
+		again = still_in(w, phase) ? smaller(count, quota) : 0;
 		/* Two copies, so that the one which is measured has no trace of the other. */
 		if (c->verify)
 			turn_over(w, count, again, true);
@@ -124,6 +133,16 @@ static void direct_read_during(struct worker *w, enum phase phase, uint64_t quot
 		quota -= again;
 		in_flight -= count - again;
 	}
+}
+
+static void direct_read_during(struct worker *w, enum phase phase, uint64_t quota)
+{
+	const struct config *c = w->team->config;
+
+	if (in_step(c, c->batch))
+		read_during(w, phase, quota, true);
+	else
+		read_during(w, phase, quota, false);
 }
 
 const struct loop direct_loop = {

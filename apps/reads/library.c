@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The loop on libhitchhike. Every instruction in it counts against every engine. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "random.h"
 #include "worker.h"
@@ -18,6 +20,17 @@ struct reader {
 	uint64_t *positions; /* each target's next block, for sequential reads */
 };
 
+/* glibc serves a descriptor one request at a time, so each thread needs its own. */
+static int descriptor(const struct config *c, const struct target *target)
+{
+	int fd = strcmp(c->engine, "posix-aio") ? target->fd : dup(target->fd);
+
+	if (fd < 0)
+		die(STATUS_REFUSED, "Lower --threads, or raise 'ulimit -n'.",
+		    "cannot open %s for each thread: %s", target->path, strerror(errno));
+	return fd;
+}
+
 static struct hitchhike_queue *open_queue(const struct worker *w, const struct config *c)
 {
 	struct hitchhike_options options = {
@@ -33,10 +46,10 @@ static struct hitchhike_queue *open_queue(const struct worker *w, const struct c
 	struct hitchhike_queue *queue;
 	struct hitchhike_error error;
 
-	if (hitchhike_open(&queue, c->targets->fd, &options, &error))
+	if (hitchhike_open(&queue, descriptor(c, c->targets), &options, &error))
 		die(STATUS_REFUSED, error.remedy, "%s", error.cause);
 	for (unsigned int i = 1; i < c->target_count; i++) {
-		int ret = hitchhike_add_file(queue, c->targets[i].fd);
+		int ret = hitchhike_add_file(queue, descriptor(c, &c->targets[i]));
 
 		if (ret < 0)
 			die(STATUS_REFUSED, "'reads --probe PATH' tells why.", "%s cannot read %s: %s",
@@ -58,7 +71,7 @@ static void library_open(struct worker *w)
 		.queue = queue,
 		.step = step,
 		.requests = allocate(step * sizeof(*r->requests)),
-		.completions = allocate((step + c->reap) * sizeof(*r->completions)),
+		.completions = allocate(c->depth * sizeof(*r->completions)),
 		.plain = !c->sequential && !c->verify && c->target_count == 1,
 		.target = w->index % c->target_count,
 		.positions = allocate(c->target_count * sizeof(*r->positions)),
@@ -182,24 +195,21 @@ static ALWAYS_INLINE size_t reap(struct reader *r, struct hitchhike_completion *
 	return count;
 }
 
-/* With a reap size of its own, free slots wait until they make a whole submission. */
-static void read_out_of_step(struct reader *r, enum phase phase, uint64_t quota)
+/* Take all that is ready, and leave no slot idle: a submission may be short. */
+static void refill(struct reader *r, enum phase phase, uint64_t quota)
 {
 	struct hitchhike_completion *done = r->completions;
-	size_t idle = 0;
 
 	while (quota && still_in(r->worker, phase)) {
-		idle += reap(r, done + idle, r->config->reap, r->config->reap);
-		for (bool first = true; quota && idle >= r->step; first = false) {
-			size_t count = smaller(r->step, quota);
+		size_t ready = smaller(reap(r, done, r->config->reap, r->config->depth), quota);
 
+		for (size_t first = 0; first < ready; first += r->step) {
 			/* The last submission shares its system call with the wait. */
-			if (!first)
+			if (first)
 				hitchhike_submit(r->queue);
-			idle -= count;
-			issue(r, done + idle, count);
-			quota -= count;
+			issue(r, done + first, smaller(r->step, ready - first));
 		}
+		quota -= ready;
 	}
 }
 
@@ -221,8 +231,8 @@ static void library_read_during(struct worker *w, enum phase phase, uint64_t quo
 		hitchhike_submit(r->queue);
 	}
 	quota -= fill;
-	if (r->config->reap && r->config->reap != step) {
-		read_out_of_step(r, phase, quota);
+	if (!in_step(r->config, step)) {
+		refill(r, phase, quota);
 	} else {
 		while (quota && still_in(w, phase)) {
 			size_t count = smaller(reap(r, done, least, step), quota);

@@ -22,8 +22,8 @@ static const char usage[] =
 	"  --engine NAME      auto (default), or one of --list-engines\n"
 	"  --depth N          reads in flight a thread (256)\n"
 	"  --merge N          reads in a Hitchhike request (64)\n"
-	"  --batch N          reads in a submission, for the other engines (32)\n"
-	"  --reap N           completions to wait for at a time (a submission's worth)\n"
+	"  --batch N          most reads in a submission, for the other engines (64)\n"
+	"  --reap N           completions to wait for before refilling (1)\n"
 	"  --ring NAME=VALUE  change the engine's ring; repeat it, or use commas:\n"
 	"                     registered_files, registered_buffers, force_async, iopoll\n"
 	"                     and sqpoll (0 or 1), sqpoll_cpu, taskrun (interrupt, coop, defer)\n"
@@ -245,7 +245,8 @@ void parse_options(struct config *c, int argc, char **argv)
 		.engine = "auto",
 		.depth = 256,
 		.merge = 64,
-		.batch = 32,
+		.batch = 64,
+		.reap = 1,
 		.bs = 4096,
 		.threads = 1,
 		.seed = 1,

@@ -28,7 +28,7 @@ struct config {
 	const char *engine;
 	const char *ring; /* as in struct hitchhike_options */
 	uint64_t depth, merge, batch, bs, threads, seed;
-	uint64_t reap;	      /* zero: as many as a submission has */
+	uint64_t reap;
 	uint64_t max_workers; /* zero: the backend's default */
 	uint64_t size;	      /* zero: the whole of the smallest target */
 	uint64_t ios;	      /* zero: bounded by runtime */

@@ -61,6 +61,12 @@ static inline uint64_t smaller(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
+/* Whether each turn of a loop takes exactly one submission of `step` reads, which is cheapest. */
+static inline bool in_step(const struct config *c, uint64_t step)
+{
+	return c->reap == step && (step > 1 || c->depth == 1);
+}
+
 static inline bool still_in(const struct worker *w, enum phase phase)
 {
 	return __atomic_load_n(&w->team->phase, __ATOMIC_RELAXED) == phase;

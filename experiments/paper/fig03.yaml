@@ -10,6 +10,7 @@ params:
   runtime: 30s
   ramp: 10s
   cpus: auto
+  batch: 32
   depth: 256
 matrix:
   engine: [libaio, io_uring]

@@ -11,6 +11,7 @@ params:
   runtime: 30s
   ramp: 10s
   cpus: auto
+  batch: 32
 matrix:
   engine: [libaio, io_uring-fixed, io_uring_cmd, spdk]
   depth: [1, 4, 8, 16, 32, 64, 128, 256, 512, 1024]

@@ -9,6 +9,7 @@ params:
   runtime: 30s
   ramp: 10s
   cpus: auto
+  batch: 32
   depth: 512
   merge: 64
 matrix:

@@ -11,6 +11,7 @@ params:
   runtime: 30s
   ramp: 10s
   cpus: auto
+  batch: 32
   depth: 768
   merge: 96
 matrix:

@@ -1,6 +1,6 @@
 # Figure 13: the time to submit a read, and to take its interrupt.
-# batch and merge are capped at depth, so each submission is all that is in flight, and completes
-# before the next begins.
+# batch, merge and reap are capped at depth, so each submission is all that is in flight, and
+# completes before the next begins. The paper does that here alone, to keep interrupts out of it.
 version: 1
 name: fig13
 workload: fio
@@ -14,6 +14,7 @@ params:
   cpus: auto
   batch: 128
   merge: 128
+  reap: 128
 matrix:
   filesystem: [none, ext4]
   engine: [libaio, io_uring-fixed, hitchhike-uring]

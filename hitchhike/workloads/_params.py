@@ -49,7 +49,7 @@ class IoParams(BaseModel):
     depth: Depth = 256
     merge: Annotated[int, bounded(parse_count, MAX_MERGE)] = 64
     groups: Depth | None = None
-    batch: Depth = 32
+    batch: Depth = 64
 
 
 def resolve(defaults: Cell, given: Cell) -> Cell:

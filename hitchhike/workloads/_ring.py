@@ -7,11 +7,15 @@ from pydantic import BaseModel
 
 from hitchhike.model.engines import ENGINES
 from hitchhike.model.trial import Cell, Needs
+from hitchhike.workloads import _params
 from hitchhike.workloads._params import Depth
 from hitchhike.workloads._types import Index, Switch, one_of
 
 POOL = 64
 """The workers of the `threads` engine, as in libhitchhike."""
+_SUBMISSION = "a submission"
+COUNTED: Cell = _params.COUNTED | {"reap": _SUBMISSION}
+"""Waiting for a whole submission takes the fewest instructions, and a count ignores the wait."""
 
 
 class RingParams(BaseModel):
@@ -46,7 +50,7 @@ def _standard(cell: Cell) -> Cell:
 
 
 def group(cell: Cell) -> int:
-    """Return the reads that are submitted together."""
+    """Return the most reads that are submitted together."""
     return int(cell["merge"] or cell["batch"])
 
 
@@ -61,10 +65,10 @@ def resolve(cell: Cell) -> Cell:
         ring["taskrun"] = None  # The polling thread runs the task work, and nothing interrupts it.
     if cell["engine"] == "threads":
         ring["max_workers"] = min(cell["max_workers"] or POOL, cell["depth"])
-    if cell["engine"] == "liburing":
-        ring["reap"] = group(cell)
-    elif cell["engine"] != "psync":
-        ring["reap"] = min(cell["reap"] or group(cell), cell["depth"])
+    if cell["engine"] != "psync":
+        # With more than 1, the drive's queue drains while the slowest of them finishes.
+        reap = group(cell) if cell["reap"] == _SUBMISSION else cell["reap"] or 1
+        ring["reap"] = min(reap, cell["depth"])
     return cell | ring
 
 

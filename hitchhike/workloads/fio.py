@@ -5,6 +5,7 @@ from typing import Annotated
 
 from hitchhike.model.engines import ENGINES
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
+from hitchhike.model.units import MIB
 from hitchhike.workloads import _fio_output, _params, _pass_through, _ring, _types
 
 _MODES = (
@@ -35,6 +36,9 @@ _RING_SWITCHES = {
     "sqthread_poll": "sqpoll",
     "force_async": "force_async",
 }
+# While a group's slowest read is out, its unit is held. So many times the depth keep a queue full.
+_SPARE_UNITS = 8
+_MOST_UNIT_BYTES = 256 * MIB
 
 
 class Params(_ring.RingParams, _params.IoParams):
@@ -43,7 +47,7 @@ class Params(_ring.RingParams, _params.IoParams):
 
 
 METRICS = ("iops", "read_clat_p99_us")
-COUNTED = _params.COUNTED
+COUNTED = _ring.COUNTED
 _DEFAULTS = Params().model_dump()
 
 
@@ -72,11 +76,19 @@ def resolve(given: Cell) -> Cell:
         raise ValueError(
             "size is less than one group of reads\nRaise it, or lower merge and batch."
         )
+    if _refills(cell) and "verify" in _pass_through.of(cell):
+        return cell | {"reap": _ring.group(cell)}  # Its data must stay in the unit's own buffer.
     return cell
 
 
 def _grouped(cell: Cell) -> bool:
     return bool(cell["accounting"] == "grouped")
+
+
+def _refills(cell: Cell) -> bool:
+    """Return whether a group's places are refilled before all of it has completed."""
+    ordinary = _grouped(cell) and not ENGINES[cell["engine"]].merges
+    return ordinary and cell["reap"] is not None and cell["reap"] < _ring.group(cell)
 
 
 def _native(cell: Cell) -> bool:
@@ -177,7 +189,7 @@ def _engine(cell: Cell) -> dict[str, object]:
     ours: dict[str, object] = {
         "ioengine": "hitchhike",
         "hitchhike_backend": backend,
-        "hitchhike_merge": _ring.group(cell),
+        "hitchhike_merge": cell["merge"],
         "hitchhike_ring": _ring.text(cell),
         "hitchhike_max_workers": cell["max_workers"],
     }
@@ -190,7 +202,10 @@ def _engine_options(cell: Cell) -> dict[str, object]:
         units = -(-depth // group)
         options |= {"hitchhike_bs": cell["bs"], "bs": group * cell["bs"]}
         options |= {"iodepth": units, "hitchhike_depth": depth}
-        if (least := -(-(cell["reap"] or 1) // group)) > 1:
+        if _refills(cell):
+            room = max(units + 1, _MOST_UNIT_BYTES // (group * cell["bs"]))
+            options |= {"iodepth": min(_SPARE_UNITS * units, room), "hitchhike_reap": cell["reap"]}
+        elif (least := -(-(cell["reap"] or 1) // group)) > 1:
             options |= {"iodepth_batch_complete_min": least, "iodepth_batch_complete_max": units}
         return options
     if cell["engine"] == "psync":
@@ -209,6 +224,8 @@ def parse(cell: Cell, output: Output) -> Measurement:
     metrics = dict(found.metrics)
     if cell["engine"] == "psync":
         metrics["achieved_depth"] = 1
+    elif _refills(cell):
+        metrics["achieved_depth"] = None  # The slowest reads of groups say nothing of the rest.
     elif in_flight := metrics["achieved_depth"]:
         metrics["achieved_depth"] = in_flight / cell["threads"]
     return replace(found, metrics=metrics, notes=found.notes + _params.depth_notes(cell))

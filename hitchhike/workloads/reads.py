@@ -19,7 +19,7 @@ class Params(_ring.RingParams, _params.IoParams):
 
 
 METRICS = ("iops", "read_clat_p99_us", "verified")
-COUNTED = _params.COUNTED
+COUNTED = _ring.COUNTED
 _DEFAULTS = Params().model_dump()
 
 
@@ -45,13 +45,11 @@ def needs(cell: Cell) -> Needs:
 
 def command(cell: Cell, site: Site) -> list[str]:
     options = {"engine": ENGINES[cell["engine"]].backend, "size": site.size, "seed": site.seed}
-    for name in ("depth", "merge", "batch", "bs", "threads", "runtime", "ramp", "ios"):
+    for name in ("depth", "merge", "batch", "reap", "bs", "threads", "runtime", "ramp", "ios"):
         if cell[name] is not None:
             options[name] = cell[name]
     if cell["rw"] != "randread":
         options["rw"] = cell["rw"]
-    if cell["reap"] not in (None, _ring.group(cell)):
-        options["reap"] = cell["reap"]
     if ring := _ring.text(cell):
         options["ring"] = ring
     if cell["max_workers"]:

@@ -119,6 +119,16 @@ def compile_static(source, folder, prefix, *packages, name=None):
     return program
 
 
+def compile_reads(folder, prefix, wrapper, function):
+    """Build `reads` with a source file that wraps one function."""
+    program = folder / "reads"
+    code = [*APPS.glob("reads/*.c"), *APPS.glob("common/*.c"), wrapper]
+    flags = [*STRICT, "-D_GNU_SOURCE", '-DLIBRARY_VERSION="0"', f"-I{APPS}/common"]
+    flags += ["-static", "-s", f"-Wl,--wrap={function}"]
+    call("gcc", *flags, *code, *pkg_config(prefix, "--static", "hitchhike"), "-o", program)
+    return program
+
+
 def unpack(project, folder):
     """Unpack an upstream source as released, without our patches."""
     tree = folder / project

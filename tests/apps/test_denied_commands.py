@@ -3,17 +3,14 @@
 import json
 
 import pytest
-from places import APPS, HERE, STRICT, call, pkg_config
+from places import HERE, compile_reads
 
 
 @pytest.fixture(scope="module")
 def reads(lab, apps_prefix, tmp_path_factory):
     """Runs `reads`, linked with deny_commands.c, on the lab's ssd0."""
-    program = tmp_path_factory.mktemp("denied") / "reads"
-    code = [*APPS.glob("reads/*.c"), *APPS.glob("common/*.c"), HERE / "deny_commands.c"]
-    flags = [*STRICT, "-D_GNU_SOURCE", '-DLIBRARY_VERSION="0"', f"-I{APPS}/common"]
-    flags += ["-static", "-s", "-Wl,--wrap=io_uring_queue_init_params"]
-    call("gcc", *flags, *code, *pkg_config(apps_prefix, "--static", "hitchhike"), "-o", program)
+    folder, wrapper = tmp_path_factory.mktemp("denied"), HERE / "deny_commands.c"
+    program = compile_reads(folder, apps_prefix, wrapper, "io_uring_queue_init_params")
     lab.put(program, "/tmp/denied-reads")
     drive = lab.resolve("ssd0").path
     return lambda *words: lab.run(["/tmp/denied-reads", *words, drive], check=False)

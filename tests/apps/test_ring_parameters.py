@@ -56,11 +56,11 @@ def test_an_option_that_does_not_apply_makes_no_cell(experiment, workload):
 
 @workload_names
 def test_a_cell_holds_its_engines_values_and_saying_them_changes_nothing(workload):
-    said = {"registered_files": True, "registered_buffers": True, "taskrun": "defer", "reap": 64}
+    said = {"registered_files": True, "registered_buffers": True, "taskrun": "defer", "reap": 1}
     said |= {"force_async": False, "iopoll": False, "sqpoll": False}
     assert cell_of(workload, engine="hitchhike-uring").items() >= said.items()
     assert not added(workload, "hitchhike-uring", **said)
-    assert not any("ring=" in flag or "reap" in flag for flag in flags(workload, engine="io_uring"))
+    assert not any("ring=" in flag for flag in flags(workload, engine="io_uring"))
 
 
 def test_each_option_reaches_the_command_line():

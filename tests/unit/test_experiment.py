@@ -27,7 +27,7 @@ def test_defaults(experiment):
         **{"engine": "hitchhike-uring", "device": "ssd0", "directory": None, "filesystem": "none"},
         **{"size": None, "rw": "randread", "bs": 4096, "threads": 1, "runtime": 30, "ramp": 10},
         **{"ios": None, "depth": 256, "merge": 64, "groups": 4, "batch": None},
-        **{"registered_files": True, "registered_buffers": True, "taskrun": "defer", "reap": 64},
+        **{"registered_files": True, "registered_buffers": True, "taskrun": "defer", "reap": 1},
         **{"force_async": False, "iopoll": False, "sqpoll": False, "sqpoll_cpu": None},
         **{"max_workers": None, "accounting": "per-read"},
     }
@@ -61,7 +61,7 @@ def test_cells_that_differ_only_in_what_does_not_apply_are_one(experiment):
 def test_merge_and_batch_are_capped_at_depth(experiment):
     found = planned(experiment("matrix: {engine: [libaio, hitchhike-aio], depth: [8, 100]}"))
     assert column(found, "batch", "merge", "groups") == [
-        *[(8, None, None), (32, None, None)],
+        *[(8, None, None), (64, None, None)],
         *[(None, 8, 1), (None, 64, 2)],
     ]
 
