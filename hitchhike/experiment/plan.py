@@ -11,7 +11,7 @@ from hitchhike.experiment.schema import Experiment
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Expectation, Kernel, Plan, Plot
 from hitchhike.model.trial import Cell
-from hitchhike.results import rows
+from hitchhike.results import labels, rows
 from hitchhike.workloads import Workload
 
 MAX_TRIALS = 1_000_000
@@ -63,6 +63,8 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
         rank=experiment.rank,
         kernels=_kernels(experiment, cells) if "kernel" in workload.common else {},
         definition=experiment.definition,
+        better=experiment.better,
+        units=experiment.units,
     )
 
 
@@ -145,11 +147,16 @@ def _paired(
     # Of a cell and its traced twin, only one has the metric.
     twin = {"traced": traced} if "traced" in axes else {}
     pairs = pairing.pairs(cells, entry.of | twin, against | twin, axes)
+    if alone := pairing.unpaired(cells, entry.of | twin, against | twin, pairs):
+        named = labels.settings(cells[alone[0]], [name for name in axes if name != "traced"])
+        raise InputError(
+            f"the cell {named} has no partner that agrees with it on the other axes",
+            "Add its partner, narrow `of`, or name more values under `against`.",
+            place=place,
+        )
     if not pairs:
         raise InputError(
-            "no cell of `of` has a partner that agrees with it on the other axes",
-            "Name more values under against.",
-            place=place,
+            "`of` picks only the cells that it is held against", "Name others.", place=place
         )
     return replace(entry, against=against, pairs=pairs)
 
