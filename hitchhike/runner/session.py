@@ -85,4 +85,4 @@ class Session:
         return tuple(target.drives)
 
     def iommu(self, needs: Needs) -> str:
-        return iommu.mode(self.host, self.obstacles.reached(needs.storage))
+        return iommu.mode(self.host, self.obstacles.disks(needs.storage))
