@@ -1,7 +1,9 @@
 """The table of engines: the ways in which a workload can issue its reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -57,3 +59,36 @@ ENGINES = {
 
 MAX_MERGE = 128
 """The most segments that the kernel takes in one request."""
+
+POOL = 64
+"""The workers of the `threads` engine, as in libhitchhike."""
+
+# glibc serves a descriptor from one thread. SPDK's fio plugin has no option for the size of its
+# queues, which have 256 entries, and SPDK keeps a quarter of those free.
+_MOST_PER_DRIVE = {"posix-aio": 1, "spdk": 192}
+
+
+def most_depth(cell: Mapping[str, Any]) -> int | None:
+    """Return the most reads that the cell's engine keeps in flight a thread, if it has a limit."""
+    engine = cell.get("engine")
+    if engine == "psync":
+        return 1
+    if engine == "threads" and "max_workers" in cell:
+        return int(cell["max_workers"] or POOL)
+    if engine not in _MOST_PER_DRIVE:
+        return None
+    joined = cell.get("volume") not in (None, "none")
+    return _MOST_PER_DRIVE[engine] * (1 if joined else len(str(cell.get("device")).split(",")))
+
+
+def at_most_depth(cell: Mapping[str, Any]) -> bool:
+    """Return whether the cell is also what its engine gives at any greater depth."""
+    return (most := most_depth(cell)) is not None and cell.get("depth") == most
+
+
+def stands_for(cell: Mapping[str, Any], name: str, value: Any) -> bool:
+    """Return whether the cell has this value, or is what asking for it gives."""
+    if cell.get(name) == value:
+        return True
+    deeper = name == "depth" and isinstance(value, int) and at_most_depth(cell)
+    return deeper and value > cell["depth"]

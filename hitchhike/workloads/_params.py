@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
-from hitchhike.model.engines import ENGINES, MAX_MERGE
+from hitchhike.model.engines import ENGINES, MAX_MERGE, at_most_depth, most_depth
 from hitchhike.model.trial import Cell, Needs, Storage
 from hitchhike.model.units import MIB, format_size, parse_count, parse_duration, parse_size
 from hitchhike.workloads._types import (
@@ -21,6 +21,11 @@ from hitchhike.workloads._types import (
 FILE_SIZE = 256 * MIB
 # For estimates and deadlines only: the pace of an emulated drive on a busy machine.
 _SLOW_IOPS = 20_000
+_DEPTH_LIMITS = {
+    "posix-aio": "glibc reads a file one request at a time",
+    "threads": "each worker has one read in flight",
+    "spdk": "the queues of SPDK's fio plugin hold no more",
+}
 COUNTED = {"ios": 100_000}
 """A counting guest's seconds mean nothing, so a count ends its trials."""
 
@@ -62,6 +67,9 @@ def resolve(defaults: Cell, given: Cell) -> Cell:
         if "depth" in given:
             raise ValueError("both depth and groups are set\nKeep one: depth = groups x merge.")
         cell["depth"] = cell["groups"] * cell["merge"]
+    cell["depth"] = min(cell["depth"], most_depth(cell) or cell["depth"])
+    if cell["engine"] == "posix-aio":
+        cell["batch"] = 1  # Each aio_read starts by itself.
     if ENGINES[cell["engine"]].merges:
         merge = min(cell["merge"], cell["depth"])
         return cell | {"merge": merge, "groups": -(-cell["depth"] // merge), "batch": None}
@@ -113,14 +121,8 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
     )
 
 
-def depth_notes(cell: Cell) -> list[str]:
-    engine, depth = cell["engine"], cell["depth"]
-    if engine == "psync" and depth > 1:
-        return [f"psync is synchronous: it ran at depth 1, not {depth}"]
-    if engine == "posix-aio" and depth > 1:
-        return [f"glibc gives a file one of posix-aio's {depth} reads at a time"]
-    if engine == "threads" and depth > (pool := cell["max_workers"]):
-        return [f"{pool} workers gave the drive at most {pool} of the {depth} reads at a time"]
-    if engine == "nil":
-        return ["nil does no I/O"]
-    return []
+def engine_notes(cell: Cell) -> list[str]:
+    engine = cell["engine"]
+    if engine in _DEPTH_LIMITS and at_most_depth(cell):
+        return [f"{engine} goes no deeper than {cell['depth']}: {_DEPTH_LIMITS[engine]}"]
+    return ["nil does no I/O"] if engine == "nil" else []

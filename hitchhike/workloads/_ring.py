@@ -5,14 +5,12 @@ from typing import Annotated
 
 from pydantic import BaseModel
 
-from hitchhike.model.engines import ENGINES
+from hitchhike.model.engines import ENGINES, POOL
 from hitchhike.model.trial import Cell, Needs
 from hitchhike.workloads import _params
 from hitchhike.workloads._params import Depth
 from hitchhike.workloads._types import Index, Switch, one_of
 
-POOL = 64
-"""The workers of the `threads` engine, as in libhitchhike."""
 _SUBMISSION = "a submission"
 COUNTED: Cell = _params.COUNTED | {"reap": _SUBMISSION}
 """Waiting for a whole submission takes the fewest instructions, and a count ignores the wait."""
@@ -64,7 +62,7 @@ def resolve(cell: Cell) -> Cell:
     elif cell["taskrun"] in (None, "interrupt"):
         ring["taskrun"] = None  # The polling thread runs the task work, and nothing interrupts it.
     if cell["engine"] == "threads":
-        ring["max_workers"] = min(cell["max_workers"] or POOL, cell["depth"])
+        ring["max_workers"] = cell["max_workers"] or POOL
     if cell["engine"] != "psync":
         # With more than 1, the drive's queue drains while the slowest of them finishes.
         reap = group(cell) if cell["reap"] == _SUBMISSION else cell["reap"] or 1

@@ -228,4 +228,4 @@ def parse(cell: Cell, output: Output) -> Measurement:
         metrics["achieved_depth"] = None  # The slowest reads of groups say nothing of the rest.
     elif in_flight := metrics["achieved_depth"]:
         metrics["achieved_depth"] = in_flight / cell["threads"]
-    return replace(found, metrics=metrics, notes=found.notes + _params.depth_notes(cell))
+    return replace(found, metrics=metrics, notes=found.notes + _params.engine_notes(cell))

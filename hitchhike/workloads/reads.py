@@ -76,7 +76,7 @@ def parse(cell: Cell, output: Output) -> Measurement:
         "achieved_depth": 1 if cell["engine"] == "psync" else None,
     }
     counts = {"verified": report["verified"] if cell["verify"] else None}
-    notes = _params.depth_notes(cell)
+    notes = _params.engine_notes(cell)
     if cell["taskrun"] and f"taskrun={cell['taskrun']}" not in (ring := report["ring"]):
         notes.append(f"this kernel lacks taskrun: {cell['taskrun']}, so the ring was {ring}")
     return Measurement(metrics, report.get("window"), notes, counts)

@@ -48,7 +48,7 @@ def test_an_option_that_does_not_apply_makes_no_cell(experiment, workload):
           force_async: [no, yes]
           sqpoll_cpu: [0, 1]
           max_workers: [2, 4]
-          reap: [8, 16]
+          reap: [1, 2]
     """
     engines = [cell["engine"] for cell in plan.make(schema.load(experiment(text, workload))).cells]
     assert engines == ["psync", *["libaio"] * 2, *["threads"] * 4, *["io_uring"] * 8]

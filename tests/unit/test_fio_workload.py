@@ -69,10 +69,9 @@ def test_grouped_iops_count_single_reads():
     assert found.metrics["iops"] == pytest.approx(8 * 99812.187812)
 
 
-def test_a_synchronous_engine_says_that_it_ran_at_depth_one():
+def test_a_synchronous_engine_achieves_a_depth_of_one():
     found = parse(sample("note_before_json_iodepth_capped.txt"), engine="psync", depth=32)
     assert found.metrics["achieved_depth"] == 1
-    assert "depth 1, not 32" in found.notes[-1]
 
 
 def test_the_command_leaves_fio_nothing_to_misread():

@@ -52,6 +52,8 @@ def test_engines_are_compared_on_equal_terms(name):
         lengths = (10, 2) if name == "fig13" else (30, 10)
         assert (cell.get("runtime", 30), cell.get("ramp", 10)) == lengths
         shapes.setdefault(cell["engine"], set()).add((cell.get("depth"), cell.get("threads")))
+    if spdk := shapes.pop("spdk", None):
+        assert spdk == {(min(depth, 192), threads) for depth, threads in shapes["libaio"]}
     assert len({frozenset(shape) for shape in shapes.values()}) == 1
 
 
