@@ -195,10 +195,12 @@ class HostRun:
         self, session: Session, block: Block, left: list[Trial], go_on: Callable[[float], bool]
     ) -> None:
         target = Target(session.host, self.guard, block.storage, session.tools)
+        self._build_first(session, target, left)
+        if not left:
+            return
         with ExitStack() as stack:
             first = Attempt(session, target, left[-1])
             try:
-                self._build(session, target, left[-1])
                 stack.enter_context(target.provided())
                 stack.callback(session.settings.release_drives)
                 first.prepare()
@@ -214,11 +216,19 @@ class HostRun:
                 self._run_trial(Attempt(session, target, left[-1]), left[-1], target)
                 left.pop()
 
-    def _build(self, session: Session, target: Target, trial: Trial) -> None:
-        cell, needs = self._job.plan.cells[trial.cell], self._job.needs[trial.cell]
-        if needs.program:
-            target.claim_named(self._job.workload.build_mentions(cell, needs))
-            session.program(needs.program)
+    def _build_first(self, session: Session, target: Target, left: list[Trial]) -> None:
+        """Build the next trial's program. One that fails costs only the trials that share it."""
+        while left and (program := self._job.needs[left[-1].cell].program):
+            cell, needs = self._job.plan.cells[left[-1].cell], self._job.needs[left[-1].cell]
+            try:
+                target.claim_named(self._job.workload.build_mentions(cell, needs))
+                session.program(program)
+                return
+            except (CommandError, TrialError, RefusedError) as error:
+                progress.say(f"Set-up failed on {self.name}: {error}")
+                for trial in [t for t in left[::-1] if self._job.needs[t.cell].program == program]:
+                    self._record(trial, "failed", reason=f"set-up failed: {error}")
+                    left.remove(trial)
 
     def _run_trial(self, attempt: Attempt, trial: Trial, target: Target) -> None:
         cell, plan = self._job.plan.cells[trial.cell], self._job.plan

@@ -1,15 +1,21 @@
 """Finds the {placeholders} in a POSIX shell script, and how the shell would read each place."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from hitchhike.workloads._pipelines import Rewriter
+from hitchhike.workloads._shell_grammar import Token
 
 _BRACES = re.compile(r"\{\{(?P<literal>[A-Za-z_]\w*)\}\}|\{(?P<name>[A-Za-z_]\w*)\}")
 # These braces are the shell's in any quotes, as the text may be meant for another shell.
 _VARIABLE = re.compile(r"\$\{\w+\}")
 _PATTERN_EXPANSION = re.compile(r"\$\{\w+[#%]")
-_HERE_DOCUMENT = re.compile(r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"\\])+)""")
+_HERE_DOCUMENT = re.compile(r"""\d?<<(?!<)(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"\\])+)""")
 _BACKQUOTED = re.compile(r"`((?:\\.|[^`\\])*)`", re.DOTALL)
+_REDIRECTION = re.compile(r"<<<|&>>?|\d?(?:[<>]&|>[>|]|<>|[<>])")
+_OPERATOR = re.compile(r"&&|\|[|&]|;;&?|;&|[\n;&|()]")
 _BLANKS = " \t"
 _SEPARATORS = "\n;&|()"
 _BEFORE_A_COMMAND = {"!", "{", "do", "elif", "else", "if", "then", "until", "while"}
@@ -38,11 +44,17 @@ class Placeholder:
 Piece = str | Placeholder
 
 
-def split(script: str) -> list[Piece]:
-    """Return a script as text and placeholders. {{name}} becomes the text {name}."""
-    scanner = _Scanner(script)
-    scanner.commands()
-    return scanner.pieces
+def split(script: str, rewriter: Rewriter | None = None) -> list[Piece]:
+    """Return a script as text and placeholders, with its pipelines as a `rewriter` has them.
+
+    {{name}} becomes the text {name}.
+    """
+    scanner = _Scanner(script, rewriter)
+    scanner.program()
+    pieces: list[Piece] = []
+    for index, piece in enumerate(scanner.pieces):
+        pieces += [*reversed(scanner.before.get(index, [])), piece, *scanner.after.get(index, [])]
+    return pieces
 
 
 @dataclass
@@ -57,39 +69,62 @@ class _Word:
 class _Scanner:
     """Each method reads one construct, from its opening to its end or to that of the script."""
 
-    def __init__(self, script: str) -> None:
+    def __init__(self, script: str, rewriter: Rewriter | None) -> None:
         self._script = script
+        self._rewriter = rewriter
         self._position = 0
         self._documents: list[re.Match[str]] = []
         """The here-documents that begin after the next newline."""
         self.pieces: list[Piece] = []
+        self.before: dict[int, list[str]] = defaultdict(list)
+        self.after: dict[int, list[str]] = defaultdict(list)
+        """What the rewriter puts around a piece, by its index and from the inside out."""
 
-    def commands(self, *, in_parentheses: bool = False) -> None:
+    def program(self, *, in_parentheses: bool = False) -> None:
+        """Read the whole script, or a command substitution."""
+        tokens: list[Token] = []
+        self._commands(tokens, in_parentheses=in_parentheses)
+        if self._rewriter:
+            own = tokens[:-1] if in_parentheses else tokens
+            for start, opening, end, closing in self._rewriter.insertions(own):
+                self.before[start].append(opening)
+                self.after[end].append(closing)
+
+    def _commands(self, tokens: list[Token], *, in_parentheses: bool) -> None:
+        def keep() -> None:
+            text = self._script[position : self._position]
+            tokens.append(Token(text, start, len(self.pieces) - 1))
+
         open_cases = 0
         words: list[str] = []  # Those of the command so far.
         while character := self._next():
+            position, start = self._position, len(self.pieces)
             if character == "#":
                 self._copy(len(self._script[self._position :].partition("\n")[0]))
-            elif self._at("<<<"):
-                self._copy(3)
             elif document := _HERE_DOCUMENT.match(self._script, self._position):
                 self._documents.append(document)
                 self._verbatim(document.end())
+                keep()
+            elif redirection := _REDIRECTION.match(self._script, self._position):
+                self._copy(len(redirection[0]))
+                keep()
             elif self._at("\\\n"):
                 self._copy(2)
-            elif character in _BLANKS + "<>":
+            elif character in _BLANKS:
                 self._copy()
-            elif character in _SEPARATORS:
-                self._copy()
+            elif operator := _OPERATOR.match(self._script, self._position):
+                self._copy(len(operator[0]))
+                keep()
                 words = []
                 if character == "\n":
                     self._here_documents()
                 elif character == "(":
-                    self.commands(in_parentheses=True)
+                    self._commands(tokens, in_parentheses=True)
                 elif character == ")" and in_parentheses and not open_cases:
                     return
             else:
                 word = self._word()
+                keep()
                 if words in (["trap"], ["trap", "--"]):
                     self._defer(word)
                 if not words and word.text == "case":
@@ -156,7 +191,7 @@ class _Scanner:
             self._arithmetic()
         elif self._at("$("):
             self._copy(2)
-            self.commands(in_parentheses=True)
+            self.program(in_parentheses=True)
         elif self._at("$$"):
             self._copy(2)
         elif self._at("${") and not self._at("${{"):
@@ -186,10 +221,11 @@ class _Scanner:
         self._copy()
 
     def _backquotes(self, found: re.Match[str], quoted: bool) -> None:
-        """With a placeholder they become $(...), which has no escapes of its own."""
+        """With a placeholder or a pipe they become $(...), which has no escapes of its own."""
         escaped = r'\\([$`\\"])' if quoted else r"\\([$`\\])"
-        if _BRACES.search(found[1]):
-            self.pieces += ["$( ", *split(re.sub(escaped, r"\1", found[1])), "\n)"]
+        if _BRACES.search(found[1]) or "|" in found[1]:
+            inner = split(re.sub(escaped, r"\1", found[1]), self._rewriter)
+            self.pieces += ["$( ", *inner, "\n)"]
             self._position = found.end()
         else:
             self._copy(len(found[0]))

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from hitchhike.workloads import _shell_syntax
+from hitchhike.workloads import _pipelines, _shell_syntax
 from hitchhike.workloads._shell_syntax import Context, Placeholder
 
 # The shell reads a leading zero as octal, and counts in 64 bits.
@@ -13,13 +13,14 @@ _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18}|0[xX][0-9a-fA-F]{1,16})")
 
 class Template:
     def __init__(self, text: str) -> None:
-        pieces = _shell_syntax.split(text)
+        pieces = _shell_syntax.split(text, _pipelines.Rewriter(text))
         self._contexts: dict[str, set[Context | None]] = {}
         for piece in pieces:
             if isinstance(piece, Placeholder):
                 self._contexts.setdefault(piece.name, set()).update((piece.context, piece.deferred))
         self.names = list(self._contexts)
-        self._text = "".join(p if isinstance(p, str) else self._reference(p) for p in pieces)
+        body = "".join(p if isinstance(p, str) else self._reference(p) for p in pieces)
+        self._text = _pipelines.prelude(body) + body
 
     def check_place(self, name: str) -> None:
         """Raise ValueError for a placeholder that stands where the shell expands nothing."""
