@@ -14,6 +14,7 @@ from hitchhike.model.errors import InputError, suggest
 
 DEFAULT_PREFIX = "/opt/hitchhike"
 _CONNECTIONS = ("local", "ssh", "smart", "paramiko", "paramiko_ssh")
+_DEVICE_KEYS = ("id", "erase", "filled")
 _VARIABLES = (
     "hitchhike_devices",
     "hitchhike_prefix",
@@ -26,6 +27,8 @@ _VARIABLES = (
 class DeviceSpec:
     id: str
     erase: bool = False
+    filled: bool = False
+    """The user's word that every block of it has been written."""
 
 
 @dataclass(frozen=True)
@@ -134,13 +137,16 @@ def _devices(entries: object, place: str) -> dict[str, DeviceSpec]:
         where = f"{place}: {name}"
         if not isinstance(entry, dict):
             raise InputError("a device must be a mapping", example, place=where)
-        for key in entry.keys() - {"id", "erase"}:
-            raise InputError(f"unknown key '{key}'", suggest(key, ("id", "erase")), place=where)
+        for key in entry.keys() - set(_DEVICE_KEYS):
+            raise InputError(f"unknown key '{key}'", suggest(key, _DEVICE_KEYS), place=where)
         # YAML has already turned a serial number such as 0123 into another number.
         if not isinstance(entry.get("id"), str):
             raise InputError("the id is missing, or needs quotes", example, place=where)
-        erase = str(entry.get("erase", False)).lower()
-        if erase not in ("true", "yes", "false", "no"):
-            raise InputError("erase must be true or false", example, place=where)
-        devices[name] = DeviceSpec(entry["id"].strip(), erase in ("true", "yes"))
+        switches = {}
+        for key in ("erase", "filled"):
+            word = str(entry.get(key, False)).lower()
+            if word not in ("true", "yes", "false", "no"):
+                raise InputError(f"{key} must be true or false", example, place=where)
+            switches[key] = word in ("true", "yes")
+        devices[name] = DeviceSpec(entry["id"].strip(), **switches)
     return devices

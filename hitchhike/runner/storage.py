@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hitchhike.hosts import records
-from hitchhike.hosts.devices import Drive
+from hitchhike.hosts.devices import Drive, lookup
 from hitchhike.hosts.guard import LABEL, Guard, Named
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
@@ -128,16 +128,23 @@ class Target:
         host, wanted = self._host, self._storage.fill
         claimed = self._storage.destructive or wanted == "steady"
         if not claimed and (objection := self._guard.objection(host, name)):
-            self.notes.append(_unfilled(name, objection))
-            return name, Filling()
+            return name, self._as_it_is(name, size, objection)
         found = fill.recall(host, drive, size)
         if wanted == "steady" and not found.steady:
             return name, fill.precondition(host, name, self._guard.claim(host, name), self._tools)
         if wanted == "never" and not found.size:
-            self.notes.append(_unfilled(name, "fill is false"))
+            found = self._as_it_is(name, size, "fill is false")
         elif not found.size:
             found = fill.fill(host, name, self._guard.claim(host, name), size, self._tools)
         return name, found
+
+    def _as_it_is(self, name: str, size: int, why: str) -> Filling:
+        """Return what is known of a drive that we do not fill. Trims outdate the user's word."""
+        if lookup(self._host.spec, name).filled and not self._storage.trims:
+            self.notes.append(f"{name} counts as filled, as the inventory says `filled: true`")
+            return Filling(size, declared=True)
+        self.notes.append(_unfilled(name, why))
+        return Filling()
 
     @contextmanager
     def _scratch(self, directory: str) -> Iterator[str]:

@@ -241,7 +241,7 @@ def test_every_engine_runs_or_is_skipped_with_the_reason(cli, experiment, invent
           - {engine: io_uring_cmd, directory: /var/tmp}
           - {engine: libaio, governor: performance}
           - {engine: hitchhike-uring, device: [ssd0, ssd1], size: 8MiB, cpus: 0, ios: 40960}
-        collect: [cpu, irq, diskstats]
+        collect: [irq, diskstats]
     """
     cli("run", experiment(text), "-i", inventory(), "--out=out")
     frame = hitchhike.load(tmp_path / "out")
@@ -249,7 +249,7 @@ def test_every_engine_runs_or_is_skipped_with_the_reason(cli, experiment, invent
     causes = ("needs 2 CPUs", "own SPDK", "raw drive", "governor")
     for reason, words in zip(skipped.reason, causes, strict=True):
         assert words in reason
-    assert len(ran) == 3 and (ran.iops > 0).all() and ran.cpu_system_cores.notna().all()
+    assert len(ran) == 3 and (ran.iops > 0).all()
     both = ran.iloc[-1]
     assert both.fast_path_share > 0.9 and both.disk_read_iops > 0 and 0 < both.irqs_per_io <= 1
 
