@@ -92,6 +92,10 @@ def _explain(error: Exception) -> HitchhikeError | None:
             return InputError(cause, _BAD_PATHS[error.errno], place=place)
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         return HitchhikeError(cause, "Make room, and try again." if full else "", place=place)
+    if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+        letters = ascii(error.object[error.start : error.end])
+        cause = f"the locale's encoding, {error.encoding}, lacks {letters}"
+        return InputError(cause, "Set LC_ALL=C.UTF-8, or PYTHONUTF8=1.")
     if isinstance(error, MemoryError):
         return HitchhikeError("out of memory", "Is an input far larger than it should be?")
     if isinstance(error, RuntimeError) and str(error).startswith(_PATHLIB_COMPLAINTS):

@@ -16,6 +16,7 @@ from hitchhike.model.units import parse_switch
 MAX_BYTES = 10_000_000
 _MAX_NODES = 1_000_000
 _MAX_NESTING = 20
+_MERGE = "tag:yaml.org,2002:merge"
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,11 @@ class _Converter:
             return Node(None if empty else text.strip(), place, exact=exact)
         if not isinstance(node, MappingNode):
             return Node([self.convert(n, n.start_mark.line, depth + 1) for n in node.value], place)
+        return Node(self._mapping(node, depth), place)
+
+    def _mapping(self, node: MappingNode, depth: int) -> dict[str, Node]:
         mapping: dict[str, Node] = {}
+        merge: Node | None = None
         for key, value in node.value:
             written = self.convert(key, key.start_mark.line, depth + 1).text("a key")
             name = written.lower()
@@ -148,4 +153,22 @@ class _Converter:
                     f"'{name}' is given twice", f"Remove this one or that at {mapping[name].place}."
                 )
             mapping[name] = child
-        return Node(mapping, place)
+            if key.tag == _MERGE:
+                merge = child
+        return _merged(mapping, merge) if merge else mapping
+
+
+def _merged(mapping: dict[str, Node], merge: Node) -> dict[str, Node]:
+    """Put what `<<` names in its place. The mapping's own keys win, and then the earlier source."""
+    inherited: dict[str, Node] = {}
+    for source in merge.items() or [merge]:
+        if not isinstance(source.value, dict):
+            raise merge.error("<< takes a mapping, or a list of them", "Write it like `<<: *name`.")
+        inherited |= {name: node for name, node in source.value.items() if name not in inherited}
+    found: dict[str, Node] = {}
+    for name, node in mapping.items():
+        if node is merge:
+            found = found | inherited | found
+        else:
+            found[name] = node
+    return found

@@ -38,6 +38,7 @@ _VAULT_REMEDY = (
 )
 _COMPLAINT = re.compile(r"(?m)^(?:\[WARNING\]: Failed to parse .*?plugin:|\[ERROR\]:) (.*)")
 _ORIGIN = re.compile(r"(?m)^Origin: (/.*?)(?::(\d+)(?::\d+)?)?$|Could not process '(/.*?)'")
+_QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|(^|[ \t])[#;].*""")
 _QUOTATION = re.compile(r""",? (?:and |but )?got\b.*| ?(['"]).{3,}\1""")
 
 
@@ -49,7 +50,7 @@ def readable(path: Path) -> Iterator[Path]:
         raw = path.read_bytes() if path.is_file() else b""
     except OSError as error:
         raise InputError(str(error.strerror), "Check its mode.", place=str(path)) from None
-    clean = raw if raw.startswith((b"#!", b"\x7fELF")) else text.decode(raw, str(path)).encode()
+    clean = raw if raw.startswith((b"#!", b"\x7fELF")) else _plain(raw, path).encode()
     if clean == raw and path.suffix == path.suffix.lower():
         yield path.absolute()
         return
@@ -59,6 +60,19 @@ def readable(path: Path) -> Iterator[Path]:
         copy.touch(0o600)
         copy.write_bytes(clean)
         yield copy
+
+
+def _plain(raw: bytes, path: Path) -> str:
+    contents = text.decode(raw, str(path))
+    for number, line in enumerate(contents.split("\n"), 1):
+        # Ansible takes it for a letter, so that a variable becomes part of a name or a value.
+        if "\N{NO-BREAK SPACE}" in _QUOTED_OR_COMMENT.sub("", line):
+            raise InputError(
+                "this line has a no-break space, as text from a web page does",
+                "Type an ordinary space. If it is meant, put the value in quotes.",
+                place=f"{path}:{number}",
+            )
+    return contents
 
 
 def link_variables(origin: Path, folder: Path) -> None:
@@ -117,6 +131,9 @@ def _unusable(path: Path, said: str) -> InputError:
     reason = complaint[1] if complaint else said.strip().rpartition("\n")[2]
     if error := _vault_error(reason, str(path)):
         return error
+    if "surrogates not allowed" in reason and (other := next(_not_utf8(path.parent), None)):
+        cause = "Ansible reads variables only in UTF-8"
+        return InputError(cause, "Save it as UTF-8.", place=str(other))
     reason = reason.removeprefix("Failed to parse inventory: ")
     origin = _ORIGIN.search(said, complaint.start() if complaint else 0)
     file, line = (Path(origin[1] or origin[3]), origin[2]) if origin else (path, None)
@@ -128,6 +145,15 @@ def _unusable(path: Path, said: str) -> InputError:
         f"ansible-inventory -i {shlex.quote(str(path))} --list",
         place=f"{name}:{line}" if line else str(name),
     )
+
+
+def _not_utf8(folder: Path) -> Iterator[Path]:
+    for file in (file for name in VARIABLE_FOLDERS for file in sorted((folder / name).rglob("*"))):
+        try:
+            if file.is_file() and not file.name.startswith("."):
+                file.read_text(encoding="utf-8")
+        except UnicodeDecodeError:
+            yield file
 
 
 def _line_quoted(file: Path, reason: str) -> int | None:

@@ -15,6 +15,7 @@ from hitchhike.model.errors import InputError, suggest
 DEFAULT_PREFIX = "/opt/hitchhike"
 _CONNECTIONS = ("local", "ssh", "smart", "paramiko", "paramiko_ssh")
 _DEVICE_KEYS = ("id", "erase", "filled")
+_LOGIN = re.compile(r"ansible_(ssh_)?(host|port|user|private_key_file)|ansible_connection")
 _VARIABLES = (
     "hitchhike_devices",
     "hitchhike_prefix",
@@ -87,6 +88,7 @@ def from_variables(name: str, variables: dict[str, Any]) -> HostSpec:
 
 
 def _host(name: str, found: dict[str, Any], typed_password: str | None, place: str) -> HostSpec:
+    _check_slips(found["variables"], place)
     if (connection := found["connection"]) not in _CONNECTIONS:
         raise InputError(f"cannot connect by '{connection}'", "Use ssh or local.", place=place)
     # As in Ansible, a typed password gives way to a variable, but not to the configuration.
@@ -103,6 +105,20 @@ def _host(name: str, found: dict[str, Any], typed_password: str | None, place: s
         become_password=None if password in (None, "") else str(password),
         own_become_password=password is not None and not typed,
     )
+
+
+def _check_slips(variables: dict[str, Any], place: str) -> None:
+    """Refuse what Ansible would quietly read as another host, user or path than was meant."""
+    for key, value in variables.items():
+        if _LOGIN.fullmatch(key.lower()) and key.lower() not in variables:
+            raise InputError(f"Ansible ignores '{key}'", f"Write {key.lower()}.", place=place)
+        plain = _LOGIN.fullmatch(key) or key.startswith("hitchhike_")
+        if plain and isinstance(value, str) and re.search(r"[ \t][#;]", value):
+            raise InputError(
+                f"the value of {key} has a comment in it",
+                "Under [GROUP:vars], a comment needs a line of its own.",
+                place=place,
+            )
 
 
 def _with_our_variables(name: str, variables: dict[str, Any], place: str) -> HostSpec:

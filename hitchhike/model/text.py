@@ -8,6 +8,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _NOTICE_ROOM = 40
 
 
@@ -52,4 +53,10 @@ def decode(raw: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError("this is not UTF-8", "Save it as UTF-8.", place=f"{name}:{line}") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if fence := _FENCE.search(text):
+        line = text.count("\n", 0, fence.start()) + 1
+        raise InputError(
+            "this is Markdown's code fence", "Remove the lines of ```.", place=f"{name}:{line}"
+        )
+    return text

@@ -6,6 +6,8 @@ from decimal import Decimal
 KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 
 _QUANTITY = re.compile(r"\s*(\d[\d_]*(?:\.\d+)?(?:e\+?\d{1,2})?)\s*([a-z]*)\s*", re.ASCII)
+# Three decimals that end in a needless zero are more likely thousands, as half of Europe has them.
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d\d0")
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: factor
     for prefix, factor in zip("kmgt", (KIB, MIB, GIB, TIB), strict=True)
@@ -24,6 +26,11 @@ _MILLISECONDS = {
 
 def _split(value: object) -> tuple[Decimal, str] | None:
     match = _QUANTITY.fullmatch(" ".join(str(value).lower().split()))
+    if match and _GROUPED.fullmatch(match[1]):
+        many, few = match[1].replace(".", ""), match[1].rstrip("0").rstrip(".")
+        raise ValueError(
+            f"'{value}' may mean {many} or {few}\nWrite {many}{match[2]} or {few}{match[2]}."
+        )
     return (Decimal(match[1].replace("_", "")), match[2]) if match else None
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,7 @@ _RUNS = Path("runs")
 
 
 def _word(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)  # An accent by itself is no letter.
     return re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "run"
 
 

@@ -12,8 +12,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hitchhike.experiment import exclusions, schema
 from hitchhike.experiment import plan as planner
-from hitchhike.experiment import schema
 from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts import permission
 from hitchhike.hosts.guard import Confirm, Guard
@@ -147,6 +147,8 @@ def prepared(
     file = locate(file)
     experiment = schema.load(file)
     job = Job(planner.make(experiment, counted=count_instructions))
+    if not resume:  # Said once is enough, and `reproduce` trims its own matrices.
+        exclusions.warn(experiment)
     out = out or (resuming.latest_directory if resume else new_directory)(job.plan.name)
     with ExitStack() as stack:
         found: list[Machine]

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from hitchhike.model.errors import InputError, RefusedError
+from hitchhike.model.trial import Output
 from hitchhike.operations.importing import import_fio
 from hitchhike.results import rows, rundir
-from hitchhike.workloads._fio_output import values
+from hitchhike.workloads._fio_output import parse, values
 
 OUTPUTS = Path(__file__).parents[1] / "data/fio-outputs"
 CASES = json.loads((OUTPUTS / "expected.json").read_text())
@@ -66,6 +67,12 @@ def test_files_are_repeats_only_if_told_and_with_the_same_options(tmp_path):
     run = import_fio(files, tmp_path / "run", separate=False)
     assert [(row["n"], row["fio.gtod_reduce"]) for row in rows.cells(run)] == [(2, None), (1, "1")]
     assert not run.missing
+
+
+def test_a_stock_fio_counts_its_own_reads(report):
+    output, done = Output(0, PLAIN.read_text(), ""), report["jobs"][0]["read"]["total_ios"]
+    assert parse(output).ios == pytest.approx(done, rel=0.001)
+    assert parse(output, read_size=512).ios == pytest.approx(8 * done, rel=0.001)
 
 
 def test_sections_and_releases_are_never_repeats(tmp_path):

@@ -37,6 +37,24 @@ def test_what_is_not_a_quantity_is_refused(parse, text):
         parse(text)
 
 
+@pytest.mark.parametrize(
+    ("parse", "text", "readings"),
+    [
+        (parse_count, "100.000", "100000 or 100"),
+        (parse_size, "1.000 MiB", "1000 or 1"),
+        (parse_duration, "1.500ms", "1500 or 1.5"),
+    ],
+)
+def test_a_point_that_may_group_thousands_is_refused(parse, text, readings):
+    with pytest.raises(ValueError, match=f"may mean {readings}"):
+        parse(text)
+
+
+def test_other_points_are_decimal():
+    assert (parse_count("64.0"), parse_count("1.000e3"), parse_size("1.125k")) == (64, 1000, 1152)
+    assert parse_duration("0.250s") == 0.25
+
+
 @given(st.integers(1, 1 << 20), st.integers(0, 41))
 def test_a_printed_size_reads_back(number, shift):
     assert parse_size(format_size(number << shift)) == number << shift

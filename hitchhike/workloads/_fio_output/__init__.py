@@ -24,4 +24,10 @@ def parse(output: Output, read_size: int | None = None) -> Measurement:
     report = reports[-1] if reports else Report()
     if problem := failures.problem(report.jobs, output.exit_code, failures.worker_failed(output)):
         raise TrialError("\n".join([problem, *failures.said(output)]))
-    return replace(figures.measure(report.jobs, read_size), window=report.window)
+    found = figures.measure(report.jobs, read_size)
+    if report.window:
+        return replace(found, window=report.window)
+    # A stock fio has no window of ours, and the kernel's count misses SPDK and tmpfs.
+    flows = [flow for job in report.jobs for flow in job.flows.values()]
+    ios = sum(flow.bytes / read_size if read_size else flow.ios for flow in flows)
+    return replace(found, ios=round(ios))

@@ -16,7 +16,8 @@ from hitchhike.workloads._fio_output.report import (
 )
 
 # A spreadsheet may have saved it with another delimiter.
-_LINE = re.compile(r'"?[345]"?([;,\t]) ?"?fio-')
+_LINE = re.compile(r'"?[345](?:\.0)?"?([;,\t]) ?"?fio-')
+_WHOLE = re.compile(r"^(\d+)\.0$")
 _HEAD = 5
 _FIELDS_OF_A_FLOW = {"3": 41, "4": 41, "5": 47}
 _CLAT, _PERCENTILES, _LAT = slice(8, 11), slice(12, 32), slice(32, 35)
@@ -25,6 +26,10 @@ _FIELDS_OF_A_DISK = 9
 _STEP = NANOSECONDS["usec"]
 _BIN_SLACK = 1.02
 _ALONE = "terse output does not say whether other lines ran beside this one, so they are not summed"
+
+
+class _NumberError(ValueError):
+    """As a spreadsheet may write one: with its thousands grouped, or rounded to 1.2E+11."""
 
 
 def read(text: str) -> list[Report]:
@@ -39,8 +44,11 @@ def read(text: str) -> list[Report]:
         if not (found := _LINE.match(line)):
             continue
         try:
-            fields = [field.strip() for field in next(csv.reader([line], delimiter=found[1]))]
+            row = next(csv.reader([line], delimiter=found[1]))
+            fields = [_WHOLE.sub(r"\1", field.strip()) for field in row]
             job, disk = _job(fields)
+        except _NumberError as error:
+            raise UnreadableError(f"line {number} has '{error}' where fio prints digits") from None
         except (ValueError, IndexError, csv.Error):
             raise UnreadableError(f"line {number} is cut short, or not as fio prints it") from None
         if job.name == TOTALS:
@@ -77,7 +85,7 @@ def _job(fields: list[str]) -> tuple[Job, list[str] | None]:
 
 
 def _flow(fields: list[str]) -> Flow | None:
-    kib, _, iops, milliseconds = map(int, fields[:4])
+    kib, _, iops, milliseconds = map(_whole, fields[:4])
     if not milliseconds or not (kib or iops):
         return None
     seconds = milliseconds / 1000
@@ -92,11 +100,17 @@ def _flow(fields: list[str]) -> Flow | None:
 
 
 def _latency(fields: list[str], ios: float) -> Latency:
-    least, most, mean = (_number(field) * _STEP for field in fields)
+    least, most, mean = (x * _STEP for x in (*map(_whole, fields[:2]), _number(fields[2])))
     return Latency(max(ios, 1) if mean else 0, mean, least, most, step=_STEP)
+
+
+def _whole(field: str) -> int:
+    if not re.fullmatch(r"\d{1,20}", field):
+        raise _NumberError(field)
+    return int(field)
 
 
 def _number(field: str) -> float:
     if not re.fullmatch(r"\d{1,20}([.,]\d+)?", field):
-        raise ValueError(field)
+        raise _NumberError(field)
     return float(field.replace(",", "."))
