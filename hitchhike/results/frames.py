@@ -34,6 +34,8 @@ def load_trials(directories: Sequence[str | os.PathLike[str]]) -> pd.DataFrame:
         frame["iommu"] = in_force
     elif (unnamed := frame["iommu"].isna() & in_force.notna()).any():
         frame["iommu"] = frame["iommu"].astype(object).mask(unnamed, in_force)
+    if "drive" in cells and "drive" not in frame:
+        frame["drive"] = cells["drive"]
     return frame
 
 
@@ -66,6 +68,9 @@ def _load(run: rundir.Run) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     kept = list(latest.values())
     used, places = np.unique(np.fromiter((key[1] for key in latest), int), return_inverse=True)
     cells = pd.DataFrame([run.plan.cells[index] for index in used]).take(places)
+    if run.placement(run.hosts[0], 0):
+        placed = pd.DataFrame([run.placement(host, cell) for host, cell, _ in latest])
+        cells = cells.assign(**{name: placed[name].to_numpy() for name in placed})
     outcome = pd.DataFrame([outcomes[place] for place in kept], columns=[*_FIELDS, "iommu"])
     numbers = figures.frame(kept, len(outcomes))
     return cells.reset_index(drop=True), outcome.assign(run=str(run.path)), numbers

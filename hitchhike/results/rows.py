@@ -69,7 +69,14 @@ def trials(run: Run) -> list[Row]:
         }
         for record in run.records
     ]
+    for row, record in zip(found, run.records, strict=True):
+        _place(row, run.placement(record.host, record.cell))
     return [_with_iommu(row, [record]) for row, record in zip(found, run.records, strict=True)]
+
+
+def _place(row: Row, placement: Row) -> None:
+    """Add what a `directory` was on, unless a metric has filled that column."""
+    row |= {name: value for name, value in placement.items() if row.get(name) in (None, "none")}
 
 
 def _with_iommu(row: Row, records: Iterable[Record]) -> Row:
@@ -93,6 +100,8 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
         | _spreads(result, {name: metrics[name] for name in detailed})
         for result in results
     ]
+    for row, result in zip(found, results, strict=True):
+        _place(row, run.placement(result.host, result.index))
     return [_with_iommu(row, result.records) for row, result in zip(found, results, strict=True)]
 
 

@@ -73,6 +73,8 @@ class Workload:
             cell = self._planning(self._module.resolve, _one_device(own) if joined else own)
         if joined:
             cell = cell | {"device": given["device"]}
+        if cell.get("directory") and self._file is None:
+            cell = cell | {"filesystem": None}  # Only the host can tell which it is.
         if common:
             return cell | _common.resolve(common, self._own_needs(cell, joined))
         return cell
@@ -81,7 +83,7 @@ class Workload:
         return _common.needs(cell, self.common, self._own_needs(cell, self._joins(cell)))
 
     def _own_needs(self, cell: Cell, joined: bool) -> Needs:
-        found: Needs = self._planning(self._module.needs, _one_device(cell) if joined else cell)
+        found: Needs = self._planning(self._module.needs, self._seen(cell, joined))
         if joined and found.storage.devices:
             return replace(found, storage=replace(found.storage, devices=devices(cell)))
         return found
@@ -91,8 +93,11 @@ class Workload:
         ours = "volume" in self.common and _common.has_volume(cell)
         return ours and isinstance(cell.get("device"), str)
 
-    def _seen(self, cell: Cell) -> Cell:
-        return _one_device(cell) if self._joins(cell) else cell
+    def _seen(self, cell: Cell, joined: bool = False) -> Cell:
+        """Return a cell as the module resolved it. To that, `filesystem` is one to be made."""
+        if cell.get("directory") and self._file is None:
+            cell = cell | {"filesystem": "none"}
+        return _one_device(cell) if joined or self._joins(cell) else cell
 
     def command(self, cell: Cell, site: Site) -> list[str]:
         with self._blaming(TrialError):

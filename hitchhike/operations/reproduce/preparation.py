@@ -133,6 +133,7 @@ def _earlier(out: Path, resume: bool) -> Manifest | None:
         )
     if not earlier:
         check_unused(out)
+    resuming.check_method(out)
     return earlier
 
 
