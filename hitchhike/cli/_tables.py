@@ -82,7 +82,7 @@ def print_run(
     else:
         print_rows(rows.trials(run) if trials else rows.cells(run, counted), form)
         for outcome in outcomes:
-            if outcome.holds is False:
+            if not outcome.holds:
                 progress.say(str(outcome))
     if run.missing:
         progress.say(f"Planned trials with no record: {run.missing}. The run is not complete.")
@@ -123,7 +123,7 @@ def print_comparison(comparison: Comparison, form: str, metrics: Sequence[str]) 
         print_rows(comparison.rows(metrics), form)
         for name, first, second in differences.lines:
             progress.say(f"Differs: {name}: {first} | {second}")
-        for note in (*comparison.notes, *differences.notes):
+        for note in (*comparison.remarks(metrics), *differences.notes):
             progress.say(note)
         return
     figures = comparison.tables(metrics)

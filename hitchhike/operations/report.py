@@ -19,7 +19,8 @@ def write(
     if (out.is_dir() and not out.is_symlink()) or out.suffix.lower() not in (".html", ".htm"):
         raise InputError("a report is one HTML file", "Give --out a NAME.html.", place=str(out))
     if manifest.read(directory) and not counted:
-        title, blocks = paper.TITLE, paper.blocks(paper.read(directory), beside=out.parent)
+        whole = paper.read(directory)
+        title, blocks = paper.title(whole), paper.blocks(whole, beside=out.parent)
     else:
         run, twin = rundir.read(directory), rundir.read(counted) if counted else None
         title, blocks = run.plan.name, report.blocks(run, twin, beside=out.parent)

@@ -121,9 +121,10 @@ def _drives(host: Host) -> Iterator[Finding]:
             remedy = "Choose another: `hitchhike devices -i INVENTORY` lists them."
             level: Literal["warning", "problem"] = "problem" if device.erase else "warning"
             yield Finding(level, f"{name} is in use, and will not be written: {uses[0]}", remedy)
-        elif not device.erase:
-            text = f"{name} will not be filled, and unwritten blocks read too fast"
-            yield Finding("warning", text, "If its data may be lost, give it erase: true.")
+        elif not device.erase and not device.filled:
+            text = f"{name} will not be filled, and unwritten blocks read too fast to be judged"
+            remedy = "If its data may be lost, give it erase: true. If it is full, filled: true."
+            yield Finding("warning", text, remedy)
         yield from _fast_path(host, name, drive)
         if drive.name.startswith("nvme") and not drive.polls:
             text = f"{name} has no poll queues, so the polling engines are skipped"

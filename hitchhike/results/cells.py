@@ -8,13 +8,14 @@ from typing import Any
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Record, Status
-from hitchhike.results import labels, stats
+from hitchhike.results import gate, labels, meanings, stats
 from hitchhike.results.rundir import Run
 
 INSTRUCTIONS = ("instructions_per_op", "instructions_per_io")
 
 # How long a trial lasts is all that tells a counted cell from its timed twin.
 _BOUNDS = ("runtime", "ramp", "ios", "operations")
+_MOST_NAMED = 2
 
 
 @dataclass(eq=False, repr=False)
@@ -68,11 +69,28 @@ class Result:
         means = filter(None, map(self.mean, (*self.run.metrics, *INSTRUCTIONS)))
         return next((mean.noisy for mean in means), None)
 
+    def source(self, metric: str) -> "Result":
+        """Return the cell whose trials give this one a metric: itself, or its counted twin."""
+        return self.counted if self.counted and metric in INSTRUCTIONS else self
+
+    def by_repeat(self, metric: str) -> dict[int, float]:
+        good = (record for record in self.source(metric).records if record.status == "ok")
+        found = ((record.repeat, stats.finite(record.metrics.get(metric))) for record in good)
+        return {repeat: value for repeat, value in found if value is not None}
+
     def values(self, metric: str) -> list[float]:
-        if self.counted and metric in INSTRUCTIONS:
-            return self.counted.values(metric)
-        found = (record.metrics.get(metric) for record in self.records if record.status == "ok")
-        return [value for value in map(stats.finite, found) if value is not None]
+        return list(self.by_repeat(metric).values())
+
+    def n(self, *metrics: str) -> int:
+        """Return how many values a metric has. Of several, the fewest that any mean rests on.
+
+        By default they are the main metrics. A counted or traced cell may by design have none of
+        those, and then counts its good trials.
+        """
+        if counts := [mean.n for mean in map(self.mean, metrics or self.run.metrics) if mean]:
+            return min(counts)
+        timeless = self.run.plan.counted or self.cell.get("traced") or not self.run.metrics
+        return self.count() if timeless and not metrics else 0
 
     def mean(self, metric: str) -> stats.Mean | None:
         if metric not in self._means:
@@ -80,9 +98,12 @@ class Result:
         return self._means[metric]
 
     def ratio(self, metric: str, against: "Result | None" = None) -> stats.Estimate | None:
-        """Return this cell's mean over another's, by default its baseline's."""
+        """Return this cell's mean over another's, by default its baseline's.
+
+        There is none unless both pass the gate. `gate.objection` says why one does not.
+        """
         other = against or self.baseline
-        if other is None:
+        if other is None or gate.objection(self, metric) or gate.objection(other, metric):
             return None
         found = stats.ratio(self.mean(metric), other.mean(metric))
         # A cell is not independent of itself.
@@ -145,6 +166,15 @@ def plans(results: Iterable[Result]) -> list[Plan]:
     return list({id(result.run): result.run.plan for result in results}.values())
 
 
+def meaning(results: Sequence[Result], metric: str) -> meanings.Metric:
+    """Describe a metric of these cells."""
+    found = meanings.of(plans(results), metric)
+    # Nobody measures to 17 digits. Such a number is an answer, unless it is declared a quantity.
+    if found.better is None and any(stats.is_wide(v) for r in results for v in r.values(metric)):
+        return found._replace(better="equal")
+    return found
+
+
 def are_counted(results: Iterable[Result]) -> bool:
     return any(result.run.plan.counted for result in results)
 
@@ -173,6 +203,13 @@ def titles(results: Sequence[Result]) -> dict[Result, str]:
     places = [name for name in ("run", "host") if len({setting(r, name) for r in results}) > 1]
     names = dict.fromkeys([*places, *identifying(*plans(results))])
     return {r: labels.settings({name: setting(r, name) for name in names}) for r in results}
+
+
+def listed(named: Sequence[str]) -> str:
+    """Join the titles of some cells, or name the first and count the rest."""
+    if len(named) > _MOST_NAMED:
+        named = [named[0], f"{len(named) - 1} more cells"]
+    return " and ".join(named)
 
 
 def _join(results: Iterable[Result], timed: Run, counted: Run) -> None:

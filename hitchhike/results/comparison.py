@@ -5,12 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hitchhike.model.errors import InputError
-from hitchhike.results import cells, labels, plots, provenance, rows, tables
+from hitchhike.results import (
+    cells,
+    changes,
+    differences,
+    doubts,
+    gate,
+    labels,
+    meanings,
+    plots,
+    rows,
+    tables,
+)
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 from hitchhike.results.tables import Table
 
-_MOST_OPTIONS = 12
+_OF_EACH_SIDE = ("host", "n", "emulated", "filled")
+_ENDINGS = [
+    *(f"_{figure}{end}" for figure in ("a", "b", "ratio") for end in rows.INTERVAL),
+    *("_n_a", "_n_b", "_verdict"),
+]
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,16 +53,48 @@ class Comparison:
     def metrics(self) -> list[str]:
         """The metrics that both runs measured."""
         one, other = (cells.measured(side) for side in zip(*self.pairs, strict=True))
-        unlike = labels.CLOCKED if self.first.plan.counted != self.second.plan.counted else {}
+        unlike = meanings.CLOCKED if self.first.plan.counted != self.second.plan.counted else {}
         return [name for name in one if name in other and name not in unlike]
 
     def tables(self, metrics: Sequence[str] = ()) -> list[Table]:
-        """Return a table for each metric, by default the workload's main ones."""
+        """Return a table for each metric, by default the workload's main ones.
+
+        The verdicts and the ratios' intervals are corrected for all that these tables test.
+        """
         shared = self.metrics
         tables.check_metrics(metrics, shared)
         main = [name for name in cells.main_metrics(self.results) if name in shared]
-        *most, last = [self._table(name) for name in metrics or main or shared[:1]]
-        return [*most, replace(last, notes=[*tables.flag_notes(self.results), *self.notes])]
+        names = list(dict.fromkeys(metrics or main or shared[:1]))
+        judged = self._judge(names)
+        *most, last = [self._table(name, judged) for name in names]
+        notes = [*doubts.flag_notes(self.results, names), *self._remarks(names, judged)]
+        return [*most, replace(last, notes=notes)]
+
+    def remarks(self, metrics: Sequence[str] = ()) -> list[str]:
+        """Say what was not judged and why, and how the rest was. By default, of every metric."""
+        names = list(dict.fromkeys(metrics or self.metrics))
+        return self._remarks(names, self._judge(names))
+
+    def _remarks(self, names: Sequence[str], judged: changes.Changes) -> list[str]:
+        titles: dict[Result, str] = {}
+        for run, side in zip("AB", zip(*self.pairs, strict=True), strict=True):
+            titles |= {r: f"{run} {title}".strip() for r, title in cells.titles(side).items()}
+        refused = [
+            (result, name)
+            for (*pair, name), change in judged.found.items()
+            for result in pair
+            if change.verdict == gate.NOT_JUDGED
+        ]
+        notes = list(dict.fromkeys(filter(None, map(self._unlike, names))))
+        notes += doubts.sentences(refused, titles)
+        if any(change.ratio and not change.verdict for change in judged.found.values()):
+            notes.append("A cell with one value has no interval, and so no verdict. Add repeats.")
+        if judged.tested > 1:
+            notes.append(
+                f"The intervals of B / A are widened to hold for all {judged.tested:,} tests "
+                "together, with 95% confidence."
+            )
+        return notes + self.notes
 
     def charts(self) -> list[plots.Chart]:
         """Plot the main metrics, with the two runs side by side."""
@@ -59,78 +106,69 @@ class Comparison:
         """Return one flat row a pair, by default with every metric."""
         shared = self.metrics
         tables.check_metrics(metrics, shared)
-        found = []
+        names = list(dict.fromkeys(metrics or shared))
+        taken = [f"{name}_{side}" for name in _OF_EACH_SIDE for side in "ab"]
+        parameters, columns = rows.columns([self.first.plan], names, taken, lambda _: _ENDINGS)
+        judged, found = self._judge(names), []
         for one, other in self.pairs:
-            row = {n: v if v == other.cell.get(n) else None for n, v in one.cell.items()}
+            same = {name: v for name, v in one.cell.items() if v == other.cell.get(name)}
+            row = {column: same.get(name) for name, column in parameters.items()}
             for side, result in (("a", one), ("b", other)):
-                row |= {f"host_{side}": result.host, f"n_{side}": result.count()}
+                row |= {f"host_{side}": result.host, f"n_{side}": result.n(*metrics)}
                 row |= {f"emulated_{side}": result.emulated, f"filled_{side}": result.filled}
-            for name in metrics or shared:
-                row |= rows.estimate(f"{name}_a", one.mean(name))
-                row |= rows.estimate(f"{name}_b", other.mean(name))
-                row |= rows.estimate(f"{name}_ratio", other.ratio(name, one))
+            for name, column in columns.items():
+                change = judged.found[one, other, name]
+                row |= rows.estimate(f"{column}_a", one.mean(name))
+                row |= rows.estimate(f"{column}_b", other.mean(name))
+                row |= rows.estimate(f"{column}_ratio", change.ratio)
+                row |= {f"{column}_n_a": one.n(name), f"{column}_n_b": other.n(name)}
+                row[f"{column}_verdict"] = change.verdict
             found.append(row)
         return found
 
     def differences(self) -> Table:
-        """Return what differs in the parameters, the hosts' provenance and their kernel options."""
-        lines, notes = self._parameters(), []
-        hosts = list(dict.fromkeys((one.host, other.host) for one, other in self.pairs))
-        for one, other in hosts:
-            found = _differing({"host": one}, {"host": other})
-            known = self.first.provenance(one), self.second.provenance(other)
-            found += _differing(*provenance.comparable(*known))
-            options = self._options(one, other)
-            if len(options) > _MOST_OPTIONS:
-                notes.append(f"{len(options):,} kernel options differ on {other}, in all.")
-            where = f"{other}: " * (len(hosts) > 1)
-            lines += [(where + name, a, b) for name, a, b in found + options[:_MOST_OPTIONS]]
-        if not lines:
-            notes.append("Nothing recorded of the parameters or the hosts differs.")
-        return Table(["differs", "A", "B"], lines, ["differs", "A", "B"], notes)
+        """Return what differs in the workloads, the parameters, the hosts and their kernels."""
+        return differences.table(self.first, self.second, self.pairs)
 
-    def _options(self, one: str, other: str) -> list[tuple[str, str, str]]:
-        left = provenance.kernel_configs(self.first, one)
-        right = provenance.kernel_configs(self.second, other)
-        if len(left) == len(right) == 1:
-            return _differing(*left.values(), *right.values())
-        return [
-            (f"{kernel} {name}".lstrip(), a, b)
-            for kernel in left
-            if kernel in right
-            for name, a, b in _differing(left[kernel], right[kernel])
-        ]
+    def _unlike(self, metric: str) -> str | None:
+        """Return why a metric is not the same thing in both runs, whatever its name."""
+        one, other = self.first.plan, self.second.plan
+        if one.workload != other.workload:
+            return f"Not judged: A's workload is {one.workload}, and B's is {other.workload}."
+        units = one.units.get(metric), other.units.get(metric)
+        if all(units) and units[0] != units[1]:
+            return f"Not judged: {metric} is in {units[0]} in A, and in {units[1]} in B."
+        return None
 
-    def _parameters(self) -> list[tuple[str, str, str]]:
-        def described(side: Sequence[Result]) -> dict[str, str]:
-            values: dict[str, dict[str, None]] = defaultdict(dict)
-            for result in side:
-                for name, value in result.cell.items():
-                    if value is not None:
-                        values[name][labels.value(name, value)] = None
-            return {name: ", ".join(texts) for name, texts in values.items()}
+    def _judge(self, metrics: Sequence[str]) -> changes.Changes:
+        tests = [(one, other, name) for name in metrics for one, other in self.pairs]
+        judged = changes.judge([test for test in tests if not self._unlike(test[2])])
+        unjudged = dict.fromkeys(tests, changes.Change(gate.NOT_JUDGED))
+        return judged._replace(found=unjudged | judged.found)
 
-        return _differing(*map(described, zip(*self.pairs, strict=True)))
-
-    def _table(self, metric: str) -> Table:
+    def _table(self, metric: str, judged: changes.Changes) -> Table:
         several = len({(one.host, other.host) for one, other in self.pairs}) > 1
         hosts = ["host of A", "host of B"] * several
         lines = [
             [
                 *[one.host, other.host] * several,
                 *(labels.value(name, one.cell.get(name)) for name in self.names),
-                f"{one.count()}, {other.count()}",
+                f"{one.n(metric)}, {other.n(metric)}",
                 *(tables.mean_text(result, metric, margin=True) for result in (one, other)),
-                "-" if labels.is_checksum(metric) else labels.times(other.ratio(metric, one)),
-                _verdict(one, other, metric),
-                tables.flags(one, other),
+                labels.times(judged.found[one, other, metric].ratio),
+                judged.found[one, other, metric].verdict or "-",
+                " ".join(doubts.flags([one, other], [metric])),
             ]
             for one, other in self.pairs
         ]
-        title = labels.metric(metric, self.first.plan.counted).heading.replace("\n", " ")
-        emulated = [any(r.emulated for r in side) for side in zip(*self.pairs, strict=True)]
-        sides = [f"{title}\n{s}{' (emulated)' * e}" for s, e in zip("AB", emulated, strict=True)]
-        headings = [*hosts, *self.names, "trials", *sides, "B / A", "B is", "flags"]
+        sides = list(zip(*self.pairs, strict=True))
+        emulated = [any(result.emulated for result in side) for side in sides]
+        titles = [cells.meaning(side, metric).heading.replace("\n", " ") for side in sides]
+        figures = [
+            f"{title}\n{run}{' (emulated)' * mark}"
+            for title, run, mark in zip(titles, "AB", emulated, strict=True)
+        ]
+        headings = [*hosts, *self.names, "trials", *figures, "B / A", "B is", "flags"]
         if not any(line[-1] for line in lines):
             headings, lines = headings[:-1], [line[:-1] for line in lines]
         words = set(self.names) - set(cells.numeric(self.results, self.names))
@@ -189,23 +227,3 @@ def _by_cell(results: list[Result], names: list[str]) -> dict[tuple[object, ...]
     for result in results:
         found[tuple(map(result.cell.get, names))].append(result)
     return found
-
-
-def _differing(one: dict[str, str], other: dict[str, str]) -> list[tuple[str, str, str]]:
-    names = (name for name in one | other if one.get(name) != other.get(name))
-    return [(name, one.get(name, "-"), other.get(name, "-")) for name in names]
-
-
-def _verdict(one: Result, other: Result, metric: str) -> str:
-    if labels.is_checksum(metric):
-        answers = {*one.values(metric), *other.values(metric)}
-        both = one.mean(metric) and other.mean(metric)
-        return "-" if not both else "equal" if len(answers) == 1 else "different"
-    ratio = other.ratio(metric, one)
-    if ratio is None or ratio.low is None or ratio.high is None:
-        return "-"
-    if ratio.low <= 1 <= ratio.high:
-        return "not clearly different"
-    direction = "higher" if ratio.value > 1 else "lower"
-    better = labels.metric(metric).better
-    return direction if better is None else "better" if direction == better else "worse"

@@ -8,8 +8,6 @@ from hitchhike.results import cells, fast_path
 from hitchhike.results.cells import Result
 from hitchhike.results.fast_path import Cause, Symptom
 
-_MOST_NAMED = 2
-
 
 def sentences(results: Sequence[Result]) -> list[str]:
     """Return one for each cause, with the cells that it struck."""
@@ -37,8 +35,5 @@ def _shares(result: Result) -> dict[str, float]:
 def _sentence(cases: list[tuple[Result, Symptom]], titles: dict[Result, str]) -> str:
     shares = sorted(symptom.share for _, symptom in cases)
     span = " to ".join(dict.fromkeys(map(fast_path.percent, (shares[0], shares[-1]))))
-    named = [titles[result] for result, _ in cases]
-    if len(named) > _MOST_NAMED:
-        named[1:] = [f"{len(named) - 1} more cells"]
-    where, text = " and ".join(named), cases[0][1].sentence(span)
+    where, text = cells.listed([titles[result] for result, _ in cases]), cases[0][1].sentence(span)
     return f"{where}: {text}" if where else text

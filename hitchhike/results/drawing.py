@@ -218,7 +218,7 @@ def _parameter_axis(axes: Axes, name: str, values: list[float]) -> None:
 def _metric_axis(axes: Axes, which: str, metric: str, layout: Layout) -> None:
     means = _means(layout.points, metric)
     # Throughput is read against a drive's limit, and a bar by its length: both need a zero.
-    may_be_log = not layout.bars and labels.metric(metric).better != "higher"
+    may_be_log = not layout.bars and layout.metric(metric).better != "higher"
     axis: Axis = getattr(axes, f"{which}axis")
     least, most = min(mean.value for mean in means), max(mean.value for mean in means)
     highest = max(mean.value if mean.high is None else mean.high for mean in means)

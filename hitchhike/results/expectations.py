@@ -1,13 +1,19 @@
 """Holding a run to the `expect` entries of its experiment."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
 
 from hitchhike.model.plan import Expectation
-from hitchhike.results import cells, labels
+from hitchhike.results import cells, gate, labels, stats
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 from hitchhike.results.stats import Estimate
+
+_Pair = tuple[int, int | None]
+_Results = dict[tuple[str, int], Result]
 
 
 @dataclass(frozen=True)
@@ -16,16 +22,19 @@ class Outcome:
 
     expectation: Expectation
     host: str
-    pair: tuple[int, int]
-    holds: bool | None
-    """None if either cell was skipped."""
+    pair: _Pair
+    holds: bool
+    judged: bool
+    """False if a cell did not pass the gate. The expectation then does not hold."""
     ratio: Estimate | None
     claim: str
     finding: str
 
     @property
     def verdict(self) -> str:
-        return {True: "holds", False: "does not hold", None: "skipped"}[self.holds]
+        if not self.judged:
+            return "cannot be judged"
+        return "holds" if self.holds else "does not hold"
 
     @property
     def description(self) -> str:
@@ -41,66 +50,91 @@ def check(run: Run) -> list[Outcome]:
         return []
     results = {(result.host, result.index): result for result in cells.gather(run)}
     names = cells.identifying(run.plan)
-    outcomes = []
-    for expectation in run.plan.expect:
-        # A traced cell and its twin each have metrics that the other lacks.
-        sides = {_traced(r) for r in results.values() if r.values(expectation.metric)}
-        for host in run.hosts:
-            for pair in expectation.pairs:
-                subject, partner = (results.get((host, index)) for index in pair)
-                if subject is None or (sides and _traced(subject) not in sides):
-                    continue
-                claim = _claim(run, expectation, names, host, pair)
-                holds, ratio, finding = _judge(expectation, subject, partner)
-                outcomes.append(Outcome(expectation, host, pair, holds, ratio, claim, finding))
-    return outcomes
+    return [
+        _outcome(expectation, pair, subject, results, names)
+        for expectation in run.plan.expect
+        for host in run.hosts
+        for pair in _pairs(run, expectation, results)
+        if (subject := results.get((host, pair[0])))
+    ]
 
 
-def _traced(result: Result) -> bool:
-    return bool(result.cell.get("traced"))
+def _pairs(run: Run, expectation: Expectation, results: _Results) -> Iterator[_Pair]:
+    planned = run.plan.cells
+    # A traced cell and its twin each have metrics that the other lacks.
+    paired = {planned[index].get("traced") for index, _ in expectation.pairs}
+    measured = {r.cell.get("traced") for r in results.values() if r.mean(expectation.metric)}
+    sides = paired & measured or paired
+    yield from (pair for pair in expectation.pairs if planned[pair[0]].get("traced") in sides)
+    # `plan` refuses a cell that has no partner. Earlier releases let it pass.
+    subjects = {index for index, _ in expectation.pairs}
+    for index, cell in enumerate(planned):
+        ours, theirs = (s.items() <= cell.items() for s in (expectation.of, expectation.against))
+        if ours and not theirs and index not in subjects and cell.get("traced") in sides:
+            yield index, None
 
 
-def _claim(
-    run: Run, expectation: Expectation, names: list[str], host: str, pair: tuple[int, int]
-) -> str:
-    one, other = (run.plan.cells[index] for index in pair)
-    bounds = {"at least": expectation.at_least, "at most": expectation.at_most}
-    wanted = " and ".join(f"{word} {at:g}x" for word, at in bounds.items() if at is not None)
-    partner = labels.settings(other, [name for name in names if one[name] != other[name]])
-    where = f" on {host}" * (len(run.hosts) > 1)
-    subject = labels.settings(one, names)
-    return (
-        f"{expectation.metric} of {subject}{where} is {wanted} that of {partner or 'its partner'}"
-    )
+def _outcome(
+    expectation: Expectation, pair: _Pair, subject: Result, results: _Results, names: list[str]
+) -> Outcome:
+    run, host, metric = subject.run, subject.host, expectation.metric
+    theirs = ""
+    partner = None if pair[1] is None else results.get((host, pair[1]))
+    if pair[1] is not None:
+        other = run.plan.cells[pair[1]]
+        theirs = labels.settings(other, [n for n in names if subject.cell[n] != other[n]])
+    ours = labels.settings(subject.cell, names) + f" on {host}" * (len(run.hosts) > 1)
+    theirs = theirs or "its partner"
+    claim = f"{metric} of {ours} is {_wanted(expectation)} that of {theirs}"
 
+    def unjudged(why: str) -> Outcome:
+        return Outcome(expectation, host, pair, False, False, None, claim, why)
 
-def _judge(
-    expectation: Expectation, subject: Result, partner: Result | None
-) -> tuple[bool | None, Estimate | None, str]:
-    for result in (subject, partner):
-        if result and result.skipped:
-            return None, None, (result.reason or "skipped").partition("\n")[0]
     if partner is None:
-        return False, None, "the two cells ran on different hosts"
-    top, bottom = subject.mean(expectation.metric), partner.mean(expectation.metric)
-    if top is None or bottom is None:
-        return False, None, _why_no_value(partner if top else subject)
-    least = -math.inf if expectation.at_least is None else expectation.at_least
-    most = math.inf if expectation.at_most is None else expectation.at_most
-    ratio = subject.ratio(expectation.metric, partner)
+        alone = pair[1] is None
+        return unjudged("it has no partner" if alone else "the two cells ran on different hosts")
+    for result, title in ((subject, ""), (partner, f"for {theirs}, ")):
+        if objection := gate.objection(result, metric):
+            return unjudged(title + objection.reason)
+    holds, finding = _judge(expectation, subject, partner)
+    ratio = subject.ratio(metric, partner)
+    return Outcome(expectation, host, pair, holds, True, ratio, claim, finding)
+
+
+def _wanted(expectation: Expectation) -> str:
+    bounds = {"at least": expectation.at_least, "at most": expectation.at_most}
+    return " and ".join(f"{word} {at:.15g}x" for word, at in bounds.items() if at is not None)
+
+
+def _within(expectation: Expectation, ratio: Fraction | float) -> bool:
+    least, most = expectation.at_least, expectation.at_most
+    too_low = least is not None and ratio < stats.as_written(least)
+    return not too_low and (most is None or ratio <= stats.as_written(most))
+
+
+def _judge(expectation: Expectation, subject: Result, partner: Result) -> tuple[bool, str]:
+    """In fractions: as floats, 0.3 is not 1.5 times 0.2, and two wide checksums are equal."""
+    top, bottom = (stats.exact_mean(r.values(expectation.metric)) for r in (subject, partner))
+    if not bottom:
+        limit = math.copysign(math.inf, top) if top else 1
+        return _within(expectation, limit), f"{labels.number(float(top))} against 0"
+    exact, ratio = top / bottom, subject.ratio(expectation.metric, partner)
+    holds, finding = _within(expectation, exact), labels.times(ratio)
     if ratio is None:
-        limit = math.copysign(math.inf, top.value) if top.value else 1
-        return least <= limit <= most, None, f"{labels.number(top.value)} against 0"
-    finding = labels.times(ratio)
+        return holds, f"{labels.number(float(top))} against {labels.number(float(bottom))}"
+    figure, _, interval = finding.partition("x")
+    if _within(expectation, Fraction(figure)) != holds:
+        finding = f"{_telling_digits(expectation, exact)}x{interval}"
     low, high = ratio.low, ratio.high
-    if low is not None and high is not None and (low < least < high or low < most < high):
+    bounds = (at for at in (expectation.at_least, expectation.at_most) if at is not None)
+    if low is not None and high is not None and any(low < at < high for at in bounds):
         finding += ", too near the bound to be sure"
-    return least <= ratio.value <= most, ratio, finding
+    return holds, finding
 
 
-def _why_no_value(result: Result) -> str:
-    if not result.records:
-        return "no trial has run"
-    if not result.count():
-        return "the trials failed"
-    return "a counted run measures no time" if result.run.plan.counted else "it was not measured"
+def _telling_digits(expectation: Expectation, ratio: Fraction) -> str:
+    """Write a ratio with the fewest decimals that leave it on its own side of the bounds."""
+    holds = _within(expectation, ratio)
+    places = next(n for n in count(2) if _within(expectation, round(ratio, n)) == holds)
+    whole, decimals = divmod(abs(round(ratio * 10**places)), 10**places)
+    return f"{'-' * (ratio < 0)}{whole}.{decimals:0{places}}"

@@ -113,6 +113,11 @@ def is_column(name: str) -> bool:
     return name in COLUMNS or reason_of(name) is not None
 
 
+def is_miss(name: str) -> bool:
+    """Return whether a column is a share of reads that reached Hitchhike and were not fast."""
+    return name == "redone_share" or reason_of(name) is not None
+
+
 def symptoms(shares: Mapping[str, float]) -> list[Symptom]:
     """Return what is worth a sentence, given `fast_path_share` and the columns that have values."""
     misses = [

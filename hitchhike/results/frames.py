@@ -51,7 +51,13 @@ def load_profiles(directories: Sequence[str | os.PathLike[str]], *, stacks: bool
 def _stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     if len(frames) == 1:
         return frames[0]
-    return pd.concat(frames, ignore_index=True).infer_objects()
+    whole = pd.concat(frames, ignore_index=True)
+    # Inferring would make floats of wide integers that stand beside a missing value.
+    inferred = whole.infer_objects()
+    for name, column in whole.items():
+        if column.dtype == object and any(map(stats.is_wide, column)):
+            inferred[name] = column
+    return inferred
 
 
 def _load(run: rundir.Run) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -83,6 +89,8 @@ class _Figures:
         self._waiting: dict[_Names, tuple[list[int], list[float | None]]]
         self._waiting = defaultdict(lambda: ([], []))
         self._blocks: list[tuple[_Names, NDArray[np.intp], NDArray[np.float64]]] = []
+        self._wide: dict[str, dict[int, float]] = defaultdict(dict)
+        """The integers that a float would round, by their metrics and places."""
 
     def add(self, place: int, metrics: dict[str, float | None]) -> None:
         places, values = self._waiting[tuple(metrics)]
@@ -104,7 +112,13 @@ class _Figures:
             table[row_of[places, None], [columns[name] for name in names]] = block
         self._blocks.clear()
         table[np.isinf(table)] = np.nan
-        return pd.DataFrame(table[:-1], columns=list(columns), copy=False)
+        frame = pd.DataFrame(table[:-1], columns=list(columns), copy=False)
+        for name, integers in self._wide.items():
+            exact = table[:, columns[name]].astype(object)
+            for place, integer in integers.items():
+                exact[row_of[place]] = integer
+            frame[name] = pd.Series(exact[:-1], dtype=object)
+        return frame
 
     def _pack(self) -> None:
         for names, (places, values) in self._waiting.items():
@@ -113,5 +127,9 @@ class _Figures:
             except OverflowError:
                 block = np.array(list(map(stats.finite, values)), dtype=float)
             block = block.reshape(len(places), len(names))
+            for index in np.flatnonzero(np.abs(block) >= stats.WIDE).tolist():
+                if (value := values[index]) is not None and stats.is_wide(value):
+                    row, column = divmod(index, len(names))
+                    self._wide[names[column]][places[row]] = value
             self._blocks.append((names, np.array(places), block))
         self._waiting.clear()

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
-from hitchhike.results import cells, labels
+from hitchhike.results import cells
 from hitchhike.results.cells import Result, numeric, setting
+from hitchhike.results.meanings import Metric
 
 K = TypeVar("K", bound=Hashable)
 
@@ -39,8 +40,8 @@ class Layout:
     absent: list[Result]
     """The cells that were asked for, and have no value."""
 
-    def metric(self, name: str) -> labels.Metric:
-        return labels.metric(name, cells.are_counted(self.points))
+    def metric(self, name: str) -> Metric:
+        return cells.meaning(self.points, name)
 
     @property
     def points(self) -> list[Result]:

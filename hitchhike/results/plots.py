@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitchhike.model.plan import Plot
-from hitchhike.results import cells, labels, outputs, panels
+from hitchhike.results import cells, doubts, labels, outputs, panels
 from hitchhike.results.cells import Result
 
 if TYPE_CHECKING:
@@ -53,6 +53,11 @@ class Chart:
         """A stem for its file."""
         return re.sub(r"\W+", "-", f"{self.plot.y}-by-{self.plot.x}", flags=re.ASCII)[:80]
 
+    @property
+    def marks(self) -> list[str]:
+        """The warnings that are drawn on it, for points that do not pass the gate."""
+        return doubts.marks(self.layout.points, [self.plot.y, *[self.plot.x] * self.layout.curve])
+
     @cached_property
     def figure(self) -> "Figure":
         """The matplotlib figure, which may be changed before it is saved."""
@@ -61,7 +66,7 @@ class Chart:
         if self.empty:
             raise ValueError(self.caption)
         marks = ["Emulated: not the speed of real hardware."] * self.emulated
-        marks += ["Drive not filled."] * any(p.filled is False for p in self.layout.points)
+        marks += self.marks
         with drawing.style():
             return drawing.draw(self.layout, self.plot, self.title, " ".join(marks))
 
@@ -116,8 +121,8 @@ def defaults(results: Sequence[Result]) -> list[Plot]:
     x = next((name for name in (*sweeps, *words) if name != series), None)
     if x is None:
         x, series = series or next(iter(own), "host"), None
-    metrics = [name for name in cells.main_metrics(results) if not labels.is_checksum(name)]
-    return [Plot(x, metric, series) for metric in metrics]
+    metrics = cells.main_metrics(results)
+    return [Plot(x, n, series) for n in metrics if cells.meaning(results, n).better != "equal"]
 
 
 def save_all(some: Sequence[Chart], folder: Path) -> list[Path]:
@@ -149,7 +154,7 @@ def _caption(layout: panels.Layout, plot: Plot) -> str:
     else:
         span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
         words = [f"Means of {span} trials, with 95% intervals."]
-    if better := labels.metric(plot.y).better:
+    if (better := layout.metric(plot.y).better) in ("higher", "lower"):
         words.append(f"{better.title()} is better.")
     if plot.where:
         kept = (f"{n}={','.join(labels.value(n, v) for v in vs)}" for n, vs in plot.where.items())

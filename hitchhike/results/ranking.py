@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hitchhike.results import cells, labels, tables
+from hitchhike.results import cells, doubts, gate, labels, tables
 from hitchhike.results.cells import Result
 from hitchhike.results.tables import Table
 
@@ -18,8 +18,8 @@ def asked(results: Sequence[Result]) -> list[Table]:
     """
     have = cells.measured(results)
     named = [name for plan in cells.plans(results) for name in plan.rank]
-    chosen = (next((n for n in (name, *cells.INSTRUCTIONS) if n in have), None) for name in named)
-    return [table(results, name) for name in dict.fromkeys(chosen) if name]
+    chosen = (next((n for n in (name, *cells.INSTRUCTIONS) if n in have), name) for name in named)
+    return [table(results, name) for name in dict.fromkeys(chosen)]
 
 
 def table(results: Sequence[Result], metric: str) -> Table:
@@ -28,6 +28,8 @@ def table(results: Sequence[Result], metric: str) -> Table:
     Where there is only one engine, all of a host's cells compete.
     """
     have = cells.measured(results)
+    if metric not in have:
+        return Table([], [], notes=[f"Not ranked by {metric}: no trial gave a value of it."])
     # Of a cell and its traced twin, only one has the metric.
     sides = {result.cell.get("traced") for result in results if result.mean(metric)}
     entrants = [result for result in results if result.cell.get("traced") in sides]
@@ -36,24 +38,28 @@ def table(results: Sequence[Result], metric: str) -> Table:
     for result in entrants:
         contests[tuple(_settings(result, apart))].append(result)
     beside = [name for name in _BESIDE if name in have and name != metric]
-    lower = labels.metric(metric).better == "lower"
+    better = cells.meaning(entrants, metric).better
+    lower = better == "lower"
     lines = [
         [
             *(*key, place, *_settings(result, names)),
             tables.mean_text(result, metric, margin=True),
             labels.times(result.ratio(metric, best)),
             *(tables.mean_text(result, name) for name in beside),
-            tables.flags(result),
+            " ".join(doubts.flags([result], [metric])),
         ]
         for key, contest in contests.items()
         for place, result, best in _standings(contest, metric, lower)
     ]
-    counted = cells.are_counted(entrants)
-    figures = [labels.metric(name, counted).heading for name in (metric, *beside)]
+    figures = [cells.meaning(entrants, name).heading for name in (metric, *beside)]
     headings = [*apart, "rank", *names, figures[0], "vs\nfirst", *figures[1:], "flags"]
     tied = any(line[len(apart)].endswith("=") for line in lines)
     notes = [f"Ranked by {metric}, {'lowest' if lower else 'highest'} first.", *[_TIE] * tied]
-    notes += tables.flag_notes(entrants)
+    if better not in ("higher", "lower"):
+        notes.append(f"The workload does not say whether more or less {metric} is better.")
+    notes += doubts.flag_notes(entrants, [metric])
+    refused = [(result, metric) for result in entrants if not result.skipped]
+    notes += doubts.sentences(refused, cells.titles(entrants))
     words = [*apart, "rank", *names, "flags"]
     emulated = any(result.emulated for result in entrants)
     return Table(headings, lines, words, notes, emulated)
@@ -80,8 +86,9 @@ def _axes(results: Sequence[Result]) -> tuple[list[str], list[str]]:
 def _standings(
     contest: Sequence[Result], metric: str, lower: bool
 ) -> Iterator[tuple[str, Result, Result]]:
-    """Yield each cell's place, the cell and the winner. Cells with no figure come last."""
-    means = {result: mean.value for result in contest if (mean := result.mean(metric))}
+    """Yield each cell's place, the cell and the winner. Those that cannot be judged come last."""
+    sound = [result for result in contest if not gate.objection(result, metric)]
+    means = {result: mean.value for result in sound if (mean := result.mean(metric))}
     order = sorted(means, key=means.__getitem__, reverse=not lower)
     ties: list[list[Result]] = []
     for result in order:
@@ -94,8 +101,13 @@ def _standings(
         yield from ((place, result, order[0]) for result in tie)
     for result in contest:
         if result not in means:
-            state = "skipped" if result.skipped else "failed" if result.count("failed") else "-"
-            yield state, result, result
+            yield _state(result, metric), result, result
+
+
+def _state(result: Result, metric: str) -> str:
+    if result.mean(metric):
+        return gate.NOT_JUDGED
+    return "skipped" if result.skipped else "failed" if result.count("failed") else "-"
 
 
 def _level(result: Result, other: Result, metric: str) -> bool:

@@ -2,14 +2,14 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TextIO
 
 from hitchhike.model.plan import Plan
 from hitchhike.model.text import shown
 from hitchhike.model.trial import Record
-from hitchhike.results import fast_path
-from hitchhike.results.cells import Result, gather, measured
+from hitchhike.results import fast_path, gate
+from hitchhike.results.cells import INSTRUCTIONS, Result, gather, measured
 from hitchhike.results.rundir import Run
 from hitchhike.results.stats import Estimate, finite
 
@@ -30,7 +30,12 @@ METRICS = (
 """The columns that every run has, measured or not. A workload may add others."""
 
 OUTCOME = ("host", "repeat", "status", "reason", "emulated", "filled")
-_SUMMARY = ("host", "n", "failed", "skipped", "reason", "emulated", "notes", "filled", "noisy")
+_SUMMARY = (
+    *("host", "n", "failed", "skipped", "reason", "emulated", "notes", "filled", "noisy"),
+    "not_judged",
+)
+INTERVAL = ("", "_ci_low", "_ci_high")
+"""What follows a figure's column in the names of the three that `estimate` gives."""
 _WIDEST_LINE = 10_000
 # Spreadsheets may trim blanks first, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r]|[\s\ufeff]*[-=+@\uff1d\uff0b\uff0d\uff20]")
@@ -46,16 +51,33 @@ def metric_names(run: Run) -> list[str]:
 
 
 def columns(
-    plans: Iterable[Plan], metrics: Iterable[str], taken: Collection[str]
+    plans: Iterable[Plan],
+    metrics: Iterable[str],
+    taken: Collection[str],
+    endings: Callable[[str], Sequence[str]] = lambda _: [""],
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the column of each parameter and each metric. A user's may have one of our names."""
-    of_metrics = {name: f"metric_{name}" if name in taken else name for name in metrics}
-    of_parameters = {
-        name: f"param_{name}" if name in taken or name in of_metrics else name
-        for plan in plans
-        for name in plan.cells[0]
-    }
-    return of_parameters, of_metrics
+    """Return the column of each parameter and each metric, so that no two columns share a name.
+
+    `endings` gives what follows a metric's column in the name of each column that is made from it.
+    Ours keep their names. A user's gets `param_` or `metric_` before it until it is free.
+    """
+    metrics = list(dict.fromkeys(metrics))
+    parameters = list(dict.fromkeys(name for plan in plans for name in plan.cells[0]))
+    used, named = set(taken), {*metrics, *parameters}
+
+    def free(name: str, prefix: str, ends: Sequence[str]) -> str:
+        column = name
+        while any(
+            column + end in used or (column != name and column + end in named) for end in ends
+        ):
+            column = prefix + column
+        used.update(column + end for end in ends)
+        return column
+
+    # The shorter first: `latency` has its `latency_median` before a metric of that name asks.
+    found = {name: free(name, "metric_", endings(name)) for name in sorted(metrics, key=len)}
+    of_parameters = {name: free(name, "param_", [""]) for name in parameters}
+    return of_parameters, {name: found[name] for name in metrics}
 
 
 def trials(run: Run) -> list[Row]:
@@ -93,7 +115,14 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
     """
     results = gather(run, counted)
     detailed = list(dict.fromkeys([*run.plan.metrics, *measured(results)]))
-    parameters, metrics = columns([run.plan], [*metric_names(run), *detailed], _SUMMARY)
+    names = [*metric_names(run), *detailed]
+    savings = [column + end for n, column in _SAVINGS.items() if n in names for end in INTERVAL]
+
+    def endings(name: str) -> list[str]:
+        spreads = ["_median", "_n", *INTERVAL] if name in detailed else [""]
+        return spreads + [f"_ratio{end}" for end in INTERVAL if name in ("iops", *run.metrics)]
+
+    parameters, metrics = columns([run.plan], names, [*_SUMMARY, *savings], endings)
     found = [
         {column: result.cell.get(name) for name, column in parameters.items()}
         | _means(result, metrics)
@@ -135,7 +164,7 @@ def estimate(column: str, found: Estimate | None) -> Row:
 def _means(result: Result, metrics: dict[str, str]) -> Row:
     row: Row = {
         "host": result.host,
-        "n": result.count(),
+        "n": result.n(),
         "failed": result.count("failed"),
         "skipped": result.count("skipped"),
         "reason": result.reason,
@@ -147,7 +176,7 @@ def _means(result: Result, metrics: dict[str, str]) -> Row:
     row["notes"] = "; ".join(result.notes) or None
     # The figures follow. This keeps the two columns where release 0.1 had them.
     row |= {"iops_ratio": None, "instructions_saving": None}
-    row |= {"filled": result.filled, "noisy": result.noisy}
+    row |= {"filled": result.filled, "noisy": result.noisy, "not_judged": _why_no_ratio(result)}
     for name in dict.fromkeys(["iops", *result.run.metrics]):
         row |= estimate(f"{metrics[name]}_ratio", result.ratio(name))
     for name, column in _SAVINGS.items():
@@ -156,10 +185,23 @@ def _means(result: Result, metrics: dict[str, str]) -> Row:
     return row
 
 
+def _why_no_ratio(result: Result) -> str | None:
+    """Return what the gate has against a cell's main figures, or against its baseline's."""
+    main = [name for name in (*result.run.metrics, *INSTRUCTIONS) if result.mean(name)]
+    if not main and result.n():  # A traced twin has none by design.
+        return None
+    for side, whose in ((result, ""), (result.baseline, "for the baseline, ")):
+        for name in main or result.run.metrics[:1] or ["iops"]:
+            if side and (objection := gate.objection(side, name)):
+                return whose + objection.reason
+    return None
+
+
 def _spreads(result: Result, metrics: dict[str, str]) -> Row:
     row: Row = {}
     for name, column in metrics.items():
         mean = result.mean(name)
         row[f"{column}_median"] = mean and mean.median
         row |= estimate(column, mean)
+        row[f"{column}_n"] = result.n(name)
     return row

@@ -8,7 +8,18 @@ from typing import Literal, NamedTuple
 
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Plan
-from hitchhike.results import cells, diagnosis, expectations, fast_path, labels, stats
+from hitchhike.model.trial import Record
+from hitchhike.results import (
+    cells,
+    diagnosis,
+    doubts,
+    expectations,
+    fast_path,
+    gate,
+    labels,
+    meanings,
+    stats,
+)
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 
@@ -18,8 +29,8 @@ _METRICS_A_TABLE = 6
 _MOST_PLANNED = 300
 # What nearly every trial has. A table shows these only if the experiment or the user names them.
 _ROUTINE = re.compile(
-    r"(read|write)_(iops|c?lat_\w+_us)|bandwidth_mib_s|cpu_cores|iops_per_core"
-    r"|achieved_depth|ios_done|verified|profile_[a-z]+_per_io"
+    r"(read|write)_iops|bandwidth_mib_s|cpu_cores|iops_per_core"
+    r"|achieved_depth|ios_done|verified|profile_(instructions|cycles|ns)_per_io"
 )
 
 
@@ -72,11 +83,12 @@ def summary(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     have = cells.measured(results)
     check_metrics(metrics, have)
     names = list(metrics) or _headline(results, have)
-    columns = _naming(results) + _counts(results)
+    columns = _naming(results) + _counts(results, names)
     for name in names:
         columns += _figures(results, name, first=name == names[0], each=bool(metrics))
-    columns.append(_Column("flags", flags, words=True))
-    return _table(results, columns, _notes(results, names))
+    columns.append(_Column("flags", lambda r: " ".join(doubts.flags([r], names)), words=True))
+    held = [name for name in names if metrics or name in (names[0], *cells.INSTRUCTIONS)]
+    return _table(results, columns, _notes(results, names, held))
 
 
 def others(results: Sequence[Result]) -> list[Table]:
@@ -86,7 +98,7 @@ def others(results: Sequence[Result]) -> list[Table]:
     named |= {name for plan in plans for plot in plan.plots for name in (plot.x, plot.y)}
     if any(plan.collect for plan in plans):
         named |= {"cpu_cores", "iops_per_core"}
-    routine = {name for name in have if _ROUTINE.fullmatch(name) or fast_path.is_column(name)}
+    routine = set(filter(_is_routine, have))
     hidden = (routine - named) | {*_headline(results, have), "fast_path_share"}
     return means(results, [name for name in have if name not in hidden])
 
@@ -111,10 +123,16 @@ def trials(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     check_metrics(metrics, have)
     names, naming = list(metrics) or _headline(results, have), _naming(results)
     unfilled = any(result.filled is False for result in results)
+    sums = {name for name in names if cells.meaning(results, name).better == "equal"}
+
+    def figure(record: Record, name: str) -> str:
+        value = stats.finite(record.metrics.get(name))
+        return labels.checksum(value) if name in sums else labels.number(value, name)
+
     lines = [
         [column.text(result) for column in naming]
         + [str(record.repeat), record.status]
-        + [labels.number(stats.finite(record.metrics.get(name)), name) for name in names]
+        + [figure(record, name) for name in names]
         + ["unfilled" * (record.filled is False)] * unfilled
         for result in results
         for record in result.records
@@ -122,7 +140,7 @@ def trials(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     headings = [*(column.heading for column in naming), "repeat", "status"]
     headings += [_heading(results, name) for name in names] + ["flags"] * unfilled
     left = ["status", "flags", *(column.heading for column in naming if column.words)]
-    notes = [labels.UNFILLED] * unfilled + _remarks(results)
+    notes = [f"unfilled: {labels.UNFILLED}"] * unfilled + _remarks(results)
     return Table(headings, lines, left, notes, _emulated(results))
 
 
@@ -130,13 +148,12 @@ def expected(run: Run) -> Table:
     """Return the verdict on each pair of the experiment's expectations."""
     outcomes = expectations.check(run)
     headings = ["verdict", "expected", "found"]
-    tones: dict[bool | None, Tone] = {True: "good", False: "bad", None: "muted"}
     return Table(
         headings,
         [[outcome.verdict, outcome.claim, outcome.finding] for outcome in outcomes],
         headings,
         emulated=any(record.emulated for record in run.records),
-        tones=[tones[outcome.holds] for outcome in outcomes],
+        tones=["good" if outcome.holds else "bad" for outcome in outcomes],
     )
 
 
@@ -144,6 +161,11 @@ def check_metrics(wanted: Iterable[str], have: Collection[str]) -> None:
     for name in wanted:
         if name not in have:
             raise InputError(f"no trial has measured '{name}'", suggest(name, have) if have else "")
+
+
+def _is_routine(name: str) -> bool:
+    pattern = _ROUTINE.fullmatch(name) or meanings.IO_LATENCY.fullmatch(name)
+    return bool(pattern) or fast_path.is_column(name)
 
 
 def _words(values: Iterable[object]) -> bool:
@@ -184,11 +206,18 @@ def _setting(result: Result, name: str) -> str:
     return labels.value(name, cells.setting(result, name))
 
 
-def _counts(results: Sequence[Result]) -> list[_Column]:
+def _counts(results: Sequence[Result], metrics: Sequence[str]) -> list[_Column]:
     if all(result.count() == 1 == result.run.plan.repeat for result in results):
         return []
+
+    def values(result: Result) -> str:
+        own = [name for name in metrics if result.source(name) is result]
+        # Every trial has the share, so it says nothing of the figures beside it.
+        own = [name for name in own if name != "fast_path_share"] or own
+        return str(result.n(*own) or (result.n() if result.cell.get("traced") else 0))
+
     taken = any("n" in result.cell for result in results)
-    columns = [_Column("trials" if taken else "n", lambda result: str(result.count()))]
+    columns = [_Column("trials" if taken else "n", values)]
     if any(result.count("failed") for result in results):
         columns.append(_Column("failed", lambda result: str(result.count("failed"))))
     if any(result.count("skipped") for result in results):
@@ -197,18 +226,22 @@ def _counts(results: Sequence[Result]) -> list[_Column]:
 
 
 def _heading(results: Sequence[Result], name: str) -> str:
-    text = labels.metric(name, cells.are_counted(results)).heading
-    timed = name.startswith(("iops", "bandwidth")) or name.endswith(("_us", "second", "seconds"))
-    return text.replace("\n", " ") + "\n(emulated)" if timed and _emulated(results) else text
+    meaning = cells.meaning(results, name)
+    if meaning.timed and _emulated(results):
+        return meaning.heading.replace("\n", " ") + "\n(emulated)"
+    return meaning.heading
 
 
 def mean_text(result: Result, name: str, margin: bool = False) -> str:
+    """Write a cell's mean, and how many values it has if some good trials gave none."""
     if (mean := result.mean(name)) is None:
         return "-"
-    if labels.is_checksum(name):
-        return "varies" if mean.deviation else labels.number(mean.value, name)
-    text = labels.number(mean.value, name)
-    return f"{text} {labels.margin(mean)}" if margin and mean.deviation else text
+    if cells.meaning([result], name).better == "equal":
+        text = "varies" if mean.deviation else labels.checksum(mean.value)
+    else:
+        text = labels.number(mean.value, name)
+        text += f" {labels.margin(mean)}" if margin and mean.deviation else ""
+    return text if mean.n == result.source(name).count() else f"{text} (n={mean.n})"
 
 
 def _figures(results: Sequence[Result], name: str, *, first: bool, each: bool) -> list[_Column]:
@@ -216,22 +249,28 @@ def _figures(results: Sequence[Result], name: str, *, first: bool, each: bool) -
         mean = result.mean(name)
         return labels.number(mean.median if mean else None, name)
 
+    def against_baseline(result: Result) -> str:
+        if _refused([result], name):
+            return gate.NOT_JUDGED if result.mean(name) else "-"
+        return labels.times(result.saving(name) if saves else result.ratio(name))
+
     columns = [_Column(_heading(results, name), partial(mean_text, name=name))]
-    if labels.is_checksum(name):
+    if cells.meaning(results, name).better == "equal":
         return columns
-    if (first or each) and any(len(result.values(name)) > 1 for result in results):
+    if (first or each) and any(result.n(name) > 1 for result in results):
         columns.append(_Column("95%\ninterval", lambda r: labels.margin(r.mean(name))))
         columns += [_Column("median", median)] * first
-    if name in cells.INSTRUCTIONS and any(result.saving(name) for result in results):
-        columns.append(_Column("fewer than\nbaseline", lambda r: labels.times(r.saving(name))))
-    elif (first or each) and any(result.ratio(name) for result in results):
-        columns.append(_Column("vs\nbaseline", lambda r: labels.times(r.ratio(name))))
+    saves = name in cells.INSTRUCTIONS
+    if (saves or first or each) and any(against_baseline(r) != "-" for r in results):
+        heading = "fewer than\nbaseline" if saves else "vs\nbaseline"
+        columns.append(_Column(heading, against_baseline))
     return columns
 
 
-def flags(*results: Result) -> str:
-    noisy, unfilled = any(r.noisy for r in results), any(r.filled is False for r in results)
-    return " ".join(["noisy"] * noisy + ["unfilled"] * unfilled)
+def _refused(results: Sequence[Result], metric: str) -> list[tuple[Result, str]]:
+    """Return the cells, and the baselines, for whose sake a figure has no ratio."""
+    pairs = [(r, r.baseline) for r in results if r.baseline and r.mean(metric)]
+    return [(side, metric) for pair in pairs for side in pair if gate.objection(side, metric)]
 
 
 def _remarks(results: Sequence[Result]) -> list[str]:
@@ -243,21 +282,13 @@ def _remarks(results: Sequence[Result]) -> list[str]:
     return list(dict.fromkeys([*reasons.values(), *notes, *diagnosis.sentences(results)]))
 
 
-def _notes(results: Sequence[Result], names: list[str]) -> list[str]:
+def _notes(results: Sequence[Result], names: list[str], held: list[str]) -> list[str]:
+    """`held` are the metrics that the table holds against the baseline."""
     notes = []
-    lower = names and names[0] not in cells.INSTRUCTIONS and labels.metric(names[0]).better
+    lower = names and names[0] not in cells.INSTRUCTIONS and cells.meaning(results, names[0]).better
     if lower == "lower" and any(result.ratio(names[0]) for result in results):
         notes.append(f"{names[0]}: lower is better, so a ratio below 1 beats the baseline")
-    return notes + flag_notes(results) + _remarks(results)
-
-
-def flag_notes(results: Sequence[Result]) -> list[str]:
-    """Explain the flags that these cells have."""
-    notes = []
-    if any(result.noisy for result in results):
-        notes.append(
-            f"noisy: the repeats' standard deviation is above {stats.NOISY:.0%} of the mean"
-        )
-    if any(result.filled is False for result in results):
-        notes.append(labels.UNFILLED)
-    return notes
+    notes += doubts.flag_notes(results, names)
+    if refused := [entry for name in held for entry in _refused(results, name)]:
+        notes += doubts.sentences(refused, cells.titles([*results, *(r for r, _ in refused)]))
+    return notes + _remarks(results)

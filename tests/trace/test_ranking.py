@@ -62,7 +62,8 @@ def test_traced_twins_and_empty_runs_take_no_place(tmp_path):
     figures = [({"engine": name, "traced": False}, [n]) for n, name in enumerate("ab", 1)]
     figures += [({"engine": name, "traced": True}, [None]) for name in "ab"]
     assert ranked(tmp_path, figures)[0] == ["1 b", "2 a"]
-    assert ranked(tmp_path, [({"engine": "a"}, "failed")])[0] == []
+    lines, table = ranked(tmp_path, [({"engine": "a"}, "failed")])
+    assert (lines, table.notes) == ([], ["Not ranked by iops: no trial gave a value of it."])
 
 
 def test_run_show_and_report_end_in_the_ranking(cli, experiment, tmp_path):

@@ -1,6 +1,7 @@
 """The verdicts and the report, on invented runs of the paper's own experiment files."""
 
 import json
+from collections import Counter
 
 import pytest
 from made_up_paper import Server, planned
@@ -93,6 +94,12 @@ def test_where_the_drive_is_the_limit_iops_a_core_stand_beside_the_claim(tmp_pat
     assert words(whole, "12a") == [UNTESTABLE] * 7 + ["holds"] * 3
 
 
+def test_no_claim_differs_while_it_is_unknown_whether_the_drive_was_the_limit(tmp_path):
+    server = Server(most_iops=875e3, changes={"cpu_cores": None, "iops_per_core": None})
+    found = verdict(server.run(tmp_path, "fig10a"), "10a", "libaio")
+    assert found.word == UNTESTABLE and "too few trials have CPU figures" in found.reasons[0]
+
+
 def test_another_drive_tests_ratios_and_no_absolute_figure(tmp_path):
     whole = Server("other", most_iops=4e6).run(tmp_path, "fig10b")
     assert words(whole, "10c") == [UNTESTABLE, *["holds"] * 4]
@@ -111,6 +118,46 @@ def test_another_drive_tests_ratios_and_no_absolute_figure(tmp_path):
 def test_figures_that_cannot_be_trusted_give_no_verdict(tmp_path, changes, reason):
     found = verdict(Server(changes=changes).run(tmp_path, "fig10a"), "10a", "libaio")
     assert found.word == UNTESTABLE and reason in found.reasons[0]
+    assert bool(found.ours) == (reason == "emulated")
+
+
+def test_a_claim_needs_values_from_most_trials(tmp_path):
+    class Crashing(Server):
+        def measure(self, cell, jitter):
+            seen[cell["engine"], cell["accounting"]] += 1
+            if cell["engine"] == "libaio" and seen["libaio", cell["accounting"]] > 1:
+                return {"record": {"status": "failed", "reason": "it crashed"}}
+            return super().measure(cell, jitter)
+
+    seen = Counter()
+    whole = Crashing().run(tmp_path, "fig10a")
+    assert words(whole, "10a") == [UNTESTABLE, "holds", "holds", "holds"]
+    assert "only 1 of its 3 finished trials" in verdict(whole, "10a", "libaio").reasons[0]
+
+
+def test_a_chart_of_ratios_leaves_out_what_cannot_be_judged(tmp_path):
+    whole = Server(changes={"fast_path_share": 0.4}).run(tmp_path, "fig14")
+    (chart,) = paper.figure(whole, "14")
+    assert {point.cell["engine"] for point in chart.layout.points} == {"libaio"}
+    assert "only 40% of Hitchhike's reads" in chart.caption
+
+
+@pytest.mark.parametrize(
+    ("server", "given", "title"),
+    [
+        (Server(), {}, ": Figure 10a reproduced"),
+        (Server(), {"spdk": False}, ": 3 of 4 claims hold, 1 not testable here"),
+        (Server(slowdown=1.6), {}, ": 0 of 4 claims hold, 4 differ"),
+    ],
+)
+def test_the_title_follows_the_verdicts(tmp_path, server, given, title):
+    assert paper.title(server.run(tmp_path, "fig10a", **given)).endswith(title)
+
+
+def test_arithmetic_alone_reproduces_nothing(tmp_path):
+    whole = Server().run(tmp_path, "eq1", emulated=True)
+    assert words(whole, "eq1") == ["holds", UNTESTABLE]
+    assert paper.title(whole).endswith(": no measured claim could be tested here")
 
 
 def test_a_quick_run_on_hardware_gives_figures_and_no_verdict(tmp_path):
@@ -148,7 +195,9 @@ def test_report_runs_nothing_and_writes_verdicts_page_and_pdfs(cli, tmp_path):
     assert "mulated" not in shown
     rows = json.loads((tmp_path / "run/verdicts.json").read_text())
     assert [row["verdict"] for row in rows] == ["differs"] * 3 + [UNTESTABLE]
-    assert "data:image/svg+xml" in (tmp_path / "run/report.html").read_text()
+    page = (tmp_path / "run/report.html").read_text()
+    assert "data:image/svg+xml" in page and "reproduced" not in page
+    assert "0 of 4 claims hold, 3 differ, 1 not testable here</title>" in page
     assert (tmp_path / "run/figures/figure-10a-iops.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -8,11 +8,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from made_up import make, matrix
 
 import hitchhike
 from hitchhike.cli._tables import print_run
-from hitchhike.results import expectations, rows, rundir
+from hitchhike.model.plan import Plan
+from hitchhike.model.trial import Record
+from hitchhike.results import comparison, expectations, rows, rundir
 
 SAMPLES = Path(__file__).parents[1] / "data/format-1"
 ENGINES = ["io_uring-fixed", "hitchhike-uring"]
@@ -90,7 +94,7 @@ def test_a_damaged_journal_is_named_with_its_line(cli, copy):
 
 
 def test_a_later_format_is_refused(cli, copy):
-    (copy / "run.json").write_text('{"format": 3}')
+    (copy / "run.json").write_text(json.dumps({"format": rundir.FORMAT + 1}))
     assert "Upgrade" in cli("show", copy, code=2).stderr
 
 
@@ -151,18 +155,18 @@ def test_a_run_with_no_trial_yet_loads_and_shows(tmp_path, capsys):
 def test_a_summary_serves_a_metric_that_is_better_when_lower(tmp_path, capsys):
     def measure(cell, repeat):
         seconds = {"a": [9, 10, 14], "b": [5, 5.1, 5.2]}[cell["engine"]][repeat - 1]
-        return {"seconds": seconds, "checksum": 2**53 - 1, "record": {"filled": repeat > 1}}
+        return {"seconds": seconds, "checksum": 2**53 - 1}
 
     cells = matrix(engine=["a", "b"], device=["ssd0,ssd1"])
     run = make(tmp_path / "run", cells, measure, metrics=["seconds"], baselines=[0, 0])
     base, ours = rows.cells(run)
     assert (base["seconds"], base["seconds_median"], base["noisy"]) == (11, 10, True)
-    assert (ours["noisy"], ours["filled"]) == (False, False)
+    assert not ours["noisy"]
     assert ours["seconds_ratio_ci_low"] < 5.1 / 11 < ours["seconds_ratio_ci_high"]
     assert (base["seconds_ratio"], base["seconds_ratio_ci_low"]) == (1, None)
     print_run(run)
     shown = capsys.readouterr().out
-    for text in ("0.46x (", "±4.9%", "noisy unfilled", "lower is better", str(2**53 - 1)):
+    for text in ("0.46x (", "±4.9%", "noisy", "lower is better", str(2**53 - 1)):
         assert text in shown
 
 
@@ -178,6 +182,59 @@ def test_a_parameter_called_n_is_not_taken_for_the_count(tmp_path):
     run = make(tmp_path / "run", matrix(n=[1, 8]), lambda *_: {"ops": 1}, metrics=["ops"])
     assert [(row["param_n"], row["n"]) for row in rows.cells(run)] == [(1, 3), (8, 3)]
     assert set(hitchhike.load(run.path).n) == {1, 8}
+
+
+def test_no_derived_column_replaces_a_users(tmp_path):
+    def measure(cell, _):
+        return {"write": cell["write_ratio"] * 10, "latency_median": 7, "latency": 500}
+
+    cells = matrix(write_ratio=[10, 50], read_ratio=[3], instructions_saving=[4], latency_n=[9])
+    run = make(tmp_path / "run", cells, measure, metrics=["write"], baselines=[0, 0])
+    expected = {"param_write_ratio": 50, "write_ratio": 5, "read_ratio": 3}
+    expected |= {"metric_latency_median": 7, "latency_median": 500}
+    expected |= {"param_instructions_saving": 4, "param_latency_n": 9, "latency_n": 3}
+    assert expected.items() <= rows.cells(run)[1].items()
+
+
+_STEMS = st.sampled_from(["n", "x", "host", "iops", "metric", "param", "not_judged"])
+_NAMES = st.builds(
+    "{}{}{}".format,
+    st.sampled_from(["", "param_", "metric_"]),
+    _STEMS,
+    st.sampled_from(["", "_n", "_a", "_ratio", "_median", "_ci_low", "_ratio_ci_high", "_n_b"]),
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(_NAMES, min_size=2, max_size=12, unique=True))
+def test_every_value_of_a_users_has_a_column_whatever_the_names(names):
+    cell = {name: 1000 + place for place, name in enumerate(names[::2])}
+    metrics = {name: 2000 + place for place, name in enumerate(names[1::2])}
+    plan = Plan("p", "command", 1, [cell], [], [0], metrics=list(metrics))
+    run = rundir.Run(Path(), ["h"], plan, [Record("h", 0, 1, "ok", False, metrics=metrics)])
+    (summary,), (trial,) = rows.cells(run), rows.trials(run)
+    (compared,) = comparison.compare(run, run).rows()
+    # As a mean and a median; once; and in A and in B.
+    for row, times in ((summary, 2), (trial, 1), (compared, 2)):
+        values = list(row.values())
+        assert all(values.count(value) == 1 for value in cell.values())
+        assert all(values.count(value) == times for value in metrics.values())
+    assert (summary["n"], compared["n_a"], compared["host_b"]) == (1, 1, "h")
+
+
+def test_wide_integers_stay_exact_in_means_tables_and_frames(tmp_path, capsys):
+    def measure(cell, repeat):
+        return {"digest": 2**64 - cell["k"], "ticks": 2**60 + repeat if cell["k"] == 1 else None}
+
+    run = make(tmp_path / "run", matrix(k=[1, 2]), measure, metrics=["digest"])
+    first, second = rows.cells(run)
+    assert (first["digest"], second["digest_median"]) == (2**64 - 1, 2**64 - 2)
+    assert (first["ticks"], first["ticks_ci_low"]) == (2**60 + 2, 2**60 - 1)
+    print_run(run)
+    assert str(2**64 - 2) in capsys.readouterr().out
+    for frame in (hitchhike.load(run.path), hitchhike.load(run.path, SAMPLES / "timed")):
+        assert list(frame.digest[:2]) == [2**64 - 1, 2**64 - 2]
+        assert list(frame.ticks.dropna()) == [2**60 + 1, 2**60 + 2, 2**60 + 3]
 
 
 def test_metrics_that_the_plan_could_not_know_are_shown_and_compared(tmp_path, capsys):

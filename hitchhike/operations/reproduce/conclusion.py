@@ -32,7 +32,7 @@ def conclude(directory: Path, *, out: Path | None = None) -> Conclusion:
         outputs.write(out / "verdicts.json", f"{rows}\n".encode(), _are_verdicts)
         with progress.step("Drawing the figures"):
             blocks = paper.blocks(whole, beside=out)
-            html.write(page, paper.TITLE, blocks)
+            html.write(page, paper.title(whole), blocks)
             for chart in html.walk(blocks):
                 if isinstance(chart, Chart) and not chart.empty:
                     chart.save(out / "figures" / f"{chart.name}.pdf")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
-from hitchhike.results import plots
+from hitchhike.results import cells, doubts, gate, plots
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import catalog, columns, findings
 from hitchhike.results.paper.catalog import Drawing, Figure
@@ -24,6 +24,11 @@ _Point = tuple[Cell, Result, float]
 class Chart(plots.Chart):
     stem: str
     y_label: str
+    warnings: list[str]
+
+    @property
+    def marks(self) -> list[str]:
+        return self.warnings
 
     @property
     def name(self) -> str:
@@ -62,10 +67,12 @@ def shown(site: Site, figure: Figure, drawing: Drawing) -> list[Result]:
 
 def _chart(site: Site, figure: Figure, drawing: Drawing, results: list[Result], on: str) -> Chart:
     points = [(_place(site, drawing, result), result, 1.0) for result in results]
+    sound = [point for point in points if not gate.objection(point[1], drawing.y)]
+    refused = [(result, drawing.y) for result in results if result.mean(drawing.y)]
     if drawing.model:
-        points += _predicted(drawing, points)
+        points += _predicted(drawing, sound)
     if drawing.relative:
-        points = list(_relative(drawing, points))
+        points = list(_relative(drawing, sound))
     metric = columns.metric(drawing.y, drawing.counted)
     title = f"{figure.name}{on}: {figure.title}"
     plot = Plot(drawing.x, drawing.y, drawing.series or None, along=drawing.along, title=title)
@@ -76,7 +83,9 @@ def _chart(site: Site, figure: Figure, drawing: Drawing, results: list[Result], 
     stem = "-".join(f"{figure.name}{on} {drawing.y}".replace("/", " ").lower().split())
     stem += "-counted" * (drawing.counted and drawing.y in columns.TRACED)
     caption = drawn.caption + " Counted, not timed." * drawing.counted
-    return Chart(plot, drawn.layout, title, caption, stem, label)
+    caption += "".join(f" {why}." for why in doubts.sentences(refused, cells.titles(results)))
+    warnings = doubts.marks([result for _, result, _ in points], [drawing.y])
+    return Chart(plot, drawn.layout, title, caption, stem, label, warnings)
 
 
 def _place(site: Site, drawing: Drawing, result: Result) -> Cell:

@@ -6,16 +6,17 @@ from pathlib import PurePath
 
 from hitchhike.model.trial import Cell, Record
 from hitchhike.model.units import MIB, format_size
-from hitchhike.results import labels
+from hitchhike.results import meanings
+from hitchhike.results.meanings import Metric
 from hitchhike.results.rundir import Run
 
 TRACED = ("submit_ns_per_io", "irq_ns_per_io", "submit_ns_per_chunk")
 """The metrics that a cell's traced twin has in its place."""
 
 _METRICS = {
-    "instructions_per_mib": labels.Metric("Instructions per MiB", "", "lower"),
-    "submit_ns_per_chunk": labels.Metric("Submit time", "ns per chunk", "lower"),
-    "thread_count": labels.Metric("Threads", "", "lower"),
+    "instructions_per_mib": Metric("Instructions per MiB", "", "lower"),
+    "submit_ns_per_chunk": Metric("Submit time", "ns per chunk", "lower"),
+    "thread_count": Metric("Threads", "", "lower"),
 }
 PARAMETERS = {
     "batch": "Batch (reads per submission)",
@@ -29,8 +30,8 @@ PARAMETERS = {
 """How an axis is labelled."""
 
 
-def metric(name: str, counted: bool = False) -> labels.Metric:
-    return _METRICS.get(name) or labels.metric(name, counted)
+def metric(name: str, counted: bool = False) -> Metric:
+    return _METRICS.get(name) or meanings.ours(name, counted)
 
 
 def added(run: Run) -> Run:

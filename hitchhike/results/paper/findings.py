@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hitchhike.model.engines import ENGINES
+from hitchhike.results import gate
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import columns
 from hitchhike.results.paper.catalog import Claim, Selector
@@ -32,7 +33,7 @@ class Pair:
 class Finding:
     pairs: list[Pair] = field(default_factory=list)
     lacking: list[Result] = field(default_factory=list)
-    """The claim's cells that have no value."""
+    """The claim's cells that do not pass the gate."""
 
 
 def merges(result: Result) -> bool:
@@ -66,18 +67,20 @@ def find(
     theirs = select(chosen, claim.against, metric) if claim.against else []
     if not ours or (claim.against and not theirs):
         return Finding()
-    pairs = []
+    pairs, lacking = [], [result for result in (*ours, *theirs) if gate.objection(result, metric)]
     for key in dict.fromkeys(_key(result, claim) for result in ours):
         mine, others = (
-            [r for r in side if _key(r, claim) == key and r.mean(metric)] for side in (ours, theirs)
+            [r for r in side if _key(r, claim) == key and r not in lacking]
+            for side in (ours, theirs)
         )
         other = _pick(claim, others, results, metric)
         if claim.within and other:
+            lacking += [r for r in (*mine, other) if gate.objection(r, claim.within)]
             mine = _no_worse(mine, other, claim.within)
         if (one := _pick(claim, mine, results, metric)) and (other or not claim.against):
             estimate = one.ratio(metric, other) if other else one.mean(metric)
             pairs += [Pair(one, other, estimate)] if estimate else []
-    return Finding(pairs, [result for result in (*ours, *theirs) if not result.mean(metric)])
+    return Finding(pairs, lacking)
 
 
 def saturates(result: Result, results: Sequence[Result]) -> bool:
@@ -91,7 +94,9 @@ def saturates(result: Result, results: Sequence[Result]) -> bool:
 
 
 def value(result: Result, metric: str) -> float:
-    return mean.value if (mean := result.mean(metric)) else 0
+    """Return a cell's mean, or 0 if it cannot be judged."""
+    mean = result.mean(metric)
+    return mean.value if mean and not gate.objection(result, metric) else 0
 
 
 def _key(result: Result, claim: Claim) -> tuple[object, ...]:
@@ -112,5 +117,5 @@ def _pick(
 
 def _no_worse(side: list[Result], other: Result, cost: str) -> list[Result]:
     """Keep the cells that cost no more than another. Failing that, keep the cheapest."""
-    known = sorted((r for r in side if r.mean(cost)), key=lambda result: value(result, cost))
+    known = sorted((r for r in side if value(r, cost)), key=lambda result: value(result, cost))
     return [result for result in known if value(result, cost) <= value(other, cost)] or known[:1]

@@ -14,8 +14,7 @@ from hitchhike.results.paper.verdicts import Verdict, Word
 from hitchhike.results.stats import Estimate
 from hitchhike.results.tables import Table, Tone
 
-TITLE = "Hitchhike (ASPLOS '26), reproduced"
-
+_PAPER = "Hitchhike (ASPLOS '26)"
 _TONES: dict[Word, Tone] = {"holds": "good", "differs": "bad", "not testable here": "muted"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SCALES = {
@@ -35,6 +34,24 @@ _COUNTING = (
     "Instructions come from a second run, in which the lab VM counts them. The count leaves out "
     "cache misses, MMIO and lock contention, so its ratios are not speed-ups on hardware."
 )
+
+
+def title(whole: Reproduction) -> str:
+    """Return a title that says what the verdicts do. Arithmetic alone reproduces nothing."""
+    found = verdicts.judge(whole)
+    if all(v.word == "not testable here" or v.claim.predicted for v in found):
+        return f"{_PAPER}: no measured claim could be tested here"
+    counts = Counter(verdict.word for verdict in found)
+    if counts["holds"] == len(found):
+        some = len(whole.figures) < len(catalog.load().figure)
+        part = f": {', '.join(one.name for one in whole.figures)}" if some else ","
+        return f"{_PAPER}{part} reproduced"
+    words = [f"{counts['holds']} of {len(found)} claims hold"]
+    if differing := counts["differs"]:
+        words.append(f"{differing} {'differs' if differing == 1 else 'differ'}")
+    if untested := counts["not testable here"]:
+        words.append(f"{untested} not testable here")
+    return f"{_PAPER}: {', '.join(words)}"
 
 
 def blocks(whole: Reproduction, *, beside: Path | None = None) -> list[Block]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hitchhike.results import labels
+from hitchhike.results import gate, labels
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import catalog, findings, wording
 from hitchhike.results.paper.catalog import Claim, Figure
@@ -15,7 +15,6 @@ from hitchhike.results.stats import Estimate
 Word = Literal["holds", "differs", "not testable here"]
 
 EMULATED = "The host is emulated, and its times tell nothing of hardware."
-_FAST_PATH = 0.9
 _COUNTED = {
     "iops": "instructions_per_io",
     "seconds": "instructions_per_op",
@@ -123,7 +122,7 @@ class _Case:
             reason = manifest.left_out.get(self._figure.experiments[0])
             yield f"Left out: {_line(reason)}" if reason else "Not run yet."
         if pending:
-            yield _why_lacking(pending, claim.metric)
+            yield _why_lacking(pending, claim)
         if not found.pairs:
             yield _why_skipped(found.lacking) if found.lacking else "This scale omits its cells."
         if self._site.emulated:
@@ -134,20 +133,14 @@ class _Case:
             claim.own_drive or self._drive in self._drives_of_figure()
         ):
             yield self._other_drive()
-        used = [result for pair in found.pairs for result in pair.cells]
-        if any(result.filled is False for result in used):
-            yield "The drive was not filled, and unwritten blocks read unrealistically fast."
-        shares = [r.mean("fast_path_share") for r in used if findings.merges(r)]
-        if (least := min((s.value for s in shares if s), default=1)) < _FAST_PATH:
-            yield f"Only {least:.0%} of Hitchhike's reads took the fast path."
 
     def _is_limited(self, pair: Pair) -> bool:
-        """Return whether our side had CPU to spare, with the drive at the most that it gave."""
+        """Return whether our side may have had CPU to spare, with the drive at its most."""
         if self._claim.at_limit or self._claim.pick == "saturating" or not pair.of.mean("iops"):
             return False
         cores = findings.value(pair.of, "cpu_cores")
         everything = [result for run in self._site.timed.values() for result in run]
-        idle = 0 < cores < findings.SATURATED * pair.of.cell["threads"]
+        idle = cores < findings.SATURATED * pair.of.cell["threads"]
         about_speed = self._claim.metric != "cpu_cores"
         return about_speed and idle and findings.saturates(pair.of, everything)
 
@@ -159,7 +152,11 @@ class _Case:
             excused = bool(level) and all(limited)
         else:
             excused = all(limit for ok, limit in zip(met, limited, strict=True) if not ok)
-        return "The drive is the limit, not the CPU." if excused else None
+        if not excused:
+            return None
+        if all(findings.value(pair.of, "cpu_cores") for pair in self._found.pairs):
+            return "The drive is the limit, not the CPU."
+        return "The drive may be the limit: too few trials have CPU figures to tell."
 
     def _remarks(self) -> Iterator[str]:
         claim, found = self._claim, self._found
@@ -170,7 +167,7 @@ class _Case:
         for name in self._figure.experiments:
             if name not in self._site.timed:
                 yield f"Judged without {name}, which did not run."
-        if any(result.count() == 1 for pair in found.pairs for result in pair.cells):
+        if any(result.n(claim.metric) == 1 for pair in found.pairs for result in pair.cells):
             yield "One trial a cell, so no interval."
         elif any(
             within(claim, end) != within(claim, e.value)
@@ -195,7 +192,8 @@ class _Case:
     def _per_core(self) -> str:
         pairs = self._found.pairs
         if not self._claim.against:
-            return f"{labels.number(findings.value(pairs[0].of, 'iops_per_core'))} IOPS a core"
+            own = findings.value(pairs[0].of, "iops_per_core")
+            return f"{labels.number(own)} IOPS a core" if own else ""
         ratios = [pair.of.ratio("iops_per_core", pair.against) for pair in pairs]
         values = [ratio.value for ratio in ratios if ratio]
         return f"{wording.times(values)} the IOPS a core" if values else ""
@@ -222,9 +220,10 @@ def _why_skipped(results: list[Result]) -> str:
     return f"Skipped: {_line(results[0].reason or 'no reason was recorded')}"
 
 
-def _why_lacking(results: list[Result], metric: str) -> str:
-    if failed := [result for result in results if result.count("failed")]:
-        return f"A trial failed: {_line(failed[0].reason or 'no reason was recorded')}"
-    if any(not result.records for result in results):
-        return "Some of its cells have not run yet."
-    return f"Its trials did not measure {metric}."
+def _why_lacking(results: list[Result], claim: Claim) -> str:
+    """Return what the gate has against one of a claim's cells, by preference one that has run."""
+    metrics = [claim.metric, *filter(None, [claim.within])]
+    begun = [result for result in results if result.records]
+    if found := next((o for r in begun for m in metrics if (o := gate.objection(r, m))), None):
+        return f"A cell cannot be judged: {found.reason}."
+    return "Some of its cells have not run yet."

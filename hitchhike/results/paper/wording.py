@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hitchhike.results import labels
+from hitchhike.results import labels, meanings
 from hitchhike.results.paper.catalog import Claim
 from hitchhike.results.stats import Estimate
 
@@ -57,5 +57,5 @@ def _number(claim: Claim, value: float) -> str:
 def _unit(claim: Claim) -> str:
     if claim.form in ("less", "more"):
         return f" {claim.form}"
-    unit = "" if claim.against else labels.metric(claim.metric).unit
+    unit = "" if claim.against else meanings.ours(claim.metric).unit
     return f" {unit}".rstrip()
