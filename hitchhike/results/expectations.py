@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
 
+from hitchhike.model.engines import stands_for
 from hitchhike.model.plan import Expectation
 from hitchhike.results import cells, gate, labels, stats
 from hitchhike.results.cells import Result
@@ -69,7 +70,8 @@ def _pairs(run: Run, expectation: Expectation, results: _Results) -> Iterator[_P
     # `plan` refuses a cell that has no partner. Earlier releases let it pass.
     subjects = {index for index, _ in expectation.pairs}
     for index, cell in enumerate(planned):
-        ours, theirs = (s.items() <= cell.items() for s in (expectation.of, expectation.against))
+        ours = expectation.of.items() <= cell.items()
+        theirs = all(stands_for(cell, *entry) for entry in expectation.against.items())
         if ours and not theirs and index not in subjects and cell.get("traced") in sides:
             yield index, None
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hitchhike.model.engines import ENGINES
+from hitchhike.model.engines import ENGINES, stands_for
 from hitchhike.results import gate
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import columns
@@ -53,7 +53,7 @@ def select(results: Sequence[Result], selector: Selector, metric: str) -> list[R
     return [
         result
         for result in results
-        if all(result.cell.get(name) in values for name, values in selector.items())
+        if all(_has(result, name, values) for name, values in selector.items())
         and bool(result.cell.get("traced")) == (metric in columns.TRACED)
     ]
 
@@ -70,7 +70,7 @@ def find(
     pairs, lacking = [], [result for result in (*ours, *theirs) if gate.objection(result, metric)]
     for key in dict.fromkeys(_key(result, claim) for result in ours):
         mine, others = (
-            [r for r in side if _key(r, claim) == key and r not in lacking]
+            [r for r in side if _has_key(r, claim, key) and r not in lacking]
             for side in (ours, theirs)
         )
         other = _pick(claim, others, results, metric)
@@ -101,6 +101,14 @@ def value(result: Result, metric: str) -> float:
 
 def _key(result: Result, claim: Claim) -> tuple[object, ...]:
     return tuple(result.cell.get(name) for name in claim.each)
+
+
+def _has(result: Result, name: str, values: Sequence[object]) -> bool:
+    return any(stands_for(result.cell, name, value) for value in values)
+
+
+def _has_key(result: Result, claim: Claim, key: tuple[object, ...]) -> bool:
+    return all(stands_for(result.cell, *entry) for entry in zip(claim.each, key, strict=True))
 
 
 def _pick(
