@@ -76,7 +76,7 @@ def _load(run: rundir.Run) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     cells = pd.DataFrame([run.plan.cells[index] for index in used]).take(places)
     if run.placement(run.hosts[0], 0):
         placed = pd.DataFrame([run.placement(host, cell) for host, cell, _ in latest])
-        cells = cells.assign(**{name: placed[name].to_numpy() for name in placed})
+        cells = cells.assign(**{str(name): placed[name].to_numpy() for name in placed})
     outcome = pd.DataFrame([outcomes[place] for place in kept], columns=[*_FIELDS, "iommu"])
     numbers = figures.frame(kept, len(outcomes))
     return cells.reset_index(drop=True), outcome.assign(run=str(run.path)), numbers
