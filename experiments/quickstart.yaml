@@ -8,7 +8,7 @@ params:
   bs: 4k
   depth: 256            # reads in flight, for every engine
   merge: 64             # reads in one Hitchhike request
-  batch: 64             # reads in one submission of the other engines
+  batch: 64             # the most reads in one submission of the other engines
   accounting: grouped   # fio tracks 64 reads as one unit, so that its own cost hides less
   runtime: 2s
   ramp: 500ms

@@ -18,6 +18,6 @@ matrix:
   device: [ssd0]
   engine: [libaio, io_uring, io_uring-fixed, io_uring-iopoll, hitchhike-uring]
   accounting: [per-read, grouped]
-baseline: {engine: io_uring}
+baseline: {engine: io_uring-fixed}
 plots:
   - {x: device, y: iops, series: engine}

@@ -23,6 +23,6 @@ exclude:
   - {engine: io_uring, accounting: grouped}
   - {engine: io_uring-fixed, accounting: grouped}
   - {engine: io_uring-iopoll, accounting: grouped}
-baseline: {engine: io_uring, accounting: per-read}
+baseline: {engine: io_uring-fixed, accounting: per-read}
 plots:
   - {x: threads, y: iops, series: engine}

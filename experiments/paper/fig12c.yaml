@@ -39,7 +39,7 @@ include:
   - {engine: hitchhike-uring, accounting: per-read, depth: 256, merge: 32}
   - {engine: hitchhike-uring, accounting: per-read, depth: 512, merge: 64}
   - {engine: hitchhike-uring, accounting: per-read, depth: 1000, merge: 125}
-baseline: {engine: io_uring, accounting: per-read}
+baseline: {engine: io_uring-fixed, accounting: per-read}
 plots:
   - {x: depth, y: read_lat_p99_us, series: engine}
   - {x: iops, y: read_lat_mean_us, series: engine, along: depth}

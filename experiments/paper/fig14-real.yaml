@@ -9,6 +9,7 @@ params:
   filesystem: ext4
   workers: 16
   depth: 512
+  batch: 32
 matrix:
   graph: [graphs/twitter.gr.index, graphs/sk2005.gr.index, graphs/friendster.gr.index]
   start: [12, 50395005, 101]

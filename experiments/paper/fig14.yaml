@@ -10,6 +10,7 @@ params:
   filesystem: ext4
   workers: 16
   depth: 512
+  batch: 32
   start: 0
 matrix:
   graph: [rmat27, uran27, rmat30]

@@ -11,6 +11,7 @@ params:
   distribution: uniform
   threads: 1
   tasks: 126
+  batch: 32
   runtime: 30s
   ramp: 10s
   cpus: auto

@@ -3,7 +3,13 @@
 version: 1
 name: events
 workload: reads
-params: {device: ssd0, cpus: 0-1, runtime: 1s, ramp: 250ms}
+params:
+  device: ssd0
+  cpus: 0-1
+  runtime: 1s
+  ramp: 250ms
+  registered_files: true      # as Hitchhike has them by default
+  registered_buffers: true
 matrix:
   engine: [io_uring, hitchhike-uring]
   force_async: [false, true]

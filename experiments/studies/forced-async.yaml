@@ -9,6 +9,8 @@ params:
   cpus: 0-1             # gives the lab VM a second CPU; the workers are not bound by it
   runtime: 1s
   ramp: 250ms
+  registered_files: true      # as Hitchhike has them by default
+  registered_buffers: true
 matrix:
   engine: [io_uring, hitchhike-uring]
   force_async: [false, true]

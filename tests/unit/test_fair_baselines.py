@@ -58,3 +58,22 @@ def test_shipped_experiments_refill_and_batch_alike(name):
         return
     most = 32 if SHIPPED[name].parent.name == "paper" else 64
     assert all(cell["batch"] == min(most, cell["depth"]) for cell in ordinary)
+
+
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name != "eq1"])
+def test_registration_is_never_hitchhikes_alone(name):
+    """Equation 1 is a model of plain io_uring."""
+    found = plan.make(schema.load(SHIPPED[name]))
+    rings = [cell for cell in found.cells if cell["registered_buffers"] is not None]
+    ours = [cell for cell in rings if cell["merge"]]
+    theirs = {cell["registered_buffers"] for cell in rings if not cell["merge"]}
+    assert not theirs or theirs >= {cell["registered_buffers"] for cell in ours}
+    for cell, index in zip(found.cells, found.baselines, strict=True):
+        if cell in ours and index is not None and not found.cells[index]["merge"]:
+            assert found.cells[index]["registered_buffers"] is not False
+
+
+@pytest.mark.parametrize("name", ["fig14", "fig14-real", "fig15"])
+def test_the_papers_applications_keep_its_batch(name):
+    cells = cells_of(paths.data("experiments") / "paper" / f"{name}.yaml")
+    assert {cell["batch"] for cell in cells} == {32, None}
