@@ -1,6 +1,7 @@
 """How metrics, parameters and their values are written for people."""
 
 from collections.abc import Iterable
+from itertools import count
 
 from hitchhike.model.text import shown
 from hitchhike.model.trial import Cell
@@ -63,10 +64,14 @@ def times(estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     digits = ".2f" if 0.1 <= estimate.value < 1e21 or not estimate.value else ".2g"
-    text = f"{estimate.value:{digits}}x"
-    if estimate.low is None or estimate.high is None:
-        return text
-    return f"{text} ({estimate.low:{digits}}-{estimate.high:{digits}})"
+    low, high = estimate.low, estimate.high
+    if low is None or high is None:
+        return f"{estimate.value:{digits}}x"
+    # An interval that leaves out 1 must not read as if it ended there.
+    if digits == ".2f" and not low <= 1 <= high:
+        near = low if low > 1 else high
+        digits = f".{next(n for n in count(2) if round(near, n) != 1)}f"
+    return f"{estimate.value:{digits}}x ({low:{digits}}-{high:{digits}})"
 
 
 def parameter(name: str) -> str:

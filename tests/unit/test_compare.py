@@ -112,6 +112,12 @@ def test_a_pair_with_no_verdict_says_why(tmp_path):
     assert "its trials failed: a crash" in failed and "Add repeats" in single
 
 
+def test_a_slight_difference_has_the_digits_to_show_it():
+    first, second = (in_memory(lambda *_, v=v: v, metrics=["ios_done"]) for v in (5000, 5001))
+    (table,) = comparison.compare(first, second).tables()
+    assert table.lines[0][-2:] == ["1.0002x (1.0002-1.0002)", "higher"]
+
+
 def test_neighbouring_bins_of_a_histogram_are_no_difference():
     def run(latency):
         return in_memory(lambda *_: latency, metrics=["read_clat_p99_us"])

@@ -4,7 +4,17 @@ import pytest
 from made_up import make
 
 from hitchhike.model.plan import Expectation
-from hitchhike.results import cells, comparison, expectations, plots, ranking, rows, tables
+from hitchhike.results import (
+    cells,
+    comparison,
+    expectations,
+    html,
+    plots,
+    ranking,
+    report,
+    rows,
+    tables,
+)
 
 OURS = {"engine": "hitchhike-uring"}
 AUTO = {"engine": "auto-uring", "batch": 64, "rw": "randread"}
@@ -110,6 +120,13 @@ def test_instructions_are_held_to_the_trials_that_counted_them(tmp_path):
     row = rows.cells(timed, counted)[1]
     assert row["iops_ratio"] and row["instructions_saving"] is None
     assert (row["n"], row["instructions_per_io_n"]) == (3, 1)
+
+
+def test_the_report_gives_no_verdict_either(tmp_path):
+    run = run_of(tmp_path / "run", OURS, share(0.5))
+    page = html.page("", report.blocks(run))
+    assert "cannot be judged" in page and page.count(">not judged<") == 2
+    assert "only 50% of Hitchhike" in page and "2.96x" not in page and ">holds<" not in page
 
 
 def test_n_counts_values_and_not_trials(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from made_up_paper import Server, planned
@@ -11,6 +12,7 @@ from hitchhike.operations import report as reporting
 from hitchhike.operations.reproduce import conclude
 from hitchhike.results import html, paper
 from hitchhike.results.paper import catalog, report
+from hitchhike.results.stats import Estimate
 
 EVERY = catalog.experiments(catalog.load().figure)
 UNTESTABLE = "not testable here"
@@ -76,6 +78,14 @@ def test_every_pair_must_hold_and_a_best_case_needs_one(tmp_path):
 @pytest.mark.parametrize("slowdown, word", [(1.15, "holds"), (1.22, "differs")])
 def test_the_tolerance_is_the_bound(tmp_path, slowdown, word):
     assert verdict(Server(slowdown=slowdown).run(tmp_path, "fig10a"), "10a", "libaio").word == word
+
+
+def test_a_figure_that_just_misses_has_the_digits_to_show_it(like_the_papers):
+    found = verdict(like_the_papers, "10a", "libaio")
+    claim = found.claim.model_copy(update={"paper": 2, "tolerance": 0})
+    table = report.table([replace(found, claim=claim, ours=[Estimate(1.9999)])], detailed=True)
+    line = dict(zip(table.headings, table.lines[0], strict=True))
+    assert (line["ours"], line["holds at"]) == ("1.9999x", "≥ 2.0000x")
 
 
 def test_an_interval_across_the_bound_is_pointed_out(tmp_path):

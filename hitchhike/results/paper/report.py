@@ -124,13 +124,15 @@ def table(found: Sequence[Verdict], *, detailed: bool = False) -> Table:
             "claim": verdict.claim.says,
             "source": f"§{verdict.claim.section}, {verdict.claim.drive}" * detailed,
             "paper": wording.paper(verdict.claim),
-            "holds at": wording.accepted(verdict.claim) * detailed,
-            "ours" + "\n(emulated)" * emulated: wording.figures(verdict.claim, verdict.ours) or "-",
+            "holds at": wording.accepted(verdict.claim, more) * detailed,
+            "ours" + "\n(emulated)" * emulated: ours or "-",
             "like for like" + "\n(emulated)" * emulated: _like_for_like(verdict, detailed),
             "beside it": verdict.per_core,
             "instructions": _instructions(verdict),
         }
         for verdict in found
+        for more in [wording.finer(verdict.claim, verdict.ours)]
+        for ours in [wording.figures(verdict.claim, verdict.ours, more)]
     ]
     headings = [name for name in (lines[0] if lines else ()) if any(ln[name] for ln in lines)]
     return Table(
