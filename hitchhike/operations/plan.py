@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hitchhike.experiment import exclusions, schema
 from hitchhike.experiment import plan as planner
-from hitchhike.experiment import schema
 from hitchhike.hosts import devices
 from hitchhike.model import paths
 from hitchhike.model.plan import Plan
@@ -44,7 +44,9 @@ def _likely_drives(words: set[str]) -> set[str]:
 
 
 def preview(file: Path) -> Preview:
-    job = Job(planner.make(schema.load(locate(file))))
+    experiment = schema.load(locate(file))
+    job = Job(planner.make(experiment))
+    exclusions.warn(experiment)
     job.inputs()  # It refuses a source that has no end, or that is too large.
     needs = {index: needs for index, needs in enumerate(job.needs) if not job.ruled_out(needs)}
     storages = {cell.storage for cell in needs.values()}
