@@ -19,6 +19,9 @@ def check_plan(plan: Plan) -> None:
     _require("cells", _all(plan.cells, dict) and len(plan.cells) > 0)
     for name in ("axes", "metrics", "collect", "rank"):
         _require(name, _all(getattr(plan, name), str))
+    for name in ("better", "units"):
+        words = getattr(plan, name)
+        _require(name, isinstance(words, dict) and _all(list(words.values()), str))
     for axis in plan.axes:
         values = [cell[axis] for cell in plan.cells if axis in cell]
         _require(axis, len(values) == len(plan.cells) and _all(values, str | float | int | None))
