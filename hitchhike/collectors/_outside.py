@@ -12,7 +12,7 @@ _EXACT = "grep -E 'now at|(idle|iowait)_sleeptime' /proc/timer_list"
 # Any gap between reading the idle time and the clock counts once for each CPU. So it is short, and
 # the same at both ends. /proc/uptime has only hundredths, but shows if someone set the date.
 _TIMED = (
-    'read -r outside_cpu </proc/stat; date +"date %s%N"; read -r outside_up _ </proc/uptime; '
+    "read -r outside_cpu </proc/stat; date +date=%s%N; read -r outside_up _ </proc/uptime; "
     'echo "$outside_cpu"; echo "uptime $outside_up"'
 )
 _MOST_DRIFT_NS = 30e6
@@ -54,7 +54,7 @@ def window(sample: Sample) -> dict[str, Any]:
 
 def _elapsed_ns(sample: Sample) -> int:
     text = sample.before + sample.after
-    then, now = map(int, re.findall(r"^date (\d+)$", text, re.MULTILINE))
+    then, now = map(int, re.findall(r"^date=(\d+)$", text, re.MULTILINE))
     up_then, up_now = map(float, re.findall(r"^uptime ([\d.]+)$", text, re.MULTILINE))
     coarse = round((up_now - up_then) * 1e9)
     return now - then if abs(now - then - coarse) < _MOST_DRIFT_NS else coarse

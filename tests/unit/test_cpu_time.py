@@ -18,13 +18,14 @@ def sample(before, after, seconds=10):
 
 def outside(cpus, ticks, date=10 * 10**9):
     names = "".join(f"cpu{number} 0\n" for number in range(cpus))
-    before = f"{names}date 5\ncpu  0 0 0 0 0 0 0 0\nuptime 7.00\n"
-    return _outside.window(sample(before, f"date {5 + date}\ncpu  {ticks}\nuptime 17.00\n"))
+    before = f"{names}date=5\ncpu  0 0 0 0 0 0 0 0\nuptime 7.00\n"
+    return _outside.window(sample(before, f"date={5 + date}\ncpu  {ticks}\nuptime 17.00\n"))
 
 
 def test_interrupts_that_are_in_no_column_are_busy_time():
     window = outside(2, "200 0 800 450 50 0 20 0")
     assert _window.metrics(Measurement({}, window), counted=False)["cpu_cores"] == 1.5
+    assert "hitchhike" not in window  # This kernel has no counters, and the clock is none.
 
 
 def test_the_clocks_hundredths_are_not_multiplied_by_the_cpus():
