@@ -2,6 +2,7 @@
 /* `btree check`: the tasks scan the whole key space between them. */
 #include "error.h"
 #include "json.h"
+#include "keys.h"
 #include "options.h"
 #include "record.h"
 #include "worker.h"
@@ -46,14 +47,15 @@ void check_command(const Options &options)
 {
 	Store store(options.path, File::Mode::read, options.settings);
 	const Superblock &super = store.file.super;
-	uint64_t tasks = store.settings.tasks, each = super.records / tasks + 1;
+	uint64_t tasks = std::clamp<uint64_t>(super.records, 1, store.settings.tasks);
 	Census census{ options.path };
 
+	store.settings.tasks = tasks; /* so that no range is empty */
 	Crew(store, Crew::reading).run([&](Worker &worker, unsigned) {
 		worker.run([&](unsigned task) {
-			Key last = task + 1 < tasks ? (task + 1) * each - 1 : UINT64_MAX;
+			Key last = task + 1 < tasks ? part_start(super, task + 1, tasks) - 1 : UINT64_MAX;
 
-			return check_range(worker, census, task * each, last);
+			return check_range(worker, census, part_start(super, task, tasks), last);
 		});
 	});
 	if (census.records != super.records)

@@ -150,34 +150,37 @@ void File::read_superblock()
 	check_transfer("read", 0, got);
 	if (super.checksum != checksum(page))
 		damaged(0, "has a bad checksum");
-	if (super.version != format_version)
+	if (!super.version || super.version > format_version)
 		die(Exit::refused, "Use the release that wrote it, or a later one.",
-		    "%s has format version %u, and this program knows %u", path_, super.version,
-		    format_version);
+		    "%s has format version %u, and this program knows 1 to %u", path_,
+		    super.version, format_version);
 	if (super.state == Superblock::open)
 		die(Exit::refused, reload,
 		    "%s was not closed, and there is no log to recover it from", path_);
 	if (!super.root || super.root >= super.pages || !super.height || super.height > max_height)
 		damaged(0, "describes no tree");
+	if (super.order > Order::hashed)
+		damaged(0, "names no order of keys");
 	if (size() / page_size < super.pages)
 		die(Exit::failed, reload, "%s is truncated: it ends at offset %lu, and has %lu pages",
 		    path_, size(), super.pages);
 }
 
-bool File::is_fresh(uint64_t records, unsigned page_fill)
+bool File::is_fresh(const Contents &contents)
 {
 	Page page;
 	const Superblock &found = page.super;
 
 	if (pread(fd_, &page, page_size, 0) != page_size || found.magic != magic ||
-	    found.checksum != checksum(page) || found.version != format_version)
+	    found.checksum != checksum(page) || found.version > format_version)
 		return false;
 	super = found;
-	return found.state == Superblock::loaded && found.records == records &&
-	       found.page_fill == page_fill && found.pages <= size() / page_size;
+	return found.state == Superblock::loaded && found.records == contents.records &&
+	       found.page_fill == contents.page_fill && found.order == contents.order &&
+	       found.pages <= size() / page_size;
 }
 
-void File::reset(uint64_t pages, unsigned page_fill)
+void File::reset(uint64_t pages, const Contents &contents)
 {
 	if (pages > max_pages_)
 		die(Exit::refused, "Load fewer records, or use a larger device.",
@@ -187,8 +190,10 @@ void File::reset(uint64_t pages, unsigned page_fill)
 	super = {};
 	super.version = format_version;
 	super.magic = magic;
-	super.page_fill = page_fill;
-	super.pages = 1;
+	super.page_fill = contents.page_fill;
+	super.order = contents.order;
+	super.records = contents.records;
+	super.pages = pages;
 	if (getrandom(&super.salt, sizeof(super.salt), 0) < 0)
 		die(Exit::failed, "Use Linux 3.17 or later.", "getrandom: %s", std::strerror(errno));
 	mark(Superblock::open);

@@ -7,6 +7,13 @@
 
 namespace btree {
 
+/* What a store is loaded with. */
+struct Contents {
+	uint64_t records;
+	unsigned page_fill;
+	Order order;
+};
+
 class File {
 public:
 	enum class Mode {
@@ -23,9 +30,9 @@ public:
 	~File();
 
 	/* Whether it holds a store that is still as it was loaded with these settings. */
-	bool is_fresh(uint64_t records, unsigned page_fill);
+	bool is_fresh(const Contents &contents);
 	/* Begin a store of this many pages. */
-	void reset(uint64_t pages, unsigned page_fill);
+	void reset(uint64_t pages, const Contents &contents);
 	/* Give a store that reset() began its name, once it is whole. */
 	void publish();
 	/* Make the superblock durable in this state. Flush the pages first. */

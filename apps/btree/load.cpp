@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Builds a tree a level at a time from the leaves up, in long writes and constant memory. */
+/* Builds a tree from its keys in order, in long writes. The file has one level after another. */
 #include "load.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "json.h"
+#include "keys.h"
 #include "options.h"
 #include "record.h"
 
@@ -17,12 +18,18 @@ uint64_t divide_up(uint64_t count, uint64_t by)
 	return (count + by - 1) / by;
 }
 
-/* Appends pages to the file. */
-class Appender {
+/* Writes the pages of one level, from left to right. */
+class Level {
 public:
-	explicit Appender(File &file) : file_(file), pages_(256) {}
+	Level(File &file, unsigned level, PageId first, uint64_t width)
+		: file_(file), level_(level), next_(first), pages_(std::min<uint64_t>(width, 256))
+	{
+	}
 
-	Page &add(unsigned level, size_t count)
+	bool empty() const { return !used_; }
+	Page &last() { return pages_[used_ - 1]; }
+
+	Page &add()
 	{
 		if (used_ == pages_.size())
 			write();
@@ -30,7 +37,7 @@ public:
 		Page &page = pages_[used_++];
 
 		page = {};
-		page.header = { 0, uint16_t(level), uint16_t(count), file_.allocate() };
+		page.header = { 0, level_, 0, next_++ };
 		return page;
 	}
 
@@ -44,56 +51,105 @@ public:
 
 private:
 	File &file_;
+	uint16_t level_;
+	PageId next_;
 	std::vector<Page> pages_;
+	size_t used_ = 0;
+};
+
+/* Give a new leaf its parent, and so on upward while that is new too. */
+void link(std::vector<Level> &levels, uint64_t fanout, PageId child, Key least)
+{
+	for (size_t level = 1; level < levels.size(); level++) {
+		Level &parents = levels[level];
+
+		if (!parents.empty() && parents.last().header.count < fanout - 1) {
+			Inner &inner = parents.last().inner;
+
+			inner.keys[inner.header.count++] = least;
+			inner.children[inner.header.count] = swip_of(child);
+			return;
+		}
+
+		Inner &inner = parents.add().inner;
+
+		inner.children[0] = swip_of(child);
+		child = inner.header.id;
+	}
+}
+
+/* The hashed keys in rising order. Each part of their range takes one pass over all records. */
+class HashedKeys {
+public:
+	explicit HashedKeys(uint64_t records)
+		: records_(records), parts_(std::min(divide_up(records, keys_a_part), most_parts))
+	{
+	}
+
+	Key operator()()
+	{
+		while (used_ == keys_.size())
+			gather();
+		return keys_[used_++];
+	}
+
+private:
+	static constexpr uint64_t keys_a_part = 2 << 20, most_parts = 32;
+
+	void gather()
+	{
+		keys_.clear();
+		keys_.reserve(records_ / parts_ / 16 * 17);
+		for (uint64_t number = 0; number < records_; number++) {
+			Key key = record_key(number, Order::hashed);
+
+			if (__uint128_t{ key } * parts_ >> 64 == part_)
+				keys_.push_back(key);
+		}
+		std::sort(keys_.begin(), keys_.end());
+		used_ = 0;
+		part_++;
+	}
+
+	uint64_t records_, parts_, part_ = 0;
+	std::vector<Key> keys_;
 	size_t used_ = 0;
 };
 
 } // namespace
 
-void bulk_load(File &file, uint64_t records, unsigned page_fill, Key stride)
+void bulk_load(File &file, const Contents &contents, const std::function<Key()> &next_key)
 {
-	uint64_t per_leaf = std::max<uint64_t>(Leaf::capacity * page_fill / 100, 1);
-	uint64_t fanout = std::max<uint64_t>((Inner::capacity + 1) * page_fill / 100, 3);
-	std::vector<uint64_t> widths = { std::max<uint64_t>(divide_up(records, per_leaf), 1) };
-	uint64_t pages = 1 + widths[0];
-	Appender appender(file);
+	uint64_t records = contents.records;
+	uint64_t per_leaf = std::max<uint64_t>(Leaf::capacity * contents.page_fill / 100, 1);
+	uint64_t fanout = std::max<uint64_t>((Inner::capacity + 1) * contents.page_fill / 100, 3);
+	uint64_t leaves = std::max<uint64_t>(divide_up(records, per_leaf), 1), pages = 1;
+	std::vector<Level> levels;
 
-	while (widths.back() > 1)
-		pages += widths.emplace_back(divide_up(widths.back(), fanout));
-	file.reset(pages, page_fill);
+	for (uint64_t width = leaves;; width = divide_up(width, fanout)) {
+		levels.emplace_back(file, levels.size(), pages, width);
+		pages += width;
+		if (width == 1)
+			break;
+	}
+	file.reset(pages, contents);
 
-	for (uint64_t i = 0; i < widths[0]; i++) {
-		Leaf &leaf = appender.add(0, std::min(per_leaf, records - i * per_leaf)).leaf;
+	for (uint64_t i = 0; i < leaves; i++) {
+		Leaf &leaf = levels[0].add().leaf;
 
+		leaf.header.count = std::min(per_leaf, records - i * per_leaf);
 		for (size_t at = 0; at < leaf.header.count; at++) {
-			leaf.keys[at] = (i * per_leaf + at) * stride;
+			leaf.keys[at] = next_key();
 			leaf.values[at] = make_value(leaf.keys[at], 0);
 		}
+		link(levels, fanout, leaf.header.id, leaf.keys[0]);
 	}
-
-	PageId first_below = 1;
-	Key span = per_leaf * stride; /* of the keys under a page of the level below */
-
-	for (unsigned level = 1; level < widths.size(); level++) {
-		uint64_t below = widths[level - 1];
-
-		for (uint64_t child = 0; child < below; child += fanout) {
-			Inner &inner = appender.add(level, std::min(fanout, below - child) - 1).inner;
-
-			for (size_t at = 0; at <= inner.header.count; at++)
-				inner.children[at] = swip_of(first_below + child + at);
-			for (size_t at = 0; at < inner.header.count; at++)
-				inner.keys[at] = (child + at + 1) * span;
-		}
-		first_below += below;
-		span *= fanout;
-	}
-	appender.write();
+	for (Level &level : levels)
+		level.write();
 	file.flush();
 
 	file.super.root = pages - 1;
-	file.super.height = widths.size();
-	file.super.records = records;
+	file.super.height = levels.size();
 	file.mark(Superblock::loaded);
 	file.publish();
 }
@@ -101,10 +157,13 @@ void bulk_load(File &file, uint64_t records, unsigned page_fill, Key stride)
 void load_command(const Options &options)
 {
 	File file(options.path, options.creation());
-	bool reused = options.reuse && file.is_fresh(options.records, options.page_fill);
+	Contents contents = { options.records, unsigned(options.page_fill), options.order };
+	bool reused = options.reuse && file.is_fresh(contents);
 
-	if (!reused)
-		bulk_load(file, options.records, options.page_fill, 1);
+	if (!reused && contents.order == Order::hashed)
+		bulk_load(file, contents, HashedKeys(contents.records));
+	else if (!reused)
+		bulk_load(file, contents, [key = Key{}]() mutable { return key++; });
 
 	Json json;
 

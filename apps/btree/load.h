@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <functional>
+
 #include "file.h"
 
 namespace btree {
 
-/* Replace what the file holds with the keys 0, stride, 2 x stride and so on, at version zero. */
-void bulk_load(File &file, uint64_t records, unsigned page_fill, Key stride);
+/* Replace what the file holds with records at version zero. next_key() gives rising keys. */
+void bulk_load(File &file, const Contents &contents, const std::function<Key()> &next_key);
 
 } // namespace btree

@@ -11,6 +11,7 @@
 #include <strings.h>
 
 #include "error.h"
+#include "keys.h"
 
 namespace btree {
 namespace {
@@ -20,7 +21,7 @@ constexpr const char *usage = R"(Usage: btree COMMAND [OPTION]... PATH
 A larger-than-memory B+-tree for benchmarks, in a file or on a block device.
 It has no log: a store that was not closed is lost.
 
-  load     Make a store with the keys from 0, each with a value of 120 bytes
+  load     Make a store of records, each with a key of 8 bytes and a value of 120
   run      Run a YCSB workload on it
   check    Read every page, and check every record
   stress   Make a store, and hold random operations on it against a map
@@ -29,10 +30,11 @@ load and stress:
   --records N        How many to load (load needs it; stress: 0)
   --page-fill N      How full to make each page, in percent (100)
   --overwrite        Destroy what PATH holds
+  --insert-order O   load: hashed or ordered, for these keys and later ones (hashed)
   --reuse            load: keep a store that is still as these options made it
 run:
   --ycsb LETTER      A to F (C)
-  --distribution D   uniform, zipfian or latest (uniform; for D always latest)
+  --distribution D   uniform, zipfian or latest (zipfian; for D always latest)
   --runtime SECONDS  How long to measure (10)
   --ramp SECONDS     How long to run before that (0)
 run and stress:
@@ -44,7 +46,7 @@ run, check and stress:
   --cache BYTES      The buffer pool; takes k, M, G and T (16M)
   --tasks N          Cooperative tasks a thread (126)
   --merge N          Misses in a Hitchhike request (64)
-  --batch N          Misses in a submission, for the other engines (32)
+  --batch N          Misses in a submission, for the other engines (64)
 )";
 
 /* `codes` lists the options that it takes. */
@@ -53,7 +55,7 @@ constexpr struct Command {
 	void (*run)(const Options &);
 	const char *codes;
 } commands[] = {
-	{ "load", load_command, "nfOR" },
+	{ "load", load_command, "nfiOR" },
 	{ "run", run_command, "ydrwosTectmb" },
 	{ "check", check_command, "ectmb" },
 	{ "stress", stress_command, "nfOosTectmb" },
@@ -62,6 +64,7 @@ constexpr struct Command {
 constexpr option long_options[] = {
 	{ "records", required_argument, nullptr, 'n' },
 	{ "page-fill", required_argument, nullptr, 'f' },
+	{ "insert-order", required_argument, nullptr, 'i' },
 	{ "overwrite", no_argument, nullptr, 'O' },
 	{ "reuse", no_argument, nullptr, 'R' },
 	{ "ycsb", required_argument, nullptr, 'y' },
@@ -130,13 +133,21 @@ struct Argument {
 		return upper;
 	}
 
+	template <class Choice, size_t count>
+	Choice one_of(const char *const (&names)[count], const char *wanted) const
+	{
+		for (size_t i = 0; i < count; i++)
+			if (!strcasecmp(text, names[i]))
+				return static_cast<Choice>(i);
+		refuse(wanted);
+	}
+
 	Distribution distribution() const
 	{
-		for (size_t i = 0; i < std::size(distribution_names); i++)
-			if (!strcasecmp(text, distribution_names[i]))
-				return static_cast<Distribution>(i);
-		refuse("uniform, zipfian or latest");
+		return one_of<Distribution>(distribution_names, "uniform, zipfian or latest");
 	}
+
+	Order order() const { return one_of<Order>(order_names, "hashed or ordered"); }
 
 	[[noreturn]] void refuse(const char *wanted) const
 	{
@@ -151,6 +162,7 @@ void set(Options &o, int code, Argument argument)
 	switch (code) {
 	case 'n': o.records = argument.count(o.command == load_command, huge); break;
 	case 'f': o.page_fill = argument.count(1, 100); break;
+	case 'i': o.order = argument.order(); break;
 	case 'O': o.overwrite = true; break;
 	case 'R': o.reuse = true; break;
 	case 'y': o.ycsb = argument.letter(); break;
@@ -210,6 +222,8 @@ Options parse_options(int argc, char **argv)
 	if (!std::strcmp(options.settings.engine, "nil"))
 		die(Exit::refused, "Choose another engine.",
 		    "nil moves no data, so it cannot read or write a store");
+	if (!std::strcmp(options.settings.engine, "psync"))
+		options.settings.batch = 1;
 	if (options.ycsb == 'D')
 		options.distribution = Distribution::latest;
 	return options;

@@ -15,10 +15,11 @@ struct Options {
 
 	uint64_t records = 0;
 	uint64_t page_fill = 100;
+	Order order = Order::hashed;
 	bool overwrite = false, reuse = false;
 
 	char ycsb = 'C';
-	Distribution distribution = Distribution::uniform;
+	Distribution distribution = Distribution::zipfian;
 	uint64_t operations = 0; /* zero: until the runtime is over */
 	double runtime = 10, ramp = 0;
 	uint64_t seed = 1;

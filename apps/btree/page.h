@@ -12,7 +12,7 @@ namespace btree {
 static_assert(std::endian::native == std::endian::little && sizeof(void *) == 8);
 
 constexpr size_t page_size = 4096;
-constexpr uint32_t format_version = 1;
+constexpr uint32_t format_version = 2;
 constexpr unsigned max_height = 48;
 
 using PageId = uint64_t;
@@ -70,6 +70,9 @@ struct Inner {
 	Swip children[capacity + 1];
 };
 
+/* YCSB's insert order: whether a record's key is its number, or a hash of that. */
+enum class Order : uint32_t { ordered = 0, hashed = 1 };
+
 /* Page 0. */
 struct Superblock {
 	enum State : uint32_t { open = 0, loaded = 1, changed = 2 };
@@ -85,6 +88,8 @@ struct Superblock {
 	PageId root;
 	uint64_t pages; /* this one included */
 	uint64_t records;
+	Order order; /* version 1 has zeros from here on */
+	uint32_t zero;
 };
 
 union alignas(page_size) Page {
@@ -97,6 +102,6 @@ union alignas(page_size) Page {
 	size_t capacity() const { return header.level ? Inner::capacity : Leaf::capacity; }
 };
 
-static_assert(sizeof(Page) == page_size && sizeof(Superblock) == 56);
+static_assert(sizeof(Page) == page_size && sizeof(Superblock) == 64);
 
 } // namespace btree

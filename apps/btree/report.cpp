@@ -67,6 +67,8 @@ void Meter::stop(Worker &worker)
 void Meter::report(Json &json, const Settings &settings) const
 {
 	const Crew::Engine &engine = crew_.engine;
+	/* A task waits for one read at a time. */
+	auto most = [&](uint64_t reads) { return std::min(reads, settings.tasks); };
 
 	json.text("engine", engine.name);
 	json.flag("fast_path", engine.fast_path);
@@ -74,8 +76,8 @@ void Meter::report(Json &json, const Settings &settings) const
 	json.count("cache", settings.cache);
 	json.count("threads", settings.threads);
 	json.count("tasks", settings.tasks);
-	engine.merge ? json.count("merge", engine.merge) : json.null("merge");
-	engine.merge ? json.null("batch") : json.count("batch", settings.batch);
+	engine.merge ? json.count("merge", most(engine.merge)) : json.null("merge");
+	engine.merge ? json.null("batch") : json.count("batch", most(settings.batch));
 	report_peak_memory(json);
 	report_window(json, window_);
 }

@@ -15,7 +15,7 @@ struct Settings {
 	uint64_t threads = 1;
 	uint64_t tasks = 126; /* a thread */
 	uint64_t merge = 64;  /* misses in a Hitchhike request */
-	uint64_t batch = 32;  /* misses in a submission, for the other engines */
+	uint64_t batch = 64;  /* misses in a submission, for the other engines */
 
 	/* With more, a task's pages could be evicted before it had the whole path. */
 	uint64_t usable_tasks() const

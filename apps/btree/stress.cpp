@@ -193,7 +193,8 @@ void stress_command(const Options &given)
 		/* An engine that is refused must not cost what the path holds. */
 		if (hitchhike_try_backend(file.fd(), options.settings.engine, &why) < 0)
 			die(Exit::refused, why.remedy, "%s", why.cause);
-		bulk_load(file, options.records, options.page_fill, stride);
+		bulk_load(file, { options.records, unsigned(options.page_fill), Order::ordered },
+			  [number = Key{}]() mutable { return number++ * stride; });
 	}
 	for (uint64_t self = 0; self < tasks; self++)
 		models.emplace_back(options, self, tasks);

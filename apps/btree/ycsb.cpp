@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* `btree run`: the core workloads of YCSB, on keys that were inserted in order. */
+/* `btree run`: the core workloads of YCSB. */
 #include <csignal>
 #include <ctime>
 #include <mutex>
-#include <queue>
 
+#include "chooser.h"
 #include "error.h"
 #include "histogram.h"
 #include "options.h"
 #include "report.h"
-#include "zipf.h"
 
 namespace btree {
 namespace {
@@ -21,6 +20,11 @@ constexpr const char *kind_names[kinds] = { "read", "update", "insert", "scan",
 constexpr struct Mix {
 	unsigned percent; /* of the usual kind */
 	Kind usual, other;
+
+	uint64_t inserts(uint64_t operations) const
+	{
+		return other == insert ? operations * (100 - percent) / 100 : 0;
+	}
 } mixes[] = {
 	{ 50, read, update },		 // A
 	{ 95, read, update },		 // B
@@ -52,47 +56,6 @@ uint64_t now_ns()
 	return now.tv_sec * uint64_t{ 1'000'000'000 } + now.tv_nsec;
 }
 
-/* Chooses keys, and only ones that are certain to be there, though inserts end in any order. */
-class Keys {
-public:
-	Keys(uint64_t records, Distribution distribution)
-		: distribution_(distribution), zipf_(records), present_(records), next_(records)
-	{
-	}
-
-	/* Every key below this is in the tree. */
-	Key present() const { return present_.load(std::memory_order_acquire); }
-
-	Key existing(Random &random) const
-	{
-		if (distribution_ == Distribution::uniform)
-			return random.below(present());
-		if (distribution_ == Distribution::zipfian)
-			return zipf_.scattered(random);
-		return present() - 1 - zipf_.rank(random);
-	}
-
-	Key fresh() { return next_.fetch_add(1, std::memory_order_relaxed); }
-
-	void inserted(Key key)
-	{
-		std::lock_guard guard(mutex_);
-		Key end = present();
-
-		for (early_.push(key); !early_.empty() && early_.top() == end; end++)
-			early_.pop();
-		present_.store(end, std::memory_order_release);
-	}
-
-private:
-	Distribution distribution_;
-	Zipf zipf_;
-	alignas(64) std::atomic<Key> present_;
-	std::atomic<Key> next_;
-	std::mutex mutex_;
-	std::priority_queue<Key, std::vector<Key>, std::greater<>> early_;
-};
-
 struct Tally {
 	Histogram latency;
 	uint64_t done[kinds] = {};
@@ -108,18 +71,20 @@ struct Tally {
 /* One thread's share of the workload. */
 class Client {
 public:
-	Client(const Options &options, Keys &keys, Worker &worker, unsigned thread)
-		: options_(options), mix_(mixes[options.ycsb - 'A']), keys_(keys), worker_(worker),
-		  thread_(thread), random_(options.seed, thread)
+	Client(const Options &options, const Superblock &loaded, Records &records, Worker &worker,
+	       unsigned thread)
+		: options_(options), mix_(mixes[options.ycsb - 'A']), loaded_(loaded), records_(records),
+		  chooser_(records, options.distribution, mix_.inserts(options.operations)),
+		  worker_(worker), thread_(thread), random_(options.seed, thread)
 	{
 	}
 
-	/* Look up this many evenly spaced keys, over all threads. */
-	void preload(uint64_t lookups, uint64_t records)
+	/* Fill a cache of this many pages from all over the store, with the other threads. */
+	void preload(uint64_t frames)
 	{
-		uint64_t next = thread_;
+		uint64_t next = thread_, parts = std::min(frames, loaded_.pages);
 
-		worker_.run([&](unsigned) { return touch(next, lookups, records); });
+		worker_.run([&](unsigned) { return touch(next, parts, parts == loaded_.pages); });
 	}
 
 	/* Make this many operations, over all threads. */
@@ -142,15 +107,22 @@ private:
 		return tally;
 	}
 
-	Task touch(uint64_t &next, uint64_t lookups, uint64_t records)
+	/* Read the first leaf in each part of the keys, or if the store fits, all its leaves. */
+	Task touch(uint64_t &next, uint64_t parts, bool fits)
 	{
-		Value value;
+		Key reached = 0;
+		auto visit = [&](Key key, const Value &) { reached = key; };
 
-		while (next < lookups && !interrupted) {
-			Key key = __uint128_t{ next } * records / lookups;
+		while (next < parts && !interrupted) {
+			Key from = part_start(loaded_, next, parts);
+			Key end = next + 1 < parts ? part_start(loaded_, next + 1, parts) : UINT64_MAX;
 
 			next += options_.settings.threads;
-			co_await worker_.get(key, value);
+			do {
+				if (!co_await worker_.scan(from, fits ? Leaf::capacity : 1, visit))
+					break;
+				from = reached + 1;
+			} while (fits && reached < end);
 		}
 	}
 
@@ -165,7 +137,9 @@ private:
 
 	const Options &options_;
 	const Mix mix_;
-	Keys &keys_;
+	const Superblock &loaded_;
+	Records &records_;
+	Chooser chooser_;
 	Worker &worker_;
 	unsigned thread_;
 	Random random_;
@@ -176,17 +150,20 @@ Task Client::operate(uint64_t deadline, Tally &tally)
 {
 	Value value;
 	Key key;
+	bool first;
 	auto visit = [&](Key found, const Value &stored) {
 		value = stored;
-		expect(found >= key && key_of(value) == found, key);
+		expect((first ? found == key : found >= key) && key_of(value) == found, key);
+		first = false;
 		key = found + 1;
 	};
 
 	for (uint64_t start = now_ns(); left_ && start < deadline && !interrupted;) {
 		Kind kind = random_.below(100) < mix_.percent ? mix_.usual : mix_.other;
+		uint64_t number = kind == insert ? records_.fresh() : chooser_.next(random_);
 
 		left_--;
-		key = kind == insert ? keys_.fresh() : keys_.existing(random_);
+		key = record_key(number, loaded_.order);
 		if (kind == read || kind == read_modify_write) {
 			bool found = co_await worker_.get(key, value);
 
@@ -194,8 +171,13 @@ Task Client::operate(uint64_t deadline, Tally &tally)
 		}
 		if (kind == scan) {
 			uint64_t length = 1 + random_.below(longest_scan);
-			/* There is no gap in the keys below present(). */
-			uint64_t certain = std::min(length, keys_.present() - key);
+			/* Ordered keys have no gap below present(). A hashed one may be the last. */
+			uint64_t certain = loaded_.order == Order::hashed ?
+						   1 :
+						   std::min(length, records_.present() - number);
+
+			first = true;
+
 			uint64_t seen = co_await worker_.scan(key, length, visit);
 
 			expect(seen >= certain, key);
@@ -208,7 +190,7 @@ Task Client::operate(uint64_t deadline, Tally &tally)
 
 			expect(found == (kind != insert), key);
 			if (kind == insert)
-				keys_.inserted(key);
+				records_.inserted(number);
 		}
 
 		uint64_t end = now_ns();
@@ -231,6 +213,7 @@ void report(const Options &options, const Store &store, const Meter &meter, cons
 
 	json.text("ycsb", letter);
 	json.text("distribution", distribution_names[static_cast<int>(options.distribution)]);
+	json.text("insert_order", order_names[static_cast<int>(store.file.super.order)]);
 	json.count("seed", options.seed);
 	json.count("records", store.records);
 	json.count("pages", store.file.super.pages);
@@ -258,14 +241,14 @@ void run_command(const Options &options)
 {
 	bool writes = mixes[options.ycsb - 'A'].other != read;
 	Store store(options.path, writes ? File::Mode::write : File::Mode::read, options.settings);
-	uint64_t records = store.records, frames = store.pool.frames().size();
-	uint64_t lookups = std::min(frames, store.file.super.pages);
+	const Superblock loaded = store.file.super;
+	uint64_t frames = store.pool.frames().size();
 
-	if (!records)
+	if (!loaded.records)
 		die(Exit::refused, "Run on a store that 'btree load' made.", "%s has no records",
 		    options.path);
 
-	Keys keys(records, options.distribution);
+	Records records(loaded.records);
 	Crew crew(store, writes ? Crew::writing : Crew::reading);
 	Meter meter(crew);
 	Tally total;
@@ -273,10 +256,10 @@ void run_command(const Options &options)
 
 	close_on_signals();
 	crew.run([&](Worker &worker, unsigned thread) {
-		Client client(options, keys, worker, thread);
+		Client client(options, loaded, records, worker, thread);
 
 		/* Fill the pool, then let the workload decide what is hot and what is dirty. */
-		client.preload(lookups, records);
+		client.preload(frames);
 		crew.meet([] {});
 		if (options.operations)
 			client.run_count(std::min(options.operations, 2 * frames));

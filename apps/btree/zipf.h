@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "record.h"
 
@@ -15,13 +14,19 @@ namespace btree {
 
 class Zipf {
 public:
-	explicit Zipf(uint64_t items)
-		: items_(items), sum_(zeta(items)), first_two_(zeta(2)), stride_(items * 0.6180339887)
+	explicit Zipf(uint64_t items) { grow(items); }
+
+	/* Rank this many items from now on, which are no fewer than before. */
+	void grow(uint64_t items)
 	{
+		if (items == items_)
+			return;
+		items_ = items;
+		while (terms_ < std::min(items, most_terms))
+			head_ += std::pow(++terms_, -theta);
+		sum_ = head_ + integral(items + 0.5) - integral(terms_ + 0.5);
 		if (items > 2)
 			eta_ = (1 - std::pow(2.0 / items, 1 - theta)) / (1 - first_two_ / sum_);
-		while (std::gcd(stride_, items) != 1)
-			stride_++;
 	}
 
 	/* Zero is the likeliest. */
@@ -35,30 +40,16 @@ public:
 					  items_ - 1);
 	}
 
-	/* The same through a permutation, so that popular items are not neighbours. */
-	uint64_t scattered(Random &random) const
-	{
-		return __uint128_t{ rank(random) + 1 } * stride_ % items_;
-	}
-
 private:
 	static constexpr double theta = 0.99;
+	/* Of the sum of i^-theta. For the rest, an integral is right to seven digits. */
+	static constexpr uint64_t most_terms = 1000;
 
-	/* The sum of i^-theta up to n. Past 1,000 terms, an integral is right to seven digits. */
-	static double zeta(uint64_t n)
-	{
-		uint64_t terms = std::min<uint64_t>(n, 1000);
-		double sum = std::pow(n + 0.5, 1 - theta) - std::pow(terms + 0.5, 1 - theta);
+	static double integral(double x) { return std::pow(x, 1 - theta) / (1 - theta); }
 
-		sum /= 1 - theta;
-		for (uint64_t i = 1; i <= terms; i++)
-			sum += std::pow(i, -theta);
-		return sum;
-	}
-
-	uint64_t items_;
-	double sum_, first_two_, eta_ = 0;
-	uint64_t stride_;
+	uint64_t items_ = 0, terms_ = 0;
+	double head_ = 0, sum_ = 0, eta_ = 0;
+	double first_two_ = 1 + std::pow(2, -theta);
 };
 
 } // namespace btree

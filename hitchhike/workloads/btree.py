@@ -25,7 +25,9 @@ HEADLINE = 3
 COUNTED = {"operations": 100_000}
 
 _MIXES = tuple("ABCDEF")
+_CONTENTS = "records page_fill insert_order"
 _PAGE, _LEAF_RECORDS, _FANOUT = 4096, 31, 255
+_FRAME = _PAGE + 64  # what a page takes of the cache
 _LEAST_CACHE = 256 * KIB
 _OTHER_MEMORY = 64 * MIB  # for the program, the page tables and whatever else the host runs
 # For estimates and deadlines only: the pace of an emulated host on a busy machine.
@@ -58,7 +60,8 @@ class Params(BaseModel):
     ycsb: _Mix = "C"
     distribution: Annotated[
         str, _types.one_of("distribution", ("uniform", "zipfian", "latest"))
-    ] = "uniform"
+    ] = "zipfian"
+    insert_order: Annotated[str, _types.one_of("insert_order", ("hashed", "ordered"))] = "hashed"
     records: _types.Count = 524_288
     page_fill: Annotated[int, _types.bounded(parse_count, 100)] = 100
     cache: _types.Size = 16 * MIB
@@ -68,7 +71,7 @@ class Params(BaseModel):
     runtime: _types.Runtime = 30.0
     ramp: _types.Duration = 2.0
     merge: Annotated[int, _types.bounded(parse_count, MAX_MERGE)] = 64
-    batch: Annotated[int, _types.bounded(parse_count, 32768)] = 32
+    batch: Annotated[int, _types.bounded(parse_count, 32768)] = 64
 
 
 _DEFAULTS = Params().model_dump()
@@ -86,6 +89,9 @@ def resolve(given: Cell) -> Cell:
         cell["distribution"] = "latest"
     if cell["operations"]:
         cell["runtime"] = cell["ramp"] = None
+    cell["tasks"] = min(cell["tasks"], cell["cache"] // _FRAME // cell["threads"] // 4)
+    if cell["engine"] == "psync":
+        cell["batch"] = 1
     used, unused = ("merge", "batch") if ENGINES[cell["engine"]].merges else ("batch", "merge")
     return cell | {used: min(cell[used], cell["tasks"]), unused: None}
 
@@ -114,7 +120,7 @@ def needs(cell: Cell) -> Needs:
             filesystem=cell["filesystem"],
             size=store_size(cell),
             writes=True,
-            dataset=f"btree-{cell['records']}-{cell['page_fill']}",
+            dataset=f"btree-{cell['records']}-{cell['page_fill']}-{cell['insert_order']}",
         ),
         tool="btree",
         seconds=_seconds(cell),
@@ -125,7 +131,8 @@ def needs(cell: Cell) -> Needs:
         auto_merge=engine.auto,
         registered=engine.registers,
         poll_queues=engine.polled,
-        memory=cell["cache"] + _OTHER_MEMORY,
+        # Loading sorts the hashed keys, a 32nd of them at a time.
+        memory=max(cell["cache"], cell["records"] // 4) + _OTHER_MEMORY,
         skip=skip,
     )
 
@@ -146,12 +153,12 @@ def _btree(action: str, cell: Cell, site: Site, names: str, *more: str) -> list[
 
 def prepare(cell: Cell, site: Site) -> list[list[str]]:
     # Without --reuse: another workload may have written behind an intact superblock.
-    return [_btree("load", cell, site, "records page_fill", "--overwrite")]
+    return [_btree("load", cell, site, _CONTENTS, "--overwrite")]
 
 
 def before(cell: Cell, site: Site) -> list[list[str]]:
     """Load the store again if the last trial changed it, or was killed while it could."""
-    return [_btree("load", cell, site, "records page_fill", "--overwrite", "--reuse")]
+    return [_btree("load", cell, site, _CONTENTS, "--overwrite", "--reuse")]
 
 
 def command(cell: Cell, site: Site) -> list[str]:
@@ -185,10 +192,6 @@ def parse(cell: Cell, output: Output) -> Measurement:
 
 def _notes(cell: Cell, report: Cell) -> list[str]:
     notes = []
-    if report["tasks"] < cell["tasks"]:
-        notes.append(
-            f"the cache has room for {report['tasks']} tasks a thread, not {cell['tasks']}"
-        )
     if cell["engine"].startswith("hitchhike-uring") and not report["registered_buffers"]:
         notes.append("the cache was not registered: it exceeds 1GiB or 'ulimit -l'")
     if cell["engine"] == "psync" and cell["tasks"] > 1:

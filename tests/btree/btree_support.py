@@ -58,6 +58,19 @@ def crc32c(data):
     return crc ^ 0xFFFFFFFF
 
 
+def ycsb_hash(number):
+    """Return YCSB's hash of a number, and whether it was negative before YCSB dropped its sign."""
+    value = 0xCBF29CE484222325
+    for byte in number.to_bytes(8, "little"):
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return min(value, 2**64 - value), value >> 63
+
+
+def hashed_key(number):
+    value, negative = ycsb_hash(number)
+    return 2 * value + negative
+
+
 def read_page(path, number):
     return path.read_bytes()[number * PAGE :][:PAGE]
 
@@ -74,20 +87,26 @@ def reseal(path, number):
 
 
 def read_keys(path):
-    """Return a store's keys, by the description in docs/btree.md."""
+    return list(read_versions(path))
+
+
+def read_versions(path):
+    """Return a store's keys and their records' versions, by the description in docs/btree.md."""
+    data = path.read_bytes()
     superblock = read_page(path, 0)
     crc, version, magic, _, salt, height, _, root = struct.unpack_from("<II8sIIIIQ", superblock)
-    assert (crc, version, magic) == (crc32c(superblock[4:]), 1, b"HHBTREE\n")
+    assert (crc, version, magic) == (crc32c(superblock[4:]), 2, b"HHBTREE\n")
 
     def walk(number, level):
-        page = read_page(path, number)
+        page = data[number * PAGE :][:PAGE]
         crc, found_level, count, found_number = struct.unpack_from("<IHHQ", page)
         assert (crc ^ salt, found_level, found_number) == (crc32c(page[4:]), level, number)
         if level:
             links = struct.unpack_from(f"<{count + 1}Q", page, 2048)
-            return [key for link in links for key in walk(link // 2, level - 1)]
+            return [entry for link in links for entry in walk(link // 2, level - 1)]
         keys = list(struct.unpack_from(f"<{count}Q", page, 16))
-        assert keys == [struct.unpack_from("<Q", page, 264 + 120 * i)[0] for i in range(count)]
-        return keys
+        values = [struct.unpack_from("<QQ", page, 264 + 120 * i) for i in range(count)]
+        assert keys == [key for key, _ in values]
+        return values
 
-    return walk(root, height - 1)
+    return dict(walk(root, height - 1))

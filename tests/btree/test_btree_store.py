@@ -9,7 +9,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from btree_support import PAGE, SAMPLES, STOCK, TALL, crc32c, patch, read_keys, read_page, reseal
+from btree_support import (
+    PAGE,
+    SAMPLES,
+    STOCK,
+    TALL,
+    crc32c,
+    hashed_key,
+    patch,
+    read_keys,
+    read_page,
+    reseal,
+)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -40,18 +51,32 @@ def test_a_loaded_store_has_every_record(btree, records, page_fill, height):
     assert btree("run", operations=300, distribution="zipfian")["operations"] == 300
 
 
-def test_a_store_of_the_first_version_still_opens(btree):
-    shutil.copy(SAMPLES / "version-1.btree", btree.path)
-    assert btree("check") == {"version": 1, "records": 109, "updated": 17, "pages": 6, "height": 2}
-    assert btree("run", ycsb="D", operations=1000)["records"] == btree("check")["records"] > 150
+@pytest.mark.parametrize(
+    ("version", "order", "records", "updated", "pages"),
+    [(1, "ordered", 109, 17, 6), (2, "hashed", 88, 15, 7)],
+)
+def test_a_store_of_each_version_opens_and_runs(btree, version, order, records, updated, pages):
+    shutil.copy(SAMPLES / f"version-{version}.btree", btree.path)
+    found = btree("check")
+    assert (found["records"], found["updated"], found["pages"]) == (records, updated, pages)
+    for ycsb in "ABCDEF":
+        report = btree("run", ycsb=ycsb, operations=500, cache="256k")
+    assert report["insert_order"] == order
+    assert report["records"] == btree("check")["records"] > records + 40
 
 
-def test_the_format_is_as_documented(btree):
+@pytest.mark.parametrize(("options", "key"), [({}, hashed_key), ({"insert_order": "ordered"}, int)])
+def test_the_format_is_as_documented(btree, options, key):
     assert crc32c(b"123456789") == 0xE3069283
-    btree("load", records=100)
+    btree("load", records=100, **options)
     records = btree("run", ycsb="E", operations=400)["records"]
     assert records > 124  # a leaf has split
-    assert read_keys(btree.path) == list(range(records))
+    assert read_keys(btree.path) == sorted(map(key, range(records)))
+
+
+def test_a_store_in_another_order_is_not_reused(btree):
+    btree("load", records=100, insert_order="ordered")
+    assert not btree("load", records=100, overwrite=True, reuse=True)["reused"]
 
 
 @pytest.mark.parametrize("byte", [0, 4, 8, 16, 1375, 1376, 2736, PAGE - 1])
@@ -79,7 +104,8 @@ def test_a_page_from_elsewhere_or_from_an_earlier_store_is_named(btree):
 @pytest.mark.parametrize(
     ("page", "offset", "data", "code", "message"),
     [
-        (0, 4, b"\2", 2, "has format version 2"),
+        (0, 4, b"\3", 2, "has format version 3"),
+        (0, 56, b"\2", 1, "offset 0 names no order of keys"),
         (0, 32, b"\77", 1, "offset 0 describes no tree"),
         (0, 48, b"\145", 1, "has 100 records, and its superblock at offset 0 says 101"),
         (2, 6, b"\40", 1, "offset 8192 has too many keys"),
@@ -89,7 +115,7 @@ def test_a_page_from_elsewhere_or_from_an_earlier_store_is_named(btree):
     ],
 )
 def test_nonsense_under_a_good_checksum_is_named(btree, page, offset, data, code, message):
-    btree("load", records=100)
+    btree("load", records=100, insert_order="ordered")
     patch(btree.path, page * PAGE + offset, data)
     reseal(btree.path, page)
     assert message in btree.fails(code, "check")
@@ -208,7 +234,7 @@ def test_a_store_behind_a_link_stays_there_and_keeps_its_mode(btree, tmp_path):
     elsewhere = btree.path.rename(tmp_path / "elsewhere")
     elsewhere.chmod(0o640)
     btree.path.symlink_to(elsewhere)
-    btree("load", records=3, overwrite=True)
+    btree("load", records=3, overwrite=True, insert_order="ordered")
     assert (read_keys(elsewhere), elsewhere.stat().st_mode & 0o777) == ([0, 1, 2], 0o640)
 
 

@@ -61,6 +61,20 @@ def test_the_room_that_it_asks_for_is_what_it_takes(btree, records, page_fill):
     assert workload.needs(cell).storage.size == btree.path.stat().st_size
 
 
+@pytest.mark.parametrize(
+    ("given", "batch"),
+    [({}, 64), ({"cache": 1 << 20, "threads": 2}, 31), ({"engine": "psync"}, 1)],
+)
+def test_the_columns_say_what_ran(btree, given, batch):
+    cell = workload.resolve({"directory": str(btree.path.parent), "operations": 9} | given)
+    site = Site(btree.program, (cell["directory"],), 0, False, 1)
+    btree.host.run(workload.prepare(cell | {"records": 100}, site)[0])
+    report = json.loads(btree.host.run(workload.command(cell, site)).stdout)
+    for name in ("tasks", "batch", "merge", "distribution", "insert_order"):
+        assert cell[name] == report[name]
+    assert cell["batch"] == batch
+
+
 def test_a_failure_keeps_the_programs_message(btree):
     cell = workload.resolve({"directory": str(btree.path.parent), "operations": 1})
     site = Site(btree.program, (cell["directory"],), 0, False, 1)
@@ -86,7 +100,8 @@ def test_every_trial_starts_from_the_loaded_store(cli, experiment, tmp_path):
     for row in found:
         assert row["ops_per_second"] > 0
         assert 0 < row["lat_p50_us"] <= row["lat_p99_us"] <= row["lat_max_us"]
-        assert (row["miss_rate"] > 0.6) == (row["ycsb"] != "D")
+        assert row["distribution"] == ("latest" if row["ycsb"] == "D" else "zipfian")
+        assert 0.3 < row["miss_rate"] < 0.7
     outputs = [path.read_text() for path in (tmp_path / "run").rglob("stdout*")]
     records = sorted(json.loads(text)["records"] for text in outputs)
     # D inserts about 175, and no trial sees another's.
@@ -98,7 +113,9 @@ def test_every_trial_starts_from_the_loaded_store(cli, experiment, tmp_path):
 def test_a_counted_run_on_the_lab(cli, experiment, filesystem):
     file = experiment(
         f"""
-        params: {{filesystem: {filesystem}, records: 70000, cache: 2MiB, operations: 3000, ycsb: B}}
+        params:
+          {{filesystem: {filesystem}, records: 70000, cache: 2MiB, operations: 3000, ycsb: B,
+            distribution: uniform}}
         matrix: {{engine: [libaio, io_uring, hitchhike-aio, hitchhike-uring]}}
         """,
         workload="btree",

@@ -1,7 +1,8 @@
 """YCSB on this machine: the mixes, the distributions, and what a run reports."""
 
+import numpy as np
 import pytest
-from btree_support import PAGE
+from btree_support import PAGE, hashed_key, read_versions, ycsb_hash
 
 from hitchhike.model.units import MIB
 
@@ -37,24 +38,53 @@ def test_misses_follow_the_cache_and_the_distribution(btree):
         report = btree("run", cache=cache, tasks=8, operations=8000, **options)
         return report["window"]["reads"] / report["operations"]
 
-    assert miss_rate(size // 4) == pytest.approx(0.75, abs=0.03)
-    assert miss_rate(size // 2) == pytest.approx(0.5, abs=0.03)
-    assert miss_rate(size * 11 // 10) == 0
-    # Simulated on these keys, LRU misses 0.41, and a cache that ignores use (FIFO) 0.45.
-    assert miss_rate(size // 4, distribution="zipfian") == pytest.approx(0.41, abs=0.02)
+    assert miss_rate(size // 4, distribution="uniform") == pytest.approx(0.75, abs=0.03)
+    assert miss_rate(size // 2, distribution="uniform") == pytest.approx(0.5, abs=0.03)
+    assert miss_rate(size * 11 // 10, distribution="uniform") == 0
+    # Ranks over the records alone would miss 0.41.
+    assert miss_rate(size // 4) == pytest.approx(0.58, abs=0.02)
+    # The newest records lie all over the tree, unless the keys are in order.
+    assert miss_rate(size // 4, ycsb="D") > 0.35
+    btree("load", records=128_000, insert_order="ordered", overwrite=True)
     assert miss_rate(size // 4, ycsb="D") < 0.2
 
 
-@pytest.mark.parametrize(("distribution", "exponent"), [("uniform", 0), ("zipfian", 0.99)])
-def test_as_many_keys_are_hit_as_the_distribution_predicts(btree, distribution, exponent):
-    records, operations = 50_000, 20_000
+def test_the_hash_is_ycsbs():
+    # The first keys of any YCSB load are user6284781860667377211 and user8517097267634966620.
+    assert [ycsb_hash(n)[0] for n in (0, 1)] == [6284781860667377211, 8517097267634966620]
+
+
+def shares_written(btree, records, **options):
+    """Return each record's share of F's updates, each of which adds one to its version."""
     btree("load", records=records)
-    btree("run", ycsb="A", distribution=distribution, operations=operations, cache="64M")
-    updates = operations  # half of the measured operations, and of as many before them
-    weights = [rank**-exponent for rank in range(1, records + 1)]
-    total = sum(weights)
-    expected = sum(1 - (1 - weight / total) ** updates for weight in weights)
-    assert btree("check")["updated"] == pytest.approx(expected, rel=0.05)
+    btree("run", ycsb="F", tasks=1, operations=200_000, **options)
+    versions = read_versions(btree.path)
+    counts = np.array([versions[hashed_key(number)] for number in range(records)])
+    return counts / counts.sum()
+
+
+def test_zipfian_ranks_ten_billion_items_and_hashes_them(btree):
+    records, ranks, zeta = 1000, 20_000, 26.46902820178302
+    # YCSB hashes into one place more than there are records, and draws again if it hits that.
+    expected = np.zeros(records + 1)
+    for rank in range(ranks):
+        expected[ycsb_hash(rank)[0] % (records + 1)] += (rank + 1) ** -0.99 / zeta
+    expected = (expected + (1 - expected.sum()) / len(expected))[:records]
+    found = shares_written(btree, records)
+    assert list(np.argsort(-found)[:3]) == list(np.argsort(-expected)[:3])
+    assert found.max() == pytest.approx(expected.max(), rel=0.04)
+    assert np.abs(found - expected).sum() < 0.1  # chance alone gives 0.08
+
+
+def test_latest_ranks_the_records_from_the_newest(btree):
+    weights = np.arange(1, 1001) ** -0.99
+    found = shares_written(btree, 1000, distribution="latest")[::-1]
+    assert found[:2] == pytest.approx(weights[:2] / weights.sum(), rel=0.03)
+    assert np.cumsum(found) == pytest.approx(np.cumsum(weights) / weights.sum(), abs=0.03)
+
+
+def test_uniform_favours_no_record(btree):
+    assert shares_written(btree, 100, distribution="uniform") == pytest.approx(0.01, rel=0.1)
 
 
 def test_a_timed_run_lasts_at_least_its_runtime(btree):
