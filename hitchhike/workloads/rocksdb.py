@@ -45,7 +45,8 @@ def resolve(given: Cell) -> Cell:
     cell["files"] = cell["files"] or (_size(cell) >> 30) + 1
     if cell["files"] > cell["records"]:
         raise ValueError("there are more files than records\nLower files.")
-    return cell
+    cell["threads"] = min(cell["threads"], cell["operations"])
+    return cell | {"batch": min(cell["batch"], -(-cell["operations"] // cell["threads"]))}
 
 
 def needs(cell: Cell) -> Needs:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import hitchhike
+from hitchhike.workloads import rocksdb as workload
 
 SAMPLE = Path(__file__).parent.parent / "data" / "rocksdb" / "version-1"
 
@@ -101,6 +102,10 @@ def test_a_folder_has_one_driver_at_a_time(driver, tmp_path):
 def test_bad_options(driver, tmp_path, option, message):
     shutil.copytree(SAMPLE, tmp_path / "db")
     assert message in driver("get", "db", option, code=2)
+
+
+def test_a_batch_is_no_larger_than_a_threads_share_of_the_keys():
+    assert workload.resolve({"operations": 100, "threads": 3})["batch"] == 34
 
 
 def test_a_local_run(cli, experiment, tmp_path):
