@@ -10,8 +10,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_executable(graph
     algorithms.cpp edge_list.cpp engine.cpp file.cpp galois.cpp generators.cpp graph.cpp heading.cpp
-    index.cpp layout.cpp main.cpp options.cpp output.cpp reader.cpp run.cpp seal.cpp team.cpp
-    vertices.cpp writer.cpp ../common/new_file.c)
+    index.cpp layout.cpp lines.cpp lookalikes.cpp main.cpp options.cpp output.cpp preamble.cpp
+    reader.cpp rows.cpp run.cpp seal.cpp team.cpp vertices.cpp writer.cpp ../common/new_file.c)
 target_include_directories(graph PRIVATE ../common)
 target_compile_options(graph PRIVATE -Wall -Wextra $<$<BOOL:${WERROR}>:-Werror>)
 

@@ -16,8 +16,19 @@ uint64_t fixed_one(const Graph &graph, unsigned bits) {
 
 std::string decimal(double value) { return text("%.12g", value); }
 
-// The default, 0, is the lowest vertex whatever its id.
-Vertex find_start(const Vertices &ids, uint64_t id) {
+Vertex first_with_edges(const Index &index) {
+    for (Vertex vertex = 0; vertex < index.vertices(); vertex++)
+        if (index.degree(vertex))
+            return vertex;
+    return 0;
+}
+
+Vertex find_start(const Index &index, std::optional<uint64_t> start) {
+    if (!start)
+        return first_with_edges(index);
+    const Vertices &ids = index.ids();
+    uint64_t id = *start;
+    // Zero is the lowest vertex, whatever its id.
     if (auto vertex = id ? ids.find(id) : 0)
         return *vertex;
     throw InputError(text("there is no vertex %" PRIu64 " to start from", id),
@@ -30,7 +41,7 @@ Vertex find_start(const Vertices &ids, uint64_t id) {
 class Bfs : public Algorithm {
 public:
     Bfs(const Graph &graph, const Graph *, const Options &options)
-        : graph_(graph), start_(find_start(graph.index().ids(), options.start)),
+        : graph_(graph), start_(find_start(graph.index(), options.start)),
           depths_(graph.vertices(), unreached), visited_(graph.vertices()),
           frontier_(graph.vertices()), next_(graph.vertices()) {}
 

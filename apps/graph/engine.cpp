@@ -50,7 +50,7 @@ Engine::Shares::Shares(unsigned stripes, const Options &options) {
     uint64_t buffers = std::min(room / stripes, most_registered_bytes) / run_bytes;
     buffers = std::clamp<uint64_t>(buffers, 1, 2 * options.depth);
     reader = {options.engine, std::min<unsigned>(options.depth, buffers), options.merge,
-              options.batch, static_cast<unsigned>(buffers)};
+              options.batch, options.reap, static_cast<unsigned>(buffers)};
 }
 
 Engine::Engine(std::vector<const Graph *> graphs, const Options &options)

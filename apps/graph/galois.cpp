@@ -60,6 +60,16 @@ void scan_galois(const File &file, const GaloisHeader &header, EdgeSink &sink) {
 
 } // namespace
 
+bool is_galois(const std::string &path) {
+    if (!path.ends_with(".gr"))
+        return false;
+    File file(path);
+    uint64_t version = 0;
+    if (file.size() >= sizeof(version))
+        file.read(0, &version, sizeof(version));
+    return version < 256;
+}
+
 Source galois_file(const std::string &path) {
     auto file = std::make_shared<File>(path);
     GaloisHeader header;
@@ -67,7 +77,7 @@ Source galois_file(const std::string &path) {
     file->read(0, &header, sizeof(header));
     if (header.version != 1)
         throw InputError(at_offset(path, 0, "not a Galois graph of version 1"),
-                         "Unpack it if it is compressed. If it is an edge list, name it .txt.");
+                         "Save it in that version, or as an edge list.");
     check_counts(*file, header.vertices, header.edges);
     uint64_t size = sizeof(header) + header.vertices * 8 + header.edges * sizeof(Vertex);
     // An odd number of edges is padded to 8 bytes.

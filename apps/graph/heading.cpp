@@ -140,11 +140,13 @@ std::vector<std::string> split_fields(const std::string &line, char delimiter) {
     return fields;
 }
 
-bool is_heading(const std::string &line) {
+bool is_heading(const std::string &line, const std::vector<std::string> &above) {
     Fields names = names_in(line);
-    // pandas numbers the columns that have no names.
+    // pandas numbers the columns that have no names. Below names, the same is a row with an empty cell.
     if (names.size() > 2 && names[0].empty() && names[1] == "0" && names[2] == "1")
-        return true;
+        return std::ranges::none_of(above, [&](const std::string &other) {
+            return find_delimiter(other) != ' ' && names_in(other).size() == names.size();
+        });
     if (named_pair(names, source_words, destination_words))
         return true;
     // A text column may hold any delimiter, so a row's own is not known yet.
@@ -176,7 +178,8 @@ std::optional<Columns> columns_by_heading(const std::string &heading, const std:
         return names.size() < 2 || values.size() == 2 ? std::optional(Columns{}) : std::nullopt;
 
     auto columns = columns_by_names(names);
-    if (!columns || values.size() != names.size() + 1)
+    bool ends_unnamed = split_fields(heading, find_delimiter(heading)).size() == values.size();
+    if (!columns || values.size() != names.size() + 1 || ends_unnamed)
         return columns;
     // One column has no name. It is the last, unless it is R's or pandas' row numbers.
     Columns shifted = {columns->source + 1, columns->destination + 1};

@@ -18,8 +18,8 @@ char row_delimiter(const std::string &heading, const std::string &row);
 // Quotes hold a field together. They stay on it, and the blanks around it go.
 std::vector<std::string> split_fields(const std::string &line, char delimiter);
 
-// Column names, as against a first edge with a mistake in it.
-bool is_heading(const std::string &line);
+// Column names, as against a first edge with a mistake in it. `above` are such lines before it.
+bool is_heading(const std::string &line, const std::vector<std::string> &above);
 // Of several such lines above the first row, the one that is no title and no row of units.
 std::string pick_heading(const std::vector<std::string> &lines, const std::string &row);
 

@@ -9,8 +9,8 @@ struct IndexHeader {
     uint64_t kind, zero, vertices, edges;
 };
 
-// The kind is zero, or else "HHGRIDS1": the vertices' ids follow the degrees.
-constexpr uint64_t with_ids = 0x3153444952474848;
+// The kind is zero, or "HHGRIDS1": the vertices' ids follow the degrees. Or "HHGRONE1": they are 1 to V.
+constexpr uint64_t with_ids = 0x3153444952474848, from_one = 0x31454e4f52474848;
 
 constexpr uint64_t degrees_at(uint64_t groups) {
     return divide_up(sizeof(IndexHeader) + groups * sizeof(uint64_t), 64) * 64;
@@ -42,16 +42,18 @@ Index::Index(const File &file) {
     IndexHeader header;
     file.expect_size(sizeof(header), UINT64_MAX);
     file.read(0, &header, sizeof(header));
-    bool known = !header.kind || header.kind == with_ids;
+    bool known = !header.kind || header.kind == with_ids || header.kind == from_one;
     if (!known || header.zero)
         throw InputError(at_offset(file.path(), known ? 8 : 0, "not a graph's index"),
                          "'graph convert' makes one from a Galois file or an edge list.");
     check_counts(file, header.vertices, header.edges);
     uint64_t groups = divide_up(header.vertices, group);
-    uint64_t size = index_size(groups) + (header.kind ? header.vertices * sizeof(uint64_t) : 0);
+    bool has_ids = header.kind == with_ids;
+    uint64_t size = index_size(groups) + (has_ids ? header.vertices * sizeof(uint64_t) : 0);
     file.expect_size(size, size);
 
-    ids_ = header.kind ? read_ids(file, index_size(groups), header.vertices) : Vertices(header.vertices);
+    ids_ = has_ids ? read_ids(file, index_size(groups), header.vertices)
+                   : Vertices(header.vertices, header.kind == from_one);
     vertices_ = header.vertices;
     offsets_.resize(groups);
     degrees_.resize(vertices_);
@@ -80,7 +82,7 @@ Index::Index(Vertices ids, std::vector<uint32_t> degrees)
 void Index::write(NewFile &file) const {
     static constexpr char padding[64] = {};
     uint64_t groups = offsets_.size();
-    IndexHeader header = {ids_.renumbered() ? with_ids : 0, 0, vertices_, edges_};
+    IndexHeader header = {ids_.renumbered() ? with_ids : ids_.from_one() ? from_one : 0, 0, vertices_, edges_};
     file.reserve(index_size(groups) + ids_.ids().size_bytes());
     file.append(&header, sizeof(header));
     file.append(offsets_.data(), groups * sizeof(uint64_t));

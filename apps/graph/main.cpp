@@ -11,7 +11,7 @@ Source open_source(const Options &options) {
     const std::string &input = options.operands[0];
     if (options.command == "generate")
         return generator(input, options.degree, options.seed);
-    if (!input.ends_with(".index") && !input.ends_with(".gr"))
+    if (!input.ends_with(".index") && !is_galois(input))
         return edge_list(input, options);
     if (options.columns)
         throw InputError(input + " has no columns", "Leave out --columns.");

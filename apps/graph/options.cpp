@@ -16,7 +16,7 @@ namespace {
 
 constexpr char usage[] = R"(Usage: graph bfs|pagerank|wcc|bc NAME.gr.index   run an algorithm; print a JSON report
        graph generate rmatN|uranN NAME.gr.index  write a graph of 2^N vertices
-       graph convert INPUT NAME.gr.index         write one from an edge list, .gr or .gr.index
+       graph convert INPUT NAME.gr.index         write one from an edge list, .mtx, .gr or .gr.index
        graph stripe NAME.gr.index                add another set of stripes to a graph
 
 All commands:
@@ -28,13 +28,14 @@ Algorithms:
   --budget SIZE    all memory but the vertex data (64M)
   --depth N        reads in flight, for each stripe (256)
   --merge N        reads in a Hitchhike request (64)
-  --batch N        reads in a submission, for other engines (32)
-  --start N        the first vertex of bfs and bc (the lowest)
+  --batch N        reads in a submission, for other engines, at most (64)
+  --reap N         completions to wait for before reading on (1)
+  --start N        the first vertex of bfs and bc (the first with an edge)
   --tolerance X    the relative error of pagerank (0.001)
   --output FILE    write each vertex and its answer, one a line; replaces only an earlier answer
 generate and convert:
   --budget SIZE    memory for edges; less means more passes (a quarter of the machine's)
-  --undirected     add each edge in both directions
+  --undirected     add each edge in both directions (as the file's head says)
   --overwrite      replace a graph of that name
   --degree N       generate: edges a vertex (16)
   --seed N         generate: picks the graph (1)
@@ -106,6 +107,7 @@ void set_option(Options &options, std::string_view name, const char *word) {
     else if (name == "depth") options.depth = number(1, 4096);
     else if (name == "merge") options.merge = number(1, HITCHHIKE_MAX_MERGE);
     else if (name == "batch") options.batch = number(1, HITCHHIKE_MAX_DEPTH);
+    else if (name == "reap") options.reap = number(1, HITCHHIKE_MAX_DEPTH);
     else if (name == "start") options.start = number(0, UINT64_MAX);
     else if (name == "tolerance") options.tolerance = parse_tolerance(word);
     else if (name == "output") options.output = word;
@@ -131,6 +133,7 @@ constexpr option known[] = {
     {"depth", required_argument, nullptr, algorithms},
     {"merge", required_argument, nullptr, algorithms},
     {"batch", required_argument, nullptr, algorithms},
+    {"reap", required_argument, nullptr, algorithms},
     {"start", required_argument, nullptr, algorithms},
     {"tolerance", required_argument, nullptr, algorithms},
     {"output", required_argument, nullptr, algorithms},

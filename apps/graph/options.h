@@ -17,8 +17,8 @@ struct Options {
     uint64_t budget = 0;
 
     std::string engine = "auto";
-    unsigned workers = 1, depth = 256, merge = 64, batch = 32;
-    uint64_t start = 0;
+    unsigned workers = 1, depth = 256, merge = 64, batch = 64, reap = 1;
+    std::optional<uint64_t> start;
     double tolerance = 1e-3;
     std::string output;
 

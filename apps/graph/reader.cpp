@@ -4,6 +4,8 @@
 #include <hitchhike.h>
 #include <sys/mman.h>
 
+#include <utility>
+
 #include "error.h"
 
 namespace {
@@ -60,9 +62,9 @@ private:
 
 } // namespace
 
-// The reads of one submission. Their buffers lie end to end, so that the kernel can pin those of a
+// Reads that start together. Their buffers lie end to end, so that the kernel can pin those of a
 // Hitchhike request in one go.
-struct Reader::Batch {
+struct Reader::Group {
     Page *memory;
     std::vector<Run> runs;
     unsigned unconsumed = 0;
@@ -80,29 +82,34 @@ struct Reader::Stripe {
 
     ~Stripe() { munmap(memory, size); }
 
-    // Divides the memory into batches, once the queue has said how large they are.
+    // Divides the memory into groups, once the queue has said how large a request is.
     void arrange(const ReaderSettings &settings) {
         unsigned merge = hitchhike_merge(queue);
-        batch = merge ? merge : std::min(settings.batch, settings.depth);
-        batches.resize(settings.buffers / batch);
-        depth = std::min<size_t>(settings.depth, batches.size() * batch);
-        // It reads as it stages, so the workers would wait for a whole depth's worth.
-        if (!strcmp(hitchhike_backend(queue), "psync"))
-            depth = batch;
-        for (uint16_t i = 0; i < batches.size(); i++) {
-            batches[i].memory = static_cast<Page *>(memory) + i * batch * max_run_pages;
-            batches[i].runs.assign(batch, {0, nullptr, 0, number, i});
-            free.push_back(&batches[i]);
+        // It reads as it stages, and the workers are to have each read as soon as it is done.
+        depth = strcmp(hitchhike_backend(queue), "psync") ? settings.depth : 1;
+        batch = merge ? merge : std::min(settings.batch, depth);
+        reap = std::min(settings.reap, depth);
+        // Ordinary reads need not wait for a batch's worth of room: they refill what was reaped.
+        group = merge ? merge : std::min(reap, batch);
+        groups.resize(divide_up(settings.buffers, group));
+        for (uint16_t i = 0; i < groups.size(); i++) {
+            groups[i].memory = static_cast<Page *>(memory) + i * group * max_run_pages;
+            groups[i].runs.assign(std::min(group, settings.buffers - i * group), {0, nullptr, 0, number, i});
         }
+        // A short group would make short requests for no gain, unless the depth needs it.
+        if (groups.back().runs.size() < group && (groups.size() - 1) * group >= depth)
+            groups.pop_back();
+        for (Group &each : groups)
+            free.push_back(&each);
         requests.resize(batch);
         completions.resize(depth);
     }
 
-    // The size of the next batch, or zero to wait. A part of one costs nearly as much as a whole,
+    // The size of the next group, or zero to wait. A part of one costs nearly as much as a whole,
     // so one goes out only to fill a depth that is no multiple of it.
     unsigned room(unsigned pending) const {
         unsigned places = depth - pending;
-        return places >= batch ? batch : places == depth % batch ? places : 0;
+        return places >= group ? group : places == depth % group ? places : 0;
     }
 
     uint16_t number;
@@ -110,13 +117,13 @@ struct Reader::Stripe {
     void *memory;
     hitchhike_queue *queue = nullptr;
     std::vector<int> files; // the queue's number for this stripe of each graph, or -1
-    unsigned depth = 0, batch = 0;
-    std::vector<Batch> batches;
+    unsigned depth = 0, batch = 0, reap = 0, group = 0;
+    std::vector<Group> groups;
     std::vector<hitchhike_request> requests;
     std::vector<hitchhike_completion> completions;
     uint64_t reads = 0, pages = 0;
 
-    std::vector<Batch *> free;
+    std::vector<Group *> free;
     std::condition_variable freed;
 };
 
@@ -223,20 +230,27 @@ void Reader::read(Stripe &stripe, size_t which, const VertexSet &frontier) {
         return static_cast<unsigned>(result);
     };
 
+    unsigned staged = 0;
+    auto submit = [&] {
+        check(hitchhike_read(stripe.queue, stripe.files[which], stripe.requests.data(), staged));
+        check(hitchhike_submit(stripe.queue));
+        stripe.reads += std::exchange(staged, 0);
+    };
+
     PageFinder finder(graph, frontier, stripe.number);
     for (unsigned pending = 0; !finder.done() || pending;) {
         for (unsigned room; !finder.done() && (room = stripe.room(pending));) {
-            Batch *batch = acquire(stripe, !pending);
-            if (!batch)
+            Group *group = acquire(stripe, !pending);
+            if (!group)
                 break;
-            Page *buffer = batch->memory;
+            Page *buffer = group->memory;
             unsigned count = 0;
-            for (; count < room && !finder.done(); count++) {
-                Run &run = batch->runs[count];
+            for (room = std::min<size_t>(room, group->runs.size()); count < room && !finder.done(); count++) {
+                Run &run = group->runs[count];
                 finder.take(run);
                 run.buffer = buffer;
                 buffer += run.pages;
-                stripe.requests[count] = {
+                stripe.requests[staged++] = {
                     .offset = run.first / stripes * page_bytes,
                     .buffer = run.buffer,
                     .length = static_cast<uint32_t>(run.pages * page_bytes),
@@ -244,32 +258,33 @@ void Reader::read(Stripe &stripe, size_t which, const VertexSet &frontier) {
                     .tag = reinterpret_cast<uintptr_t>(&run),
                 };
             }
-            batch->unconsumed = count;
-            stripe.pages += buffer - batch->memory;
-            check(hitchhike_read(stripe.queue, stripe.files[which], stripe.requests.data(), count));
-            check(hitchhike_submit(stripe.queue));
-            stripe.reads += count;
+            group->unconsumed = count;
+            stripe.pages += buffer - group->memory;
             pending += count;
+            if (staged + stripe.group > stripe.batch)
+                submit();
         }
+        if (staged)
+            submit();
         if (!pending)
             return; // abandoned
         unsigned count =
-            check(hitchhike_reap(stripe.queue, stripe.completions.data(), stripe.batch, pending));
+            check(hitchhike_reap(stripe.queue, stripe.completions.data(), stripe.reap, pending));
         pending -= count;
         deliver(stripe, graph, count);
     }
 }
 
-// Returns null if no batch is free, or the round has been abandoned.
-Reader::Batch *Reader::acquire(Stripe &stripe, bool wait) {
+// Returns null if no group is free, or the round has been abandoned.
+Reader::Group *Reader::acquire(Stripe &stripe, bool wait) {
     std::unique_lock lock(mutex_);
     if (wait)
         stripe.freed.wait(lock, [&] { return !stripe.free.empty() || abandoned_; });
     if (abandoned_ || stripe.free.empty())
         return nullptr;
-    Batch *batch = stripe.free.back();
+    Group *group = stripe.free.back();
     stripe.free.pop_back();
-    return batch;
+    return group;
 }
 
 void Reader::deliver(Stripe &stripe, const Graph &graph, unsigned count) {
@@ -298,8 +313,8 @@ bool Reader::exchange(std::vector<Run *> &runs) {
     std::unique_lock lock(mutex_);
     for (Run *run : runs) {
         Stripe &stripe = *stripes_[run->stripe];
-        if (Batch &batch = stripe.batches[run->batch]; !--batch.unconsumed) {
-            stripe.free.push_back(&batch);
+        if (Group &group = stripe.groups[run->group]; !--group.unconsumed) {
+            stripe.free.push_back(&group);
             stripe.freed.notify_one();
         }
     }
@@ -307,7 +322,7 @@ bool Reader::exchange(std::vector<Run *> &runs) {
     delivered_.wait(lock, [&] { return !ready_.empty() || !reading_ || abandoned_; });
     if (abandoned_)
         return false;
-    // Oldest first, or a few reads left at the bottom would hold on to every batch.
+    // Oldest first, or a few reads left at the bottom would hold on to every group.
     auto end = ready_.begin() + std::min(most_runs, divide_up(ready_.size(), workers_));
     runs.assign(ready_.begin(), end);
     ready_.erase(ready_.begin(), end);
@@ -317,7 +332,7 @@ bool Reader::exchange(std::vector<Run *> &runs) {
 Reader::Description Reader::describe() const {
     const Stripe &stripe = *stripes_[0];
     unsigned merge = hitchhike_merge(stripe.queue);
-    return {hitchhike_backend(stripe.queue), stripe.depth, merge, merge ? 0 : stripe.batch};
+    return {hitchhike_backend(stripe.queue), stripe.depth, merge, merge ? 0 : stripe.batch, stripe.reap};
 }
 
 Reader::Totals Reader::totals() const {

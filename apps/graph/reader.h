@@ -19,14 +19,15 @@ struct Run {
     uint64_t first;
     Page *buffer;
     uint32_t pages;
-    uint16_t stripe, batch;
+    uint16_t stripe, group;
 };
 
 struct ReaderSettings {
     std::string engine;
     unsigned depth;   // reads in flight, for each stripe
     unsigned merge;   // reads in a Hitchhike request
-    unsigned batch;   // reads in a submission, for the other engines
+    unsigned batch;   // the most reads in a submission, for the other engines
+    unsigned reap;    // completions to wait for
     unsigned buffers; // room for this many of the longest reads, for each stripe; at least `depth`
 };
 
@@ -40,7 +41,7 @@ public:
     // What the queues made of the settings. Zero for `merge` or `batch`, whichever does not apply.
     struct Description {
         std::string engine;
-        unsigned depth, merge, batch;
+        unsigned depth, merge, batch, reap;
     };
 
     Reader(std::vector<const Graph *> graphs, const ReaderSettings &settings, unsigned workers);
@@ -58,13 +59,13 @@ public:
     Totals totals() const;
 
 private:
-    struct Batch;
+    struct Group;
     struct Stripe;
 
     void open(unsigned number, const ReaderSettings &settings);
     void close();
     void read(Stripe &stripe, size_t graph, const VertexSet &frontier);
-    Batch *acquire(Stripe &stripe, bool wait);
+    Group *acquire(Stripe &stripe, bool wait);
     void deliver(Stripe &stripe, const Graph &graph, unsigned count);
 
     std::vector<const Graph *> graphs_;
@@ -72,7 +73,7 @@ private:
     std::vector<std::unique_ptr<Stripe>> stripes_;
     uint64_t round_start_ns_ = 0, active_ns_ = 0;
 
-    std::mutex mutex_; // for the members below, and the stripes' free batches
+    std::mutex mutex_; // for the members below, and the stripes' free groups
     std::condition_variable delivered_;
     std::deque<Run *> ready_;
     unsigned reading_ = 0;

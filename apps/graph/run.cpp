@@ -109,6 +109,7 @@ Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Option
     report.count("depth", reader.depth);
     report.count_or_null("merge", reader.merge);
     report.count_or_null("batch", reader.batch);
+    report.count("reap", reader.reap);
     report.count("workers", engine.workers());
     algorithm->summarize(report);
     report.count("checksum", checksum(*algorithm, graph.vertices()));

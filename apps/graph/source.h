@@ -46,5 +46,7 @@ struct Source {
 };
 
 Source generator(const std::string &name, uint64_t degree, uint64_t seed);
+// By its name and its first bytes: DIMACS's text files end in .gr too.
+bool is_galois(const std::string &path);
 Source galois_file(const std::string &path);
 Source edge_list(const std::string &path, const Options &options);

@@ -11,7 +11,7 @@ constexpr uint64_t few_vertices = 1 << 16, most_vertices_an_id = 4;
 } // namespace
 
 std::optional<Vertex> Vertices::find(uint64_t id) const {
-    uint64_t place = ids_ ? std::ranges::lower_bound(*ids_, id) - ids_->begin() : id;
+    uint64_t place = ids_ ? std::ranges::lower_bound(*ids_, id) - ids_->begin() : id - from_one_;
     if (place < count_ && this->id(place) == id)
         return place;
     return std::nullopt;
@@ -50,10 +50,11 @@ uint64_t IdSet::count() {
     return low_count_ + high_.size();
 }
 
-Vertices IdSet::vertices() {
-    uint64_t used = count();
-    if (highest_ < std::clamp(most_vertices_an_id * used, few_vertices, max_vertices))
-        return Vertices(highest_ + 1);
+Vertices IdSet::vertices(uint64_t stated, bool from_one) {
+    uint64_t used = count(), most = std::clamp(most_vertices_an_id * used, few_vertices, max_vertices);
+    from_one = from_one && !low_[0];
+    if (highest_ < most && stated <= most)
+        return Vertices(std::max(highest_ + !from_one, stated), from_one);
     std::vector<uint64_t> ids;
     ids.reserve(used);
     for (uint64_t id = 0; id < low_.size(); id++)

@@ -10,13 +10,17 @@ from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from hitchhike.model.engines import ENGINES, MAX_MERGE
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site, Storage
-from hitchhike.model.units import MIB, parse_count
+from hitchhike.model.units import GIB, KIB, MIB, parse_count
 from hitchhike.workloads import _folders, _types
 
 METRICS = (
     *("seconds", "io_seconds", "checksum", "reached", "components", "largest_component"),
     *("rounds", "edges_visited", "pages_per_read", "io_cpu_share", "peak_memory_mib"),
+    "start_vertex",
 )
+_MOST_READS = 4096
+COUNTED = {"reap": _MOST_READS}
+"""Waiting for a whole submission takes the fewest instructions, and a count ignores the wait."""
 
 VERTEX_BYTES = {"bfs": 9, "pagerank": 29, "wcc": 17.5, "bc": 33.5}
 """The memory that each algorithm takes for a vertex, the index included."""
@@ -26,6 +30,7 @@ _GENERATOR = re.compile(r"(?:rmat|uran)([1-9]|[12][0-9]|3[01])")
 _GENERATED_DEGREE = 16
 # What a renumbered graph adds for a vertex, in its index and again in its transpose's.
 _ID_BYTES = 8
+_RENUMBERED = b"HHGRIDS1"
 # For estimates and deadlines only: how often an algorithm visits an edge, and how many visits a
 # second a server makes, and an emulator on a busy machine.
 _VISITS = {"bfs": 1, "pagerank": 40, "wcc": 6, "bc": 2}
@@ -64,15 +69,16 @@ def _tolerance(value: object) -> float:
 class Params(_folders.FolderParams):
     algorithm: Annotated[str, _types.one_of("algorithm", VERTEX_BYTES)] = "bfs"
     graph: Annotated[str, AfterValidator(_graph)] = "rmat18"
-    start: Annotated[int, BeforeValidator(_vertex)] = 0
+    start: Annotated[int, BeforeValidator(_vertex)] | None = None
     tolerance: Annotated[float, BeforeValidator(_tolerance)] = 0.001
     stripes: Annotated[int, _types.bounded(parse_count, 64)] | None = None
     workers: Annotated[int, _types.bounded(parse_count, 256)] = 1
     budget: _types.Size = 64 * MIB
     engine: Annotated[str, _types.one_of("engine", _folders.FILE_ENGINES)] = "io_uring"
-    depth: Annotated[int, _types.bounded(parse_count, 4096)] = 256
+    depth: Annotated[int, _types.bounded(parse_count, _MOST_READS)] = 256
     merge: Annotated[int, _types.bounded(parse_count, MAX_MERGE)] = 64
-    batch: Annotated[int, _types.bounded(parse_count, 4096)] = 32
+    batch: Annotated[int, _types.bounded(parse_count, _MOST_READS)] = 64
+    reap: Annotated[int, _types.bounded(parse_count, _MOST_READS)] = 1
 
 
 _DEFAULTS = Params().model_dump()
@@ -88,6 +94,8 @@ def resolve(given: Cell) -> Cell:
         cell["stripes"] = cell["stripes"] or max(drives, 1)
     if cell["algorithm"] not in ("bfs", "bc"):
         cell["start"] = None
+    elif _scale(cell) and cell["start"] is None:
+        cell["start"] = 0
     elif _scale(cell) and cell["start"] >> _scale(cell):
         raise ValueError(
             f"{cell['graph']} has no vertex {cell['start']}\n"
@@ -95,9 +103,28 @@ def resolve(given: Cell) -> Cell:
         )
     if cell["algorithm"] != "pagerank":
         cell["tolerance"] = None
-    if ENGINES[cell["engine"]].merges:
-        return cell | {"merge": min(cell["merge"], cell["depth"]), "batch": None}
-    return cell | {"merge": None, "batch": min(cell["batch"], cell["depth"])}
+    if cell["engine"] == "psync":
+        return cell | {"depth": 1, "merge": None, "batch": 1, "reap": None}
+    depth = min(cell["depth"], _buffers(cell))
+    used, unused = ("merge", "batch") if ENGINES[cell["engine"]].merges else ("batch", "merge")
+    together = min(cell[used], depth)
+    return cell | {
+        "depth": depth,
+        used: together,
+        unused: None,
+        "reap": min(cell["reap"], together),
+    }
+
+
+def _buffers(cell: Cell) -> int:
+    """Return the reads that the budget leaves room for in each stripe, as engine.cpp divides it."""
+    workers, stripes, read = cell["workers"], cell["stripes"] or 1, 32 * KIB
+    room = cell["budget"] - 2 * MIB - (workers + stripes) * 128 * KIB
+    if workers > 1:
+        bins = workers << min((16 * workers - 1).bit_length(), 10)
+        spare = max(room - 256 * bins - stripes * read, 0)
+        room -= bins * min(256 + spare // 4 // bins, 8 * KIB)
+    return int(max(min(room // stripes, GIB) // read, 1))
 
 
 def needs(cell: Cell) -> Needs:
@@ -141,7 +168,10 @@ def prepare(cell: Cell, site: Site) -> list[list[str]]:
 
 
 def command(cell: Cell, site: Site) -> list[str]:
-    names = ("start", "tolerance", "workers", "budget", "depth", "merge", "batch")
+    names = ["start", "tolerance", "workers", "budget"]
+    # The program holds psync to one read, and without a depth lets it run ahead of the workers.
+    if cell["engine"] != "psync":
+        names += ["depth", "merge", "batch", "reap"]
     options = {"engine": ENGINES[cell["engine"]].backend} | {name: cell[name] for name in names}
     return [site.tool, cell["algorithm"], *_folders.flags(options), *_files(cell, site)]
 
@@ -154,19 +184,28 @@ def parse(cell: Cell, output: Output) -> Measurement:
         "io_cpu_share": _io_cpu_share(report),
         "peak_memory_mib": report["peak_memory"] and report["peak_memory"] / MIB,
     }
-    notes = []
-    if cell["engine"] != "psync" and report["depth"] < cell["depth"]:
-        notes.append(
-            f"the budget or 'ulimit -l' left room for {report['depth']} reads in flight, "
-            f"not {cell['depth']}"
-        )
+    if (start := report.get("start")) is not None and not start >> 63:
+        counts["start_vertex"] = start
     return Measurement(
         {"seconds": report["seconds"], "io_seconds": report["io_seconds"]},
         report["window"],
-        notes,
+        _notes(cell, report),
         counts,
         operations=report["edges_visited"] or None,
+        of_busy_time=("io_cpu_share",),
     )
+
+
+def _notes(cell: Cell, report: dict[str, Any]) -> list[str]:
+    notes = []
+    if report["depth"] < cell["depth"]:
+        notes.append(
+            f"'ulimit -l' or the graph's own stripes left room for {report['depth']} reads in "
+            f"flight, not {cell['depth']}"
+        )
+    if "start" in report and not report["reads"]:
+        notes.append(f"no edge leaves vertex {report['start']}, so nothing was read")
+    return notes
 
 
 def _io_cpu_share(report: dict[str, Any]) -> float | None:
@@ -192,7 +231,7 @@ def _counts(cell: Cell) -> tuple[int, int, bool]:
         return 1 << scale, _GENERATED_DEGREE << scale, False
     try:
         with Path(cell["graph"]).open("rb") as index:
-            kind, _, vertices, edges = struct.unpack("<4Q", index.read(32))
+            kind, _, vertices, edges = struct.unpack("<8s3Q", index.read(32))
             # The program says what is wrong with a damaged index; its counts must not be believed.
             size = index.seek(0, 2)
             stored = sum(file.stat().st_size for file in _stripe_files(cell))
@@ -200,7 +239,7 @@ def _counts(cell: Cell) -> tuple[int, int, bool]:
         return 0, 0, False
     if 4 * vertices > size or 4 * edges > stored:
         return 0, 0, False
-    return vertices, edges, kind != 0
+    return vertices, edges, kind == _RENUMBERED
 
 
 def _stripe_files(cell: Cell) -> list[Path]:

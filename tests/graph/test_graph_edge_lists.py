@@ -36,6 +36,7 @@ def test_what_pandas_writes(graph, columns, separator):
     [
         ("time,src,dst", "500{n},{s},{d}"),
         ("target,source", "{d},{s}"),
+        ("target,source,", "{d},{s},{n}"),
         ("weight\tToNodeId\tFromNodeId", "0,5\t{d}\t{s}"),
         (",Unnamed: 0,a,b", "{n},{n},{s},{d}"),
         ('"","from","to"', '"{n}",{s},{d}'),
@@ -83,9 +84,35 @@ def test_ids_with_few_gaps_stay_the_vertices_numbers(graph):
     assert read_edges(index)[-1].tolist() == [149_997, 150_000]
 
 
-def test_an_id_that_floating_point_has_rounded_is_refused(graph):
-    (graph.folder / "edges").write_text("1 6.745135105187831e+17\n")
+@pytest.mark.parametrize("rounded", ["6.745135105187831e+17", "1.23457E+11"])
+def test_an_id_that_floating_point_has_rounded_is_refused(graph, rounded):
+    (graph.folder / "edges").write_text(f"1 {rounded}\n")
     assert "is not an edge" in graph.error("convert", "edges", "g.gr.index")
+
+
+def test_a_long_id_as_numpy_writes_it_is_exact(graph):
+    assert len(converted(graph, f"1 {10**12 + 1:.18e}\n")) == 1
+    assert list(answers(graph, "bfs", "g.gr.index")[1]) == ["1", str(10**12 + 1)]
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["1,001\t1,200", "12;1,200", "1,234,567 8", "1 001;1 200", "1.001;1.200", '"1,001",12'],
+)
+def test_thousands_separators_are_not_taken_for_delimiters(graph, row):
+    (graph.folder / "edges").write_text(f"{row}\n{row}\n")
+    assert "thousands separators" in graph.error("convert", "edges", "g.gr.index")
+
+
+def test_ids_of_three_digits_are_not_taken_for_thousands(graph):
+    text = "1,200\n1, 300,400\n1,500,a b\n1 600\t700\n"
+    assert converted(graph, text) == [[1, 200], [1, 300], [1, 500], [1, 600]]
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_a_first_row_with_an_empty_cell_is_no_heading(graph, delimiter):
+    text = "time,src,dst\n,0,1\n7,1,2\n".replace(",", delimiter)
+    assert converted(graph, text) == [[0, 1], [1, 2]]
 
 
 def test_answers_are_in_the_users_ids(graph):

@@ -6,6 +6,9 @@ import pytest
 from graphs import DATA, EXPECTED, SMALL
 
 import hitchhike
+from hitchhike.model.trial import Output, Site
+from hitchhike.model.units import MIB
+from hitchhike.workloads import graph as workload
 
 
 def test_parameters_that_do_not_apply_make_no_cells(cli, experiment):
@@ -66,6 +69,49 @@ def test_a_renumbered_graph_starts_from_a_users_id(cli, experiment, tmp_path):
     cli("run", experiment(text, "graph"), "--local", "--out", "out")
     frame = hitchhike.load(tmp_path / "out")
     assert dict(zip(frame.start, frame.reached, strict=True)) == {0: 2, 10**12: 1}
+
+
+def trial(graph, index, **given):
+    """Return a cell, the program's report on it, and what the workload makes of that."""
+    cell = workload.resolve({"directory": str(index.parent), "graph": str(index)} | given)
+    site = Site(str(graph.path), (cell["directory"],), 0, False, 1)
+    done = graph.call(*workload.command(cell, site)[1:])
+    return cell, json.loads(done.stdout), workload.parse(cell, Output(0, done.stdout, ""))
+
+
+def test_the_default_start_is_the_programs(graph):
+    index = graph.make([(2, 3), (3, 1)])
+    _, _, found = trial(graph, index)
+    assert (found.counts["start_vertex"], found.counts["reached"]) == (2, 3)
+    assert "no edge leaves vertex 0, so nothing was read" in trial(graph, index, start=0)[2].notes
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"depth": 128},
+        {"depth": 128, "reap": 500},
+        {"depth": 10, "batch": 4, "reap": 3},
+        {"engine": "psync", "depth": 128},
+        {"budget": 5 * MIB},
+        {"budget": 6 * MIB, "workers": 3, "reap": 64},
+        {"budget": 9 * MIB, "workers": 16, "stripes": 2},
+    ],
+    ids=str,
+)
+def test_the_columns_say_what_ran(graph, small, given):
+    cell, report, found = trial(graph, small, **given)
+    for name in ("depth", "batch", "merge"):
+        assert cell[name] == report[name]
+    assert (cell["reap"] or 1, found.notes) == (report["reap"], [])
+    assert found.counts["reached"] == sum(EXPECTED["bfs_from_0_level_sizes"])
+
+
+def test_a_baseline_has_hitchhikes_batch_and_waits_for_one_read_unless_counted():
+    for implied, reap in (({}, 1), (workload.COUNTED, 64)):
+        ours = workload.resolve(implied | {"engine": "hitchhike-aio"})
+        theirs = workload.resolve(implied | {"engine": "libaio"})
+        assert (ours["merge"], ours["reap"]) == (theirs["batch"], theirs["reap"]) == (64, reap)
 
 
 @pytest.mark.slow
