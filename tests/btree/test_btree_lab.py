@@ -22,7 +22,7 @@ def test_every_engine_agrees_with_a_map(lab_btree, engine):
 def test_threads_share_the_fast_path_among_their_writes(lab_btree):
     lab_btree("load", records=60_000, overwrite=True)
     options = {"engine": "hitchhike-uring", "threads": 2, "cache": "2M"}
-    report = lab_btree("run", ycsb="A", operations=3000, **options)
+    report = lab_btree("run", ycsb="A", distribution="uniform", operations=3000, **options)
     assert fast_path_share(report) > 0.9
     assert report["window"]["writes"] > 500
     assert report["window"]["reads"] / report["window"]["hitchhike"]["batches"] > 16
