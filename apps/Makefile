@@ -28,7 +28,8 @@ unexport CFLAGS LDFLAGS PREFIX DESTDIR O
 .DELETE_ON_ERROR:
 .PHONY: all libraries install
 
-all: libraries $(STAGE)/lib/libhitchhike-window.a $(STAGE)/bin/reads $(STAGE)/bin/fio
+all: libraries $(STAGE)/lib/libhitchhike-window.a $(STAGE)/bin/reads $(STAGE)/bin/fio \
+	$(STAGE)/share/hitchhike/method
 
 libraries: $(O)/liburing.installed $(O)/libaio.installed $(O)/libhitchhike.installed
 
@@ -36,6 +37,11 @@ install: all
 	$(if $(PREFIX),,$(error set PREFIX))
 	mkdir -p $(PREFIX)
 	cp -a --remove-destination $(STAGE)/. $(PREFIX)
+
+# The revision of hitchhike/model/method.py that these tools follow. A run uses no others.
+$(STAGE)/share/hitchhike/method: Makefile
+	mkdir -p $(@D)
+	echo 2 >$@
 
 # Upstream sources
 

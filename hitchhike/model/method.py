@@ -2,6 +2,7 @@
 
 Add one whenever the same cell would give another figure: for a new definition of a metric, a new
 reading of a value, or a new default that is no column. `--resume` then refuses what began before.
+Write its number in apps/Makefile too, so that runs pass over tools that were installed before.
 """
 
 CHANGES: dict[int, tuple[str, ...]] = {

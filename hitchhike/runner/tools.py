@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import Host
-from hitchhike.model import progress
+from hitchhike.model import method, progress
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs
 
@@ -21,14 +21,23 @@ def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
     found = {name: _on_path(host, name) for name in names - ours}
     # `reads` also fills drives and files, if it is to be had without a build.
     for name in {*ours, "reads"}:
-        if installed := host.facts.get(f"tool_{name}"):
+        installed = host.facts.get(f"tool_{name}")
+        if installed and not (name in ours and outdated(host)):
             found[name] = installed
+    if ours and outdated(host):
+        progress.say(f"The tools in {host.spec.prefix} on {host.name} are of another release")
     any_fio = all(needs.any_build for needs in all_needs if needs.tool == "fio")
-    if "fio" in ours and "fio" not in found and any_fio and "path_fio" in host.facts:
+    other_fio = host.facts.get("path_fio") not in (None, host.facts.get("tool_fio"))
+    if "fio" in ours and "fio" not in found and any_fio and other_fio:
         found["fio"] = host.facts["path_fio"]
     if missing := ours - found.keys():
         found |= _build(host, {*missing, "reads"} - found.keys())
     return found
+
+
+def outdated(host: Host) -> bool:
+    """Return whether the host has tools of ours that measure by another method than this one."""
+    return "tool_reads" in host.facts and host.facts.get("tools_method") != str(method.CURRENT)
 
 
 def reports_window(host: Host, name: str | None, path: str) -> bool:
@@ -51,7 +60,7 @@ def _on_path(host: Host, name: str) -> str:
 def _build(host: Host, names: set[str]) -> dict[str, str]:
     if not can_build_for(host):
         raise RefusedError(
-            f"our tools are not under {host.spec.prefix}, and this machine cannot build for it",
+            f"{host.spec.prefix} lacks this release's tools, and this machine cannot build for it",
             "Run `hitchhike provision`, or set hitchhike_prefix.\n"
             "For stock engines, the host's own fio will do: sudo apt-get install fio",
             place=host.name,

@@ -16,6 +16,7 @@ from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
 from hitchhike.lab import qemu, vm
 from hitchhike.model.errors import RefusedError
+from hitchhike.operations.run import run
 
 SHORT = "params: {ios: 512, engine: hitchhike-uring}"
 
@@ -64,6 +65,16 @@ def test_a_host_without_our_tools_is_given_them(cli, experiment, inventory, lab_
     assert command.startswith("/root/.cache/hitchhike/tools/")
     lab_command("ssh", f"truncate -s 5000 {command.split()[0]}")
     cli("run", experiment(SHORT, "reads"), "-i", path, "--out", "mended")
+
+
+def test_tools_of_an_earlier_release_are_not_used(experiment, inventory, guest, tmp_path):
+    guest.run("mkdir -p /var/tmp/old/bin && cp /bin/false /var/tmp/old/bin/reads")
+    for name, prefix in (("old", "/var/tmp/old"), ("current", "/opt/hitchhike")):
+        path = inventory(hitchhike_prefix=prefix)
+        result = run(experiment(SHORT, "reads"), inventory=path, out=tmp_path / name)
+        (record,) = result.records
+        command = (result.raw(record) / "command").read_text()
+        assert record.status == "ok" and command.startswith(prefix) == (name == "current")
 
 
 def test_stock_engines_use_the_fio_on_the_hosts_path(cli, experiment, inventory, tmp_path):

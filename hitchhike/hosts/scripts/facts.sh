@@ -43,6 +43,7 @@ command -v fio || echo
 [ -e /proc/sys/fs/hitchhike_auto ] && echo auto_merge=1
 [ -e /proc/sys/fs/hitchhike_premap ] && echo premap=1
 [ -d /run/systemd/system ] && echo systemd=1
+attribute tools_method "$1/share/hitchhike/method"
 for tool in "$1"/bin/*; do
 	[ -x "$tool" ] && echo "tool_${tool##*/}=$tool"
 done
