@@ -9,6 +9,7 @@ params:
   records: 8388608
   page_fill: 50  # The store is then 2.15 GiB, larger than every cache.
   distribution: uniform
+  insert_order: ordered  # The paper's D is served from memory, as the newest keys lie together.
   threads: 1
   tasks: 126
   batch: 32
