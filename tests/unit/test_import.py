@@ -65,7 +65,8 @@ def test_files_are_repeats_only_if_told_and_with_the_same_options(tmp_path):
     apart = rows.cells(import_fio(files, tmp_path / "apart"))
     assert [(row["n"], row["file"]) for row in apart] == [(1, str(file)) for file in files]
     run = import_fio(files, tmp_path / "run", separate=False)
-    assert [(row["n"], row["fio.gtod_reduce"]) for row in rows.cells(run)] == [(2, None), (1, "1")]
+    found = [(row["iops_n"], row["fio.gtod_reduce"]) for row in rows.cells(run)]
+    assert found == [(2, None), (1, "1")]
     assert not run.missing
 
 
