@@ -97,9 +97,12 @@ def between(
 
     That is for a user's program, whose set-up may start a server.
     """
-    ours, theirs = _split(after, shells, adopt_since)
-    ours_before, theirs_before = _split(before, shells, adopt_since)
-    ticks = theirs.total() - theirs_before.total()
+    ours, theirs, strangers = _split(after, shells, adopt_since)
+    ours_before, theirs_before, _ = _split(before, shells, adopt_since)
+    # A process that ends takes its ticks with it, unless another program's process waits for it.
+    # That must not hide what the living have used.
+    living = sum(_used(before.processes.get(pid), after.processes[pid]) for pid in strangers)
+    ticks = max(theirs.total() - theirs_before.total(), living)
     chief = next((name for name, _ in (theirs - theirs_before).most_common(1)), None)
     # All that can be known of hidden processes: time in user mode that ours cannot have taken.
     hidden = after.user_ticks - before.user_ticks - (ours - ours_before)
@@ -108,17 +111,21 @@ def between(
     return Others(ticks, after.seconds - before.seconds, chief)
 
 
+def _used(before: Process | None, after: Process) -> int:
+    return after.own - (before.own if before and before.born == after.born else 0)
+
+
 def _split(
     census: Census, shells: Collection[int], adopt_since: float | None
-) -> tuple[int, Counter[str]]:
-    """Return our ticks so far, and those of other programs by name."""
+) -> tuple[int, Counter[str], list[int]]:
+    """Return our ticks so far, those of other programs by name, and those programs' processes."""
     above = {pid for shell in shells for pid in census.lineage(shell)}
     roots, reapers = set(shells), set()
     if adopt_since is not None:
         reapers = {pid for pid, p in census.processes.items() if pid == 1 or p.name == "systemd"}
         born = round(adopt_since * _proc.TICKS_A_SECOND)
         roots |= {n for n, p in census.processes.items() if p.parent in reapers and p.born >= born}
-    ours, theirs = 0, Counter[str]()
+    ours, theirs, strangers = 0, Counter[str](), []
     for pid, process in census.processes.items():
         if pid in reapers or not roots.isdisjoint(census.lineage(pid)):
             ours += process.own + process.reaped
@@ -127,4 +134,5 @@ def _split(
             theirs[process.name] += process.reaped
         else:
             theirs[process.name] += process.own + process.reaped
-    return ours, theirs
+            strangers.append(pid)
+    return ours, theirs, strangers

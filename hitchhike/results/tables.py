@@ -27,6 +27,7 @@ Tone = Literal["good", "bad", "muted"]
 
 _METRICS_A_TABLE = 6
 _MOST_PLANNED = 300
+_BUSY = re.compile(r"(\d+\.\d+) cores of other work")
 # What nearly every trial has. A table shows these only if the experiment or the user names them.
 _ROUTINE = re.compile(
     r"(read|write)_iops|bandwidth_mib_s|cpu_cores|iops_per_core"
@@ -278,8 +279,17 @@ def _remarks(results: Sequence[Result]) -> list[str]:
     for reason in (record.reason for result in results for record in result.records):
         if reason:  # One trial stands for all that failed alike.
             reasons.setdefault(reason.partition("\n  Its output is in ")[0], reason)
-    notes = (note for result in results for note in result.notes)
+    notes = _one_of_a_busy_host([note for result in results for note in result.notes])
     return list(dict.fromkeys([*reasons.values(), *notes, *diagnosis.sentences(results)]))
+
+
+def _one_of_a_busy_host(notes: list[str]) -> list[str]:
+    """Each trial on a busy host has a figure of its own. The worst stands for them all."""
+    busy = {note: float(found[1]) for note in notes if (found := _BUSY.search(note))}
+    if len(busy) < 2:
+        return notes
+    worst = _BUSY.sub(r"up to \g<0>", max(busy, key=busy.__getitem__))
+    return [worst if note in busy else note for note in notes]
 
 
 def _notes(results: Sequence[Result], names: list[str], held: list[str]) -> list[str]:

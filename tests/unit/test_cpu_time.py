@@ -5,9 +5,11 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from made_up import make
 
 from hitchhike.collectors import Sample, _other_work, _outside, _window, cpu, diskstats
 from hitchhike.model.trial import Measurement
+from hitchhike.results import cells, tables
 
 TICK = 10**7
 
@@ -125,6 +127,21 @@ def test_what_is_tolerated_follows_the_trials_own_load():
 def test_a_process_that_ends_brings_only_its_last_ticks():
     before = census(100, {50: (9000, 0)}, {50: ("cc1", 40, 0)})
     assert note(census(110, {40: (0, 9010)}), before=before) is None
+
+
+@pytest.mark.parametrize("adopt", [None, 99.5])
+def test_one_that_ends_unwaited_for_hides_no_other(adopt):
+    before = census(100, {50: (9000, 0)}, {50: ("old", 40, 0)})
+    assert "1.00 cores" in note(census(110, {40: (1000, 0)}), before=before, adopt=adopt)
+
+
+def test_a_table_says_once_that_the_host_was_busy(tmp_path):
+    def measure(_, repeat):
+        return {"iops": 5, "record": {"notes": [note(census(110, {40: (repeat * 500, 0)}))]}}
+
+    run = make(tmp_path / "run", [{"engine": "libaio"}], measure, metrics=["iops"])
+    (said,) = tables.summary(cells.gather(run)).notes
+    assert "busy with up to 1.50 cores of other work" in said
 
 
 def test_a_server_is_the_trials_only_if_the_trial_started_it():
