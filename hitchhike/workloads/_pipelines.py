@@ -25,6 +25,8 @@ _LOOKS = _SEARCHES | {"ls", "cat", "find", "du", "stat", "readlink"}
 _HARMLESS = {"echo", "printf", "read", ":", "true", "break", "continue"}
 _MAY_STOP_READING = _SEARCHES | {"head", "sed", "awk", "gawk", "mawk", "dd", "read"}
 _PREFIXES = {"sudo", "env", "command", "exec", "nice"}
+_QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*|--quiet|--silent")
+_ABOUT_ITSELF = {"--help", "-help", "-h", "--version", "-V"}
 _WAITS = re.compile(r'\bwait[ \t]+["$%]')
 _KILLS = re.compile(r'\bkill(?! -0)\b[^;&|\n]*[ \t"](\$[^$]|[%`])')
 
@@ -44,8 +46,7 @@ class Rewriter:
         """
         for pipeline in filter(self._is_wanted, _shell_grammar.pipelines(tokens)):
             stages, reports, output = pipeline.stages, self._reports, self._output
-            # As in `if prog --help | grep -q x`: only the search's answer is asked for.
-            asked = pipeline.tested and bool(_names(stages[-1]) & _SEARCHES)
+            asked = _is_a_question(pipeline)
             for place, stage in enumerate(stages, 1):
                 fine = _NO_SIGNAL if asked else _highest_fine_status(stage)
                 early = int(bool(_names(stage) & _MAY_STOP_READING))
@@ -81,6 +82,14 @@ def _name(command: Simple) -> str:
 
 def _names(stage: Stage) -> set[str]:
     return set(map(_name, stage.commands))
+
+
+def _is_a_question(pipeline: Pipeline) -> bool:
+    """As `if prog | grep -q x` is. In `prog | grep ops && x`, figures are passed on too."""
+    searches = [c for c in pipeline.stages[-1].commands if _name(c) in _SEARCHES]
+    quiet = any(c.discarded or any(map(_QUIET.fullmatch, c.words)) for c in searches)
+    usage = any(_ABOUT_ITSELF.intersection(c.words[-1:]) for c in pipeline.stages[0].commands)
+    return pipeline.tested and bool(searches) and (quiet or usage)
 
 
 def _title(stage: Stage) -> str:

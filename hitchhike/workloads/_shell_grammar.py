@@ -28,6 +28,8 @@ class Simple:
     """From its name on."""
     silenced: bool
     """Whether its errors go to /dev/null."""
+    discarded: bool
+    """Whether its output does."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ class _Parser:
 
     def _simple(self) -> Simple:
         words: list[str] = []
-        silenced = False
+        silenced = discarded = False
         while self._next() not in _ENDS_A_COMMAND and (words or not self._at_a_closing_word()):
             word = self._take()
             if word == "(":
@@ -165,11 +167,12 @@ class _Parser:
                 here_document = "<<" in word and not word.endswith("<<<")
                 target = "" if here_document or self._next() == "(" else self._take()
                 silenced = silenced or (word[0] in "2&" and target == "/dev/null")
+                discarded = discarded or (word[0] in "1&>" and target == "/dev/null")
             elif words or not _ASSIGNMENT.match(word):
                 words.append(word)
             while words == ["[["] and self._next() != "]]":
                 self._take()
-        return Simple(words, silenced)
+        return Simple(words, silenced, discarded)
 
     def _at_a_closing_word(self) -> bool:
         """One may follow the end of a compound command with no separator."""

@@ -13,19 +13,22 @@ _hitchhike_stage() {
 _hitchhike_pipeline() {
 	set +x
 	IFS=' '
-	left=$1 gone=0 last=0 first=$1 failure=0
+	left=$1 ended=0 gone=0 last=0 first=$1 failure=0
 	while [ "$left" -gt 0 ]; do
 		read -r status place fine early name || exit 137
 		left=$((left - 1))
 		if [ "$place" = "$1" ]; then
 			last=$status
-		elif [ "$status" -le "$fine" ] || [ "$status" = 141 ]; then
+		elif [ "$status" -le "$fine" ]; then
 			:
+		elif [ "$place" -lt "$ended" ] && [ "$status" = 141 ]; then
+			: # SIGPIPE. While all its readers are there, that comes from a socket or the like.
 		elif [ "$place" -lt "$gone" ] && [ "$status" -le 128 ]; then
 			: # It ignores SIGPIPE, as Python does, and gave up when its reader had gone.
 		elif [ "$place" -lt "$first" ]; then
 			first=$place failure=$status culprit=$name
 		fi
+		[ "$place" -lt "$ended" ] || ended=$place
 		if [ "$early" = 1 ] && [ "$place" -gt "$gone" ]; then
 			gone=$place
 		fi
