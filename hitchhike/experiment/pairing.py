@@ -1,111 +1,126 @@
-"""Which cell is held against which: cells pair up on the axes that a selector does not name."""
+"""Which cell is held against which: cells pair up on the axes that a selector does not name.
+
+They pair as they were asked for. Where an engine's limit made one cell of several, it has the
+partners of them all.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
-from hitchhike.model.engines import at_most_depth, stands_for
+from hitchhike.model.engines import CAPPED, is_capped, stands_for
 from hitchhike.model.trial import Cell
 
-_CAPPED_AT_DEPTH = ("batch", "reap")
+
+class Entry(NamedTuple):
+    number: int
+    """That of its cell in the plan."""
+    cell: Cell
+    asked: list[Cell]
+    """The cell with each set of values that its engine capped, or just the cell."""
 
 
-def select(cells: list[Cell], selector: Cell) -> list[int]:
-    exact = [index for index, cell in enumerate(cells) if selector.items() <= cell.items()]
-    return exact or _standing_for(cells, selector)
+def select(entries: Sequence[Entry], selector: Cell) -> list[Entry]:
+    """Return the cells that have these values or were asked for with them, each as it matches."""
+    wanted, found = selector.items(), []
+    for entry in entries:
+        ran = entry.cell.items()
+        forms = [form for form in entry.asked if wanted <= form.items()] or [
+            form for form in entry.asked if all(v in ran or v in form.items() for v in wanted)
+        ]
+        if forms:
+            found.append(entry._replace(asked=forms))
+    return found
 
 
-def _standing_for(cells: list[Cell], selector: Cell) -> list[int]:
-    """Return the cells that have these values, or whose engine goes no deeper."""
-    return [
-        index
-        for index, cell in enumerate(cells)
-        if all(stands_for(cell, name, value) for name, value in selector.items())
-    ]
+class _Index:
+    """Finds the cells that equal another wherever one of some parameters applies to both."""
 
+    def __init__(self, names: list[str], members: list[tuple[int, Cell]]) -> None:
+        self._names = names
+        # One index for each way in which parameters fail to apply, of which there are few.
+        self._shapes: dict[tuple[str, ...], list[tuple[int, Cell]]] = defaultdict(list)
+        for member in members:
+            self._shapes[self._shape(member[1])].append(member)
+        self._indexes: dict[object, dict[tuple[object, ...], list[int]]] = {}
 
-def _as_asked(cell: Cell, depth: int | None) -> Cell:
-    """Return a cell at a depth that it stands for, less the values that its own depth capped."""
-    if depth in (None, cell.get("depth")):
-        return cell
-    unknown = {name: None for name in _CAPPED_AT_DEPTH if cell.get(name) == cell["depth"]}
-    return cell | unknown | {"depth": depth}
+    def _shape(self, cell: Cell) -> tuple[str, ...]:
+        return tuple(name for name in self._names if cell[name] is not None)
+
+    def equal(self, cell: Cell) -> Iterator[int]:
+        own = self._shape(cell)
+        for shape, members in self._shapes.items():
+            shared = [name for name in shape if name in own]
+            if (shape, own) not in self._indexes:
+                index = self._indexes[shape, own] = {}
+                for number, member in members:
+                    index.setdefault(tuple(member[name] for name in shared), []).append(number)
+            yield from self._indexes[shape, own].get(tuple(cell[name] for name in shared), ())
 
 
 class Partners:
     """The cells that a selector picks, ready to be looked up by any other cell."""
 
-    def __init__(self, cells: list[Cell], selector: Cell, axes: Collection[str]) -> None:
-        self._cells = cells
-        self._free = [name for name in axes if name not in selector]
-        self.picked = set(chosen := _standing_for(cells, selector))
-        by_depth = chosen if "depth" in self._free else []
-        self._depths = sorted({cells[index]["depth"] for index in by_depth} - {None})
-        self._limits = {cells[i]["depth"] for i in by_depth if at_most_depth(cells[i])}
-        # One index for each way in which parameters fail to apply, of which there are few.
-        self._shapes: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for index in chosen:
-            self._shapes[self._shape(cells[index])].append(index)
-        self._indexes: dict[object, dict[tuple[object, ...], list[int]]] = {}
+    def __init__(self, entries: Sequence[Entry], selector: Cell, axes: Collection[str]) -> None:
+        free, chosen = [name for name in axes if name not in selector], select(entries, selector)
+        self.picked = {entry.number: entry.cell for entry in chosen}
+        self._asked = _Index(free, [(e.number, form) for e in chosen for form in e.asked])
+        self._sizes = [name for name in free if name in CAPPED]
+        limited = [
+            (number, cell | dict.fromkeys(capped))
+            for number, cell in self.picked.items()
+            if (capped := [name for name in self._sizes if is_capped(cell, name)])
+        ]
+        self._limited = _Index(free, limited)
 
-    def _shape(self, cell: Cell) -> tuple[str, ...]:
-        return tuple(name for name in self._free if cell[name] is not None)
+    def of(self, *forms: Cell) -> list[int]:
+        return list(dict.fromkeys(number for form in forms for number in self._of(form)))
 
-    def of(self, cell: Cell) -> list[int]:
-        """Return the cell's partners. One that goes no deeper pairs with any greater depth too."""
-        if (found := self._equal(cell)) or not self._depths or cell["depth"] is None:
-            return found
-        for limit in sorted(limit for limit in self._limits if limit < cell["depth"]):
-            capped = {n: min(cell[n], limit) for n in _CAPPED_AT_DEPTH if cell.get(n)}
-            equal = self._equal(cell | capped | {"depth": limit})
-            found += [index for index in equal if at_most_depth(self._cells[index])]
-        if at_most_depth(cell):
-            for depth in (depth for depth in self._depths if depth > cell["depth"]):
-                found += self._equal(_as_asked(cell, depth))
-        return found
-
-    def _equal(self, cell: Cell) -> list[int]:
-        """Return the picked cells that equal this one wherever a parameter applies to both."""
-        own = self._shape(cell)
-        found: list[int] = []
-        for shape, members in self._shapes.items():
-            shared = [name for name in shape if name in own]
-            if (shape, own) not in self._indexes:
-                index = self._indexes[shape, own] = {}
-                for member in members:
-                    values = tuple(self._cells[member][name] for name in shared)
-                    index.setdefault(values, []).append(member)
-            found += self._indexes[shape, own].get(tuple(cell[name] for name in shared), ())
-        return found
+    def _of(self, form: Cell) -> list[int]:
+        """For want of an equal, take a cell whose engine would give the same if asked for more."""
+        return list(self._asked.equal(form)) or [
+            number
+            for number in self._limited.equal(form)
+            if all(
+                None in (form[name], self.picked[number][name])
+                or stands_for(self.picked[number], name, form[name])
+                for name in self._sizes
+            )
+        ]
 
 
-def baselines(cells: list[Cell], partners: Partners) -> list[int | None]:
+def baselines(entries: Sequence[Entry], partners: Partners) -> list[int | None]:
     """Return each cell's one partner. A cell with none or with several has no baseline."""
 
-    def partner(index: int, cell: Cell) -> int | None:
-        if index in partners.picked:
-            return index
-        found = partners.of(cell)
+    def partner(entry: Entry) -> int | None:
+        if entry.number in partners.picked:
+            return entry.number
+        found = partners.of(*entry.asked)
+        if len(found) > 1:
+            found = partners.of(entry.cell)  # The one at its true depth, if there is one.
         return found[0] if len(found) == 1 else None
 
-    return [partner(index, cell) for index, cell in enumerate(cells)]
+    return list(map(partner, entries))
 
 
 def unpaired(
-    cells: list[Cell], of: Cell, against: Cell, found: Collection[tuple[int, int]]
+    entries: Sequence[Entry], of: Cell, against: Cell, found: Collection[tuple[int, int]]
 ) -> list[int]:
     """Return the cells that `of` picks and that none of the pairs holds against a partner."""
-    accounted = {*_standing_for(cells, against), *(index for index, _ in found)}
-    return [index for index in select(cells, of) if index not in accounted]
+    accounted = {entry.number for entry in select(entries, against)} | {one for one, _ in found}
+    return [entry.number for entry in select(entries, of) if entry.number not in accounted]
 
 
-def pairs(cells: list[Cell], of: Cell, against: Cell, axes: list[str]) -> list[tuple[int, int]]:
+def pairs(
+    entries: Sequence[Entry], of: Cell, against: Cell, axes: list[str]
+) -> list[tuple[int, int]]:
     """Return every cell that `of` picks with each of its partners."""
-    close = Partners(cells, against, axes)
+    close = Partners(entries, against, axes)
     # For `of: {engine: psync, depth: 1}`, which has no partner at its own depth.
-    far = Partners(cells, against, [name for name in axes if name not in of])
+    far = Partners(entries, against, [name for name in axes if name not in of])
     return [
-        (index, other)
-        for index in select(cells, of)
-        if index not in close.picked
-        for other in close.of(_as_asked(cells[index], of.get("depth"))) or far.of(cells[index])
+        (entry.number, other)
+        for entry in select(entries, of)
+        if entry.number not in close.picked
+        for other in close.of(*entry.asked) or far.of(*entry.asked)
     ]

@@ -3,11 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from hitchhike import collectors, workloads
 from hitchhike.experiment import pairing
+from hitchhike.experiment.pairing import Entry
 from hitchhike.experiment.schema import Experiment
+from hitchhike.model.engines import CAPPED, has_limit, stands_for
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Expectation, Kernel, Plan, Plot
 from hitchhike.model.trial import Cell
@@ -34,10 +37,11 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
     axes = list(
         dict.fromkeys(named + ["depth"] * ("groups" in named and "depth" in workload.defaults))
     )
-    cells = _cells(experiment, workload, [*experiment.params, *named], counted)
+    entries = _entries(experiment, workload, [*experiment.params, *named], counted)
     if tracers:
-        cells = [cell | {"traced": traced} for traced in (False, True) for cell in cells]
+        entries = _with_twins(entries)
         axes.append("traced")
+    cells = [entry.cell for entry in entries]
     traced = {metric for name in tracers for metric in collectors.get(name).METRICS}
     metrics = {*rows.METRICS, "instructions_per_op", *workload.metrics}
     metrics |= {metric for name in experiment.collect for metric in collectors.get(name).METRICS}
@@ -47,13 +51,13 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
         repeat=experiment.repeat,
         cells=cells,
         axes=axes,
-        baselines=_baselines(experiment, cells, axes),
+        baselines=_baselines(experiment, entries, axes),
         counted=counted,
         seed=experiment.seed,
         metrics=workload.headline,
         collect=experiment.collect,
         expect=[
-            _paired(entry, place, experiment.baseline, cells, axes, entry.metric in traced)
+            _paired(entry, place, experiment.baseline, entries, axes, entry.metric in traced)
             for entry, place in experiment.expect
         ],
         plots=[
@@ -68,17 +72,18 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
     )
 
 
-def _cells(
+def _entries(
     experiment: Experiment, workload: Workload, named: list[str], counted: bool
-) -> list[Cell]:
+) -> list[Entry]:
     # Every cell has every column, if only as None.
     blank = dict.fromkeys(name for name in named if name not in workload.defaults)
     implied = {name: value for name, value in _UNLESS_GIVEN.items() if name in blank}
     implied |= workload.counted if counted else {}
-    unique: dict[tuple[object, ...], Cell] = {}
+    unique: dict[tuple[object, ...], Entry] = {}
     for given in _combinations(experiment, workload.defaults):
+        whole = implied | given if implied else given
         try:
-            cell = workload.resolve(implied | given if implied else given)
+            cell = workload.resolve(whole)
         except ValueError as error:
             varied = any(name not in experiment.params for name in given)
             place = experiment.places["matrix" if varied else "params"]
@@ -86,12 +91,32 @@ def _cells(
         if blank:
             own = {name: value for name, value in cell.items() if name not in blank}
             cell = own | {name: cell.get(name) for name in blank}
-        unique.setdefault(tuple(cell.values()), cell)
+        entry = unique.setdefault(tuple(cell.values()), Entry(len(unique), cell, []))
+        asked = cell if experiment.definition else _as_asked(workload, whole, cell)
+        if asked not in entry.asked:
+            entry.asked.append(asked)
     if not unique:
         raise InputError(
             "every cell is excluded", "Remove an entry.", place=experiment.places["exclude"]
         )
     return list(unique.values())
+
+
+def _as_asked(workload: Workload, given: Cell, cell: Cell) -> Cell:
+    """Return a cell of our own workloads with the sizes that an engine without a limit has."""
+    if has_limit(cell):
+        with suppress(ValueError):
+            free = workload.resolve(given | {"engine": "libaio"})
+            return cell | {name: free[name] for name in CAPPED if cell.get(name) is not None}
+    return cell
+
+
+def _with_twins(entries: list[Entry]) -> list[Entry]:
+    twins = itertools.product(({"traced": False}, {"traced": True}), entries)
+    return [
+        Entry(number, entry.cell | side, [form | side for form in entry.asked])
+        for number, (side, entry) in enumerate(twins)
+    ]
 
 
 def _combinations(experiment: Experiment, defaults: Cell) -> Iterator[Cell]:
@@ -124,17 +149,22 @@ def _no_match(what: str, place: str) -> InputError:
     return InputError(f"{what} matches no cell", remedy, place=place)
 
 
-def _baselines(experiment: Experiment, cells: list[Cell], axes: list[str]) -> list[int | None]:
+def _baselines(experiment: Experiment, entries: list[Entry], axes: list[str]) -> list[int | None]:
     if not experiment.baseline:
-        return [None] * len(cells)
-    partners = pairing.Partners(cells, experiment.baseline, axes)
+        return [None] * len(entries)
+    partners = pairing.Partners(entries, experiment.baseline, axes)
     if not partners.picked:
         raise _no_match("the baseline", experiment.places["baseline"])
-    return pairing.baselines(cells, partners)
+    return pairing.baselines(entries, partners)
 
 
 def _paired(
-    entry: Expectation, place: str, baseline: Cell, cells: list[Cell], axes: list[str], traced: bool
+    entry: Expectation,
+    place: str,
+    baseline: Cell,
+    entries: list[Entry],
+    axes: list[str],
+    traced: bool,
 ) -> Expectation:
     against = entry.against or baseline
     if not against:
@@ -142,13 +172,13 @@ def _paired(
             "there is nothing to hold it against", "Add against, or a baseline.", place=place
         )
     for what, selector in (("`of`", entry.of), ("`against`", against)):
-        if not pairing.select(cells, selector):
+        if not pairing.select(entries, selector):
             raise _no_match(what, place)
     # Of a cell and its traced twin, only one has the metric.
     twin = {"traced": traced} if "traced" in axes else {}
-    pairs = pairing.pairs(cells, entry.of | twin, against | twin, axes)
-    if alone := pairing.unpaired(cells, entry.of | twin, against | twin, pairs):
-        named = labels.settings(cells[alone[0]], [name for name in axes if name != "traced"])
+    pairs = pairing.pairs(entries, entry.of | twin, against | twin, axes)
+    if alone := pairing.unpaired(entries, entry.of | twin, against | twin, pairs):
+        named = labels.settings(entries[alone[0]].cell, [name for name in axes if name != "traced"])
         raise InputError(
             f"the cell {named} has no partner that agrees with it on the other axes",
             "Add its partner, narrow `of`, or name more values under `against`.",
@@ -170,6 +200,10 @@ def _checked(plot: Plot, place: str, cells: list[Cell], metrics: set[str]) -> Pl
             raise InputError(
                 f"{key}: unknown parameter '{name}'", suggest(name, known), place=place
             )
-    if not any(all(c[n] is None or c[n] in kept for n, kept in plot.where.items()) for c in cells):
+
+    def kept(cell: Cell, name: str) -> bool:
+        return cell.get(name) is None or any(stands_for(cell, name, v) for v in plot.where[name])
+
+    if not any(all(kept(cell, name) for name in plot.where) for cell in cells):
         raise _no_match("`where`", place)
     return plot

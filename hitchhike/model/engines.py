@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from types import NoneType
 from typing import Any
 
 
@@ -63,6 +64,10 @@ MAX_MERGE = 128
 POOL = 64
 """The workers of the `threads` engine, as in libhitchhike."""
 
+CAPPED = ("depth", "batch", "reap")
+"""The parameters that an engine's limit bears on."""
+_SIZES = (*CAPPED, "max_workers")
+
 # glibc serves a descriptor from one thread. SPDK's fio plugin has no option for the size of its
 # queues, which have 256 entries, and SPDK keeps a quarter of those free.
 _MOST_PER_DRIVE = {"posix-aio": 1, "spdk": 192}
@@ -86,9 +91,23 @@ def at_most_depth(cell: Mapping[str, Any]) -> bool:
     return (most := most_depth(cell)) is not None and cell.get("depth") == most
 
 
+def has_limit(cell: Mapping[str, Any]) -> bool:
+    """Return whether the cell's engine may have lowered its depth, and with it `CAPPED`."""
+    # A user's program may have an `engine` and a `depth` too, which mean what the user likes.
+    ours = "merge" in cell and all(type(cell.get(n)) in (int, NoneType) for n in _SIZES)
+    return ours and most_depth(cell) is not None
+
+
+def is_capped(cell: Mapping[str, Any], name: str) -> bool:
+    """Return whether the cell's engine would give this very cell for more of a parameter."""
+    if name not in CAPPED or cell.get(name) is None or not has_limit(cell):
+        return False
+    alone = name == "batch" and cell["engine"] in ("psync", "posix-aio")
+    return bool(cell[name] == (1 if alone else most_depth(cell)))
+
+
 def stands_for(cell: Mapping[str, Any], name: str, value: Any) -> bool:
     """Return whether the cell has this value, or is what asking for it gives."""
     if cell.get(name) == value:
         return True
-    deeper = name == "depth" and isinstance(value, int) and at_most_depth(cell)
-    return deeper and value > cell["depth"]
+    return isinstance(value, int) and is_capped(cell, name) and value > cell[name]

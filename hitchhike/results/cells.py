@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hitchhike.model import engines, method
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Record, Status
@@ -37,6 +38,13 @@ class Result:
     @property
     def cell(self) -> Cell:
         return self.run.plan.cells[self.index]
+
+    def stands_for(self, name: str, value: Any) -> bool:
+        """Return whether the cell has this value, or is what asking its engine for it gives."""
+        if setting(self, name) == value:
+            return True
+        # Runs of the first method have a cell for each depth that was asked for.
+        return self.run.method > method.FIRST and engines.stands_for(self.cell, name, value)
 
     def count(self, status: Status = "ok") -> int:
         return sum(record.status == status for record in self.records)
@@ -133,9 +141,13 @@ def gather(run: Run, counted: Run | None = None) -> list[Result]:
 
 
 def select(results: Iterable[Result], **wanted: Any) -> list[Result]:
-    """Keep the cells that have exactly these values. A list allows each of its members."""
+    """Keep the cells that have these values, or stand for them. A list allows each member."""
     allowed = {name: v if isinstance(v, list) else [v] for name, v in wanted.items()}
-    return [r for r in results if all(setting(r, name) in v for name, v in allowed.items())]
+    return [
+        result
+        for result in results
+        if all(any(result.stands_for(name, v) for v in some) for name, some in allowed.items())
+    ]
 
 
 def setting(result: Result, name: str) -> Any:
@@ -212,6 +224,12 @@ def listed(named: Sequence[str]) -> str:
     return " and ".join(named)
 
 
+def _if_counted(cell: Cell) -> list[Cell]:
+    """Return what a counted run may have made of a timed cell. Its `reap` has another default."""
+    together = cell.get("merge") or cell.get("batch")
+    return [cell, cell | {"reap": together}] if cell.get("reap") == 1 and together else [cell]
+
+
 def _join(results: Iterable[Result], timed: Run, counted: Run) -> None:
     names = [name for name in timed.plan.cells[0] if name not in _BOUNDS]
     twins = defaultdict(list)
@@ -219,8 +237,8 @@ def _join(results: Iterable[Result], timed: Run, counted: Run) -> None:
         twins[tuple(map(twin.cell.get, names))].append(twin)
     found = False
     for result in results:
-        near = twins[tuple(map(result.cell.get, names))]
-        if near:
+        likes = (twins[tuple(map(cell.get, names))] for cell in _if_counted(result.cell))
+        if near := next(filter(None, likes), None):
             found = True
             result.counted = next((twin for twin in near if twin.cell == result.cell), near[-1])
     if not (found and counted.plan.counted and counted.plan.workload == timed.plan.workload):

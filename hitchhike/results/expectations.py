@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
 
-from hitchhike.model.engines import stands_for
+from hitchhike.model import method
 from hitchhike.model.plan import Expectation
 from hitchhike.results import cells, gate, labels, stats
 from hitchhike.results.cells import Result
@@ -67,11 +67,13 @@ def _pairs(run: Run, expectation: Expectation, results: _Results) -> Iterator[_P
     measured = {r.cell.get("traced") for r in results.values() if r.mean(expectation.metric)}
     sides = paired & measured or paired
     yield from (pair for pair in expectation.pairs if planned[pair[0]].get("traced") in sides)
+    if run.method > method.FIRST:
+        return
     # `plan` refuses a cell that has no partner. Earlier releases let it pass.
     subjects = {index for index, _ in expectation.pairs}
     for index, cell in enumerate(planned):
         ours = expectation.of.items() <= cell.items()
-        theirs = all(stands_for(cell, *entry) for entry in expectation.against.items())
+        theirs = expectation.against.items() <= cell.items()
         if ours and not theirs and index not in subjects and cell.get("traced") in sides:
             yield index, None
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from hitchhike.model.engines import stands_for
 from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
 from hitchhike.results import cells
@@ -112,7 +111,7 @@ def _kept(result: Result, name: str, allowed: list[Any]) -> bool:
     own = setting(result, name)
     if own is None or own in allowed or (_capped(result, name) and own < max(allowed)):
         return True
-    return any(stands_for(result.cell, name, value) for value in allowed)
+    return any(result.stands_for(name, value) for value in allowed)
 
 
 def _splitting(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from hitchhike.model.engines import has_limit
 from hitchhike.results import cells, doubts, gate, labels, tables
 from hitchhike.results.cells import Result
 from hitchhike.results.tables import Table
@@ -34,27 +35,27 @@ def table(results: Sequence[Result], metric: str) -> Table:
     sides = {result.cell.get("traced") for result in results if result.mean(metric)}
     entrants = [result for result in results if result.cell.get("traced") in sides]
     apart, names = _axes(entrants)
-    contests = defaultdict(list)
-    for result in entrants:
-        contests[tuple(_settings(result, apart))].append(result)
+    contests = _contests(entrants, apart)
     beside = [name for name in _BESIDE if name in have and name != metric]
     better = cells.meaning(entrants, metric).better
     lower = better == "lower"
     lines = [
         [
-            *(*key, place, *_settings(result, names)),
+            *(*_settings(result, apart), place, *_settings(result, names)),
             tables.mean_text(result, metric, margin=True),
             labels.times(result.ratio(metric, best)),
             *(tables.mean_text(result, name) for name in beside),
             " ".join(doubts.flags([result], [metric])),
         ]
-        for key, contest in contests.items()
+        for contest in contests
         for place, result, best in _standings(contest, metric, lower)
     ]
     figures = [cells.meaning(entrants, name).heading for name in (metric, *beside)]
     headings = [*apart, "rank", *names, figures[0], "vs\nfirst", *figures[1:], "flags"]
     tied = any(line[len(apart)].endswith("=") for line in lines)
     notes = [f"Ranked by {metric}, {'lowest' if lower else 'highest'} first.", *[_TIE] * tied]
+    if any(len({tuple(_settings(r, apart)) for r in contest}) > 1 for contest in contests):
+        notes.append("An engine at its limit also competes with cells that go beyond it.")
     if better not in ("higher", "lower"):
         notes.append(f"The workload does not say whether more or less {metric} is better.")
     notes += doubts.flag_notes(entrants, [metric])
@@ -63,6 +64,20 @@ def table(results: Sequence[Result], metric: str) -> Table:
     words = [*apart, "rank", *names, "flags"]
     emulated = any(result.emulated for result in entrants)
     return Table(headings, lines, words, notes, emulated)
+
+
+def _contests(entrants: Sequence[Result], apart: list[str]) -> list[list[Result]]:
+    """Group the cells. One whose engine goes no deeper also meets those that do."""
+    groups = defaultdict(list)
+    for result in entrants:
+        groups[tuple(cells.setting(result, name) for name in apart)].append(result)
+    limited = [result for result in entrants if has_limit(result.cell)]
+    guests = {
+        key: [r for r in limited if r not in own and all(map(r.stands_for, apart, key))]
+        for key, own in groups.items()
+    }
+    placed = {result for some in guests.values() for result in some}
+    return [own + guests[key] for key, own in groups.items() if not placed.issuperset(own)]
 
 
 def _settings(result: Result, names: Sequence[str]) -> list[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from made_up import make, matrix
 
@@ -82,6 +84,7 @@ def test_a_stored_cell_with_no_partner_cannot_be_judged(tmp_path):
     cells = [{"v": "old", "n": 1}, {"v": "new", "n": 1}, {"v": "new", "n": 2}]
     expect = [Expectation("iops", {"v": "new"}, {"v": "old"}, [(1, 0)], 1)]
     run = make(tmp_path / "run", cells, lambda *_: {"iops": 1}, expect=expect)
+    run = replace(run, method=1)  # Later ones' plans have no such cell.
     assert [o.verdict for o in expectations.check(run)] == ["holds", "cannot be judged"]
 
 

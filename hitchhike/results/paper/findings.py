@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hitchhike.model.engines import ENGINES, stands_for
+from hitchhike.model.engines import ENGINES
 from hitchhike.results import gate
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import columns
@@ -104,11 +104,11 @@ def _key(result: Result, claim: Claim) -> tuple[object, ...]:
 
 
 def _has(result: Result, name: str, values: Sequence[object]) -> bool:
-    return any(stands_for(result.cell, name, value) for value in values)
+    return any(result.stands_for(name, value) for value in values)
 
 
 def _has_key(result: Result, claim: Claim, key: tuple[object, ...]) -> bool:
-    return all(stands_for(result.cell, *entry) for entry in zip(claim.each, key, strict=True))
+    return all(result.stands_for(*entry) for entry in zip(claim.each, key, strict=True))
 
 
 def _pick(
