@@ -13,7 +13,7 @@ from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.hosts.shell import Promise, Shell
 from hitchhike.hosts.transport import LocalTransport, Transport
-from hitchhike.model import progress
+from hitchhike.model import method, progress
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, InputError, RefusedError
 from hitchhike.model.trial import Output
 from hitchhike.model.units import format_cpus, format_duration, parse_cpus
@@ -191,6 +191,11 @@ class Host:
     @property
     def has_root(self) -> bool:
         return self.facts["uid"] == "0" or self._sudo is not None
+
+    @property
+    def has_outdated_tools(self) -> bool:
+        """Whether it has tools of ours that measure by another method than this release's."""
+        return "tool_reads" in self.facts and self.facts.get("tools_method") != str(method.CURRENT)
 
     def require_root(self, purpose: str) -> None:
         """Refuse at once if `root=True` would wait for a password that nobody can type."""

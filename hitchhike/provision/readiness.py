@@ -76,7 +76,10 @@ def _software(host: Host) -> Iterator[Finding]:
         yield Finding("problem", f"the kernel, {release}, lacks Hitchhike", _PROVISION)
         if host.has_root:
             yield from _obstacles(host)
-    if {"tool_fio", "tool_reads"} <= host.facts.keys():
+    if host.has_outdated_tools:
+        text = f"the tools in {host.spec.prefix} are of another release, so runs bring their own"
+        yield Finding("warning", text, _PROVISION)
+    elif {"tool_fio", "tool_reads"} <= host.facts.keys():
         yield Finding("ok", f"our tools are in {host.spec.prefix}")
     else:
         yield Finding("warning", f"our tools are not in {host.spec.prefix}", _PROVISION)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import Host
-from hitchhike.model import method, progress
+from hitchhike.model import progress
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs
 
@@ -22,9 +22,9 @@ def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
     # `reads` also fills drives and files, if it is to be had without a build.
     for name in {*ours, "reads"}:
         installed = host.facts.get(f"tool_{name}")
-        if installed and not (name in ours and outdated(host)):
+        if installed and not (name in ours and host.has_outdated_tools):
             found[name] = installed
-    if ours and outdated(host):
+    if ours and host.has_outdated_tools:
         progress.say(f"The tools in {host.spec.prefix} on {host.name} are of another release")
     any_fio = all(needs.any_build for needs in all_needs if needs.tool == "fio")
     other_fio = host.facts.get("path_fio") not in (None, host.facts.get("tool_fio"))
@@ -33,11 +33,6 @@ def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
     if missing := ours - found.keys():
         found |= _build(host, {*missing, "reads"} - found.keys())
     return found
-
-
-def outdated(host: Host) -> bool:
-    """Return whether the host has tools of ours that measure by another method than this one."""
-    return "tool_reads" in host.facts and host.facts.get("tools_method") != str(method.CURRENT)
 
 
 def reports_window(host: Host, name: str | None, path: str) -> bool:

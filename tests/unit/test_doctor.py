@@ -2,7 +2,9 @@
 
 import socket
 
+from hitchhike.hosts.host import Host
 from hitchhike.hosts.inventory import HostSpec
+from hitchhike.model import method
 from hitchhike.provision import readiness
 
 
@@ -29,19 +31,30 @@ def test_a_host_that_is_down_is_a_finding(cli, tmp_path):
         assert "down: cannot connect" in cli("provision", "-i", "hosts.ini", code=1).stderr
 
 
+class Provisioned(Host):
+    def __init__(self, **facts):
+        self.spec = HostSpec("one")
+        self.facts = dict.fromkeys(("series", "tool_fio", "tool_reads"), "1")
+        self.facts |= {"kernel": "6.12.1 #1", "tools_method": str(method.CURRENT)} | facts
+
+    def require_root(self, purpose):
+        pass
+
+    def counters(self):
+        return {"batches": 0, "fast_segments": 0, "fallback_segments": 0}
+
+
+def complaints(host):
+    return [finding for finding in readiness.examine(host) if finding.level != "ok"]
+
+
 def test_an_untuned_host_gets_warnings():
-    class Untuned:
-        spec = HostSpec("one")
-        facts = dict.fromkeys(("series", "tool_fio", "tool_reads"), "1")
-        facts |= {"kernel": "6.12.1 #1", "governor": "powersave", "smt": "on"}
-
-        def require_root(self, purpose):
-            pass
-
-        def counters(self):
-            return {"batches": 0, "fast_segments": 0, "fallback_segments": 0}
-
-    findings = [finding for finding in readiness.examine(Untuned()) if finding.level != "ok"]
+    findings = complaints(Provisioned(governor="powersave", smt="on"))
     assert [finding.level for finding in findings] == ["warning"] * 3
     for finding, word in zip(findings, ("governor", "smt", "devices"), strict=True):
         assert word in finding.remedy
+
+
+def test_tools_of_another_release_get_a_warning():
+    finding = complaints(Provisioned(tools_method=str(method.FIRST)))[0]
+    assert "of another release" in finding.text and "provision" in finding.remedy
