@@ -74,8 +74,11 @@ def test_the_password_reaches_ansible_and_no_log(play, tmp_path):
 
 def test_an_interruption_ends_the_running_task(play, tmp_path):
     write, _ = play
-    write({"raw": f"echo $$ > {tmp_path}/pid.partial; mv {tmp_path}/pid* {tmp_path}/pid; sleep 90"})
+    task = "echo $$ > pid.partial; mv pid.partial pid; sleep 90; touch finished"
+    write({"raw": f"cd {tmp_path}; {task}"})
     code = (
+        # A shell ignores SIGINT for its background jobs, and that is inherited.
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import pathlib, hitchhike.provision.playbooks as p; here = pathlib.Path.cwd()\n"
         "p.paths.data = lambda _: here\n"
         "p.run('book', here / 'hosts.ini', [p.HostSpec('one')], 'Testing')"
@@ -87,6 +90,7 @@ def test_an_interruption_ends_the_running_task(play, tmp_path):
         controller.send_signal(signal.SIGINT)
     status = Path("/proc", (tmp_path / "pid").read_text().strip(), "status")
     assert not status.exists() or "zombie" in status.read_text()
+    assert not (tmp_path / "finished").exists()
 
 
 @pytest.mark.parametrize("command", ["provision", "doctor"])
