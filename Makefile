@@ -13,8 +13,7 @@ SHELL_SCRIPTS = .ci/run $(shell find ansible apps experiments hitchhike kernel s
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help setup packages venv demo test lint lint-python lint-shell checkpatch \
-	test-unit test-variants test-kernel bench kernel-tree kernel-build kernel-boot kernel-export
+.PHONY: help setup packages venv demo
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
@@ -35,20 +34,11 @@ $(VENV)/installed: pyproject.toml constraints.txt | packages
 demo: setup ## Compare the engines on the lab VM
 	@$(VENV)/bin/hitchhike demo
 
-test: lint ## Run the linters and the tests, those on the lab VM included
-	$(PYTEST) $(SPREAD) -m 'not slow' tests
-	$(PYTEST) $(SPREAD) -m 'not slow' kernel/tests
+# Linters
 
-test-unit: setup ## Run the platform's tests that build and boot nothing
-	$(PYTEST) tests/unit
+.PHONY: lint lint-python lint-shell lint-ansible checkpatch
 
-test-variants: setup ## Build and run the example with a kernel of its own, which takes a whole build
-	$(PYTEST) -m slow tests/system/test_own_kernels.py
-
-test-kernel: setup ## Run every fault test on the debug kernel
-	$(PYTEST) -n 2 --dist worksteal kernel/tests --kernel debug
-
-lint: lint-python lint-shell checkpatch ## Run the linters alone
+lint: lint-python lint-shell checkpatch lint-ansible ## Run the linters alone
 
 lint-python: setup
 	$(VENV)/bin/ruff check .
@@ -59,11 +49,76 @@ lint-python: setup
 lint-shell: setup
 	shellcheck $(SHELL_SCRIPTS)
 
+lint-ansible: setup
+	cd ansible && PATH="$(abspath $(VENV))/bin:$$PATH" ansible-lint -q --project-dir . *.yml </dev/null
+
 checkpatch: setup
 	$(DEV) checkpatch
 
-bench: setup ## Count instructions a read against the targets; ONLY='raw fio' picks cases
+# Tests
+
+.PHONY: test test-all test-unit test-kernel test-series test-compat test-provision test-variants \
+	test-reproduce test-trace test-studies test-graph test-btree test-rocksdb
+
+test: lint ## Run the linters and the tests, those on the lab VM included
+	$(PYTEST) $(SPREAD) -m 'not slow' tests
+	$(PYTEST) $(SPREAD) -m 'not slow' kernel/tests
+
+test-all: test test-kernel test-series ## Run every suite, which takes hours
+	$(PYTEST) -m slow tests
+
+test-unit: setup ## Run the platform's tests that build and boot nothing
+	$(PYTEST) tests/unit
+
+test-kernel: setup ## Run every fault test on the debug kernel
+	$(PYTEST) -n 2 --dist worksteal kernel/tests --kernel debug
+
+test-series: setup ## Check that each kernel patch builds, as modules too, and on trixie's source
+	$(PYTEST) kernel/tests/check_series.py
+
+test-compat: setup ## Compare liburing's, libaio's and fio's own checks on stock, patched and merging kernels
+	$(PYTEST) -s -m slow tests/apps/test_compat.py
+
+test-provision: setup ## Provision a Debian VM that boots through GRUB, and break its boots
+	$(PYTEST) tests/provision
+
+test-variants: setup ## Build and run the example with a kernel of its own, which takes a whole build
+	$(PYTEST) -m slow tests/system/test_own_kernels.py
+
+test-reproduce: setup ## Run all of `reproduce --quick` on the lab VM, and its slower tests
+	$(PYTEST) tests/system/test_reproduce.py
+
+test-trace: setup ## Test the timing and bpftrace collectors on the tracing kernel
+	$(PYTEST) tests/trace --deselect tests/trace/test_studies.py::test_a_study_runs_as_shipped
+
+test-studies: setup ## Run each of experiments/studies on the lab VM
+	$(PYTEST) tests/trace/test_studies.py
+
+test-graph: setup ## Test the graph engine under the sanitizers too, and on larger graphs
+	$(PYTEST) tests/graph
+
+test-btree: setup ## Run the B-tree under the sanitizers, on a failing drive, and at ten times the lab's size
+	$(PYTEST) -m slow tests/btree
+
+test-rocksdb: setup ## Test the RocksDB plugin under the sanitizers too, and on every lab kernel
+	$(PYTEST) tests/rocksdb
+
+# Benchmarks
+
+.PHONY: bench bench-platform bench-results
+
+bench: setup ## Count instructions per read against the targets; ONLY='raw fio' picks cases
 	@$(PYTHON) scripts/bench.py --only '$(ONLY)'
+
+bench-platform: setup ## Time --help, planning and the runner's overhead against the targets
+	@$(PYTHON) scripts/bench_platform.py --only '$(ONLY)'
+
+bench-results: setup ## Time the loading of 100,000 and 1,000,000 trials against the targets
+	@$(PYTHON) scripts/bench_results.py
+
+# Editing the kernel
+
+.PHONY: kernel-tree kernel-build kernel-boot kernel-export
 
 kernel-tree: setup ## Apply the series to a git tree, and print its path
 	@$(DEV) tree
@@ -76,5 +131,3 @@ kernel-boot: setup ## Build that tree and log in to it in a lab VM, or run CMD='
 
 kernel-export: setup ## Write that tree's commits back to kernel/patches
 	@$(DEV) export
-
-include $(wildcard */Makefile.inc */*/Makefile.inc)

@@ -30,7 +30,6 @@ def test_links_lead_somewhere(page):
 
 def test_every_command_and_make_target_is_listed():
     listed = (ROOT / "docs/commands.md").read_text()
-    makefiles = [ROOT / "Makefile", *ROOT.glob("*/Makefile.inc"), *ROOT.glob("*/*/Makefile.inc")]
-    text = "".join(path.read_text() for path in makefiles)
+    text = (ROOT / "Makefile").read_text()
     for name in (*main.commands, *re.findall(r"^([a-z-]+):.*## ", text, re.MULTILINE)):
         assert re.search(rf"`(make )?{name}[ `]", listed), name
