@@ -1,4 +1,4 @@
-"""`make bench`: instructions a read on the lab VM, each ratio beside its target.
+"""`make bench`: instructions per read on the lab VM, each ratio beside its target.
 
 Every comparison is between cells of an ordinary counted run, which stays under runs/.
 """
@@ -224,7 +224,7 @@ def _figure(row: rows.Row, name: str, form: str = ",.0f") -> str:
 @click.option("--only", default="", help=f"Some of: {' '.join(GROUPS)}.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new directory for the runs.")
 def main(only: str, out: Path | None) -> None:
-    """Count instructions a read, and exit with 1 if a target is missed."""
+    """Count instructions per read, and exit with 1 if a target is missed."""
     chosen = only.replace(",", " ").split() or GROUPS
     if unknown := [group for group in chosen if group not in GROUPS]:
         raise click.UsageError(f"unknown case '{unknown[0]}'. Choose from: {' '.join(GROUPS)}")

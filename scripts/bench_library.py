@@ -1,4 +1,4 @@
-"""What libhitchhike costs a read, over the same loop written directly on liburing."""
+"""What libhitchhike costs per read, over the same loop written directly on liburing."""
 
 import json
 import sys
@@ -18,7 +18,7 @@ _SHAPES = ({"depth": 256, "batch": 64, "ios": 100_000}, {"depth": 1, "batch": 1,
 
 
 def _measure(out: Path) -> dict[tuple[int, str], float]:
-    """Return the instructions a read of each depth and engine that could be measured."""
+    """Return the instructions per read of each depth and engine that could be measured."""
     cells = [shape | {"engine": engine} for shape in _SHAPES for engine in _ENGINES]
     experiment = {"version": 1, "name": "library", "workload": "reads", "repeat": 5}
     experiment |= {"params": {"device": "ssd0", "bs": "4k"}, "include": cells}
@@ -47,7 +47,7 @@ def main(out: Path) -> bool:
         case = f"{shape['depth']} in flight, batches of {shape['batch']}"
         lines.append([case, *figures, f"adds at most {AT_MOST}", verdict])
 
-    print("Instructions a 4 KiB random read, emulated, in the cheapest of five trials.\n")
+    print("Instructions per 4 KiB random read, emulated, in the cheapest of five trials.\n")
     headings = ["case", "liburing", "io_uring-fixed", "added", "nil", "target", "verdict"]
     _tables.print_table(headings, lines, ["case", "target", "verdict"])
     return all(line[-1] == "ok" for line in lines)

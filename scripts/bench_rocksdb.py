@@ -1,4 +1,4 @@
-"""RocksDB's part of `make bench`: instructions a key, in a database of one table and of many."""
+"""RocksDB's part of `make bench`: instructions per key, in a database of one table and of many."""
 
 import json
 import sys
@@ -50,7 +50,7 @@ def main(out: Path) -> bool:
         print(f"RocksDB: NOT MEASURED. See why with: hitchhike show --trials {out / 'rocksdb'}")
         return False
     lines = [_line(found[n, SUBJECT], found[n, rival]) for n in FILES for rival in RIVALS]
-    print(f"RocksDB: instructions a key with {SUBJECT}, in MultiGets of 64, emulated.\n")
+    print(f"RocksDB: instructions per key with {SUBJECT}, in MultiGets of 64, emulated.\n")
     headings = ["files", "reads a call", "cost", "fast path", "against", "cost", "result"]
     _tables.print_table([*headings, "target", "verdict"], lines, ["against", "target", "verdict"])
     return all(line[-1] == "ok" for line in lines)

@@ -44,7 +44,7 @@ run and stress:
 run, check and stress:
   --engine NAME      A backend of libhitchhike (auto)
   --cache BYTES      The buffer pool; takes k, M, G and T (16M)
-  --tasks N          Cooperative tasks a thread (126)
+  --tasks N          Cooperative tasks per thread (126)
   --merge N          Misses in a Hitchhike request (64)
   --batch N          Misses in a submission, for the other engines (64)
 )";

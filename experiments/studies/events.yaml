@@ -1,4 +1,4 @@
-# Why do the ring options matter? Kernel events a read, from bpftrace. (io_uring thesis, 4.1 to 4.4)
+# Why do the ring options matter? Kernel events per read, from bpftrace. (io_uring thesis, 4.1 to 4.4)
 # Each cell runs twice: traced for its counts, and untraced for its throughput.
 version: 1
 name: events

@@ -1,5 +1,5 @@
 # Does it pay to have kernel workers issue every request? (io_uring thesis, 4.2.4)
-# They can use an idle CPU, and they cost more a read: see both iops and iops_per_core.
+# They can use an idle CPU, and they cost more per read: see both iops and iops_per_core.
 version: 1
 name: forced-async
 workload: reads

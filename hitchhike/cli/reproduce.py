@@ -97,7 +97,7 @@ def _announce(prepared: "Prepared", budget: float | None, *, aside: bool) -> Non
         for step, seconds in zip(steps, times, strict=True)
     ]
     first = sum(step.left() - step.left(1) for step in steps)
-    words = [f"Time: about {format_duration(sum(times))} a host, builds aside."]
+    words = [f"Time: about {format_duration(sum(times))} per host, builds aside."]
     if first and any(step.left(1) for step in steps):
         words[0] += f" Every figure has one repeat after {format_duration(first)}."
     if budget and budget < sum(times):

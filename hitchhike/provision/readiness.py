@@ -56,7 +56,7 @@ def since_boot(host: Host) -> Iterator[Finding]:
         return
     shares = _window.shares(counters, reads)
     share, each = fast_path.percent(shares["fast_path_share"]), reads / max(counters["batches"], 1)
-    text = f"since boot, {reads:,} reads reached Hitchhike, {each:.1f} a batch"
+    text = f"since boot, {reads:,} reads reached Hitchhike, {each:.1f} per batch"
     yield Finding("ok", f"{text}, and {share} took the fast path")
     for symptom in fast_path.symptoms(shares):
         text = f"{fast_path.percent(symptom.share)} of them {symptom.effect} because"

@@ -38,7 +38,7 @@ class Verdict:
     """Why it is not testable, or what to bear in mind."""
     like_for_like: dict[Accounting, list[Estimate]] = field(default_factory=dict)
     per_core: str = ""
-    """Where the drive is the limit, the same cells' IOPS a core."""
+    """Where the drive is the limit, the same cells' IOPS per core."""
     savings: dict[Accounting, list[float]] = field(default_factory=dict)
     """For each pair, the other side's instructions over ours."""
 
@@ -193,10 +193,10 @@ class _Case:
         pairs = self._found.pairs
         if not self._claim.against:
             own = findings.value(pairs[0].of, "iops_per_core")
-            return f"{labels.number(own)} IOPS a core" if own else ""
+            return f"{labels.number(own)} IOPS per core" if own else ""
         ratios = [pair.of.ratio("iops_per_core", pair.against) for pair in pairs]
         values = [ratio.value for ratio in ratios if ratio]
-        return f"{wording.times(values)} the IOPS a core" if values else ""
+        return f"{wording.times(values)} the IOPS per core" if values else ""
 
     def _savings(self) -> dict[Accounting, list[float]]:
         claim = self._claim
