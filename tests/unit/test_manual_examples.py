@@ -1,0 +1,74 @@
+"""The manual's Python examples, run as a reader would run them. They are the Python API."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import made_up
+import pytest
+
+from hitchhike.collectors import Sample
+from hitchhike.hosts.host import connect
+from hitchhike.hosts.inventory import LOCALHOST
+
+ROOT = Path(__file__).parents[2]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def follow(name):
+    """Run a page's examples in order, and return the names that they define."""
+    names = {}
+    for example in examples(ROOT / "docs" / name):
+        exec(compile(example, name, "exec"), names)
+    return names
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """The run directories that the examples name, in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    cells = made_up.block_cells(engine=["io_uring-fixed", "hitchhike-uring"], depth=[64, 256])
+    plan = {"axes": ["engine", "depth"], "baselines": [0, 1, 0, 1], "collect": ["profile"]}
+    drive = made_up.drive()
+
+    def measure(cell, repeat):
+        return drive(cell, repeat) | {"profile_instructions_per_io": 300.0}
+
+    for name in ("mine", "quickstart-20270104-120000"):
+        run = made_up.make(tmp_path / "runs" / name, cells, measure, metrics=["iops"], **plan)
+        for record in run.records:
+            folder = run.path / f"hosts/node0/cell{record.cell}-repeat{record.repeat}"
+            folder.mkdir(parents=True)
+            (folder / "profile-instructions.folded").write_text("main 1\nmain;read 2\n")
+
+
+def test_no_page_has_an_example_that_is_not_run():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    tested = {"analysis.md", "collectors.md", "results.md"}
+    assert {page.name for page in pages if examples(page)} == tested
+
+
+def test_loading(runs):
+    names = follow("results.md")
+    assert len(names["trials"]) == 12
+    assert set(names["functions"].query("function == 'read'").self_per_io) == {200}
+
+
+def test_analysis(runs):
+    ours = follow("analysis.md")["ours"]
+    assert ours.cell["depth"] == 256 and ours.ratio("iops").low > 1
+    assert Path("depth.pdf").read_bytes().startswith(b"%PDF")
+    assert "hitchhike-uring" in Path("mine.html").read_text()
+
+
+def test_a_collector():
+    module = follow("collectors.md")
+    probe = module["probe"](())
+    with connect(LOCALHOST) as host:
+        before, after = (host.run(line).stdout for line in (probe.start, probe.stop))
+    sample = Sample(before, after, seconds=1, ios=10, drives=(), counted=False)
+    assert module["metrics"](sample)["faults_per_io"] > 0
+    assert module["metrics"](replace(sample, ios=None)) == dict.fromkeys(module["METRICS"])
