@@ -150,7 +150,7 @@ def _caption(layout: panels.Layout, plot: Plot) -> str:
         return f"No cell has a value of {plot.y}{f' and {plot.x}' * layout.curve} to plot."
     counts = sorted({len(point.values(plot.y)) for point in layout.points})
     if counts == [1]:
-        words = ["One trial a point, so no intervals."]
+        words = ["One trial per point, so no intervals."]
     else:
         span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
         words = [f"Means of {span} trials, with 95% intervals."]

@@ -28,6 +28,11 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert not [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme]
+
+
 def test_every_command_and_make_target_is_listed():
     listed = (ROOT / "docs/commands.md").read_text()
     text = (ROOT / "Makefile").read_text()

@@ -1,0 +1,9 @@
+# The experiment behind cost.svg. docs/performance.md has the commands that draw it.
+version: 1
+workload: reads
+params: {device: ssd0, iommu: lazy, ios: 50000}
+matrix:
+  engine: [libaio, io_uring-fixed, auto-uring, hitchhike-aio, hitchhike-uring]
+baseline: {engine: io_uring-fixed}
+plots:
+  - {x: engine, y: instructions_per_io}
