@@ -218,9 +218,8 @@ def test_a_kernel_warning_fails_its_trial_alone(cli, experiment, inventory, tmp_
     frame = hitchhike.load(tmp_path / "out")
     assert list(frame.status) == ["failed", "ok", "failed", "ok"]
     assert "blk-mq.c" in frame.reason[0] and "sector 8" in frame.reason[2]
-    assert list(frame.notes.dropna()) == [
-        "the kernel logged: nvme nvme0: using unchecked data buffer"
-    ]
+    logged = frame.notes.dropna().str.extract("the kernel logged: (.*)")[0].dropna()
+    assert dict(logged) == {3: "nvme nvme0: using unchecked data buffer"}
 
 
 def test_the_kernel_log_is_read_on_after_it_has_wrapped(guest):
