@@ -32,7 +32,7 @@ class Profile:
     unit: str
     stacks: dict[Stack, float]
     per_read: bool
-    """If not, the trial read nothing, and the costs are those of the whole window."""
+    """If not, the trial read nothing or its host was busy, and the costs are the whole window's."""
     emulated: bool
 
     @property

@@ -62,7 +62,12 @@ def test_perf_samples_a_local_run(cli, experiment, tmp_path):
     """
     cli("run", experiment(text, "reads"), "--local", "--out", "run")
     stacks = hitchhike.profiles(tmp_path / "run", stacks=True)
-    assert set(stacks.unit) <= {"cycles", "ns"} and (stacks.self_per_io > 0).all()
+    assert set(stacks.unit) <= {"cycles", "ns"} and (stacks.share > 0).all()
+    # Other tests may run beside this one, and their cost is not that of a read.
+    if "the host was busy" in str(hitchhike.load(tmp_path / "run").notes[0]):
+        assert stacks.self_per_io.isna().all()
+    else:
+        assert (stacks.self_per_io > 0).all()
     assert stacks["stack"].str.contains("^reads;.*pread.*;vfs_read").any()
 
 
