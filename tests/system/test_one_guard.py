@@ -106,6 +106,7 @@ def listing(apps_prefix, monkeypatch, tmp_path):
     monkeypatch.setenv("HITCHHIKE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "bin").mkdir()
+    (tmp_path / "share").symlink_to(apps_prefix / "share")  # Or a run would build its own tools.
     for name in ("fio", "reads"):
         (tmp_path / "bin" / name).symlink_to(apps_prefix / "bin" / name)
     for name in ("btree", "graph", "rocksdb"):  # No test here lets these get as far as to run.
