@@ -1,4 +1,4 @@
-# The experiment behind cost.svg. docs/performance.md has the commands that draw it.
+# The experiment behind cost.svg. Run it with --count-instructions.
 version: 1
 workload: reads
 params: {device: ssd0, iommu: lazy, ios: 50000}
