@@ -145,6 +145,9 @@ def run_all(label, suites):
     run = Run()
     with vm.running(qemu.build(flavor, cpus=2)) as spec, connect(spec) as host:
         host.run("tar -xf - -C /root", data=suites.archive.read_bytes(), timeout=600)
+        # syzkaller's programs count on 0x20000000 being free. On any kernel they crash in about
+        # one run of 100, when a random heap lies there.
+        host.write("/proc/sys/kernel/randomize_va_space", "1")
         if merging is not None:
             host.write("/proc/sys/fs/hitchhike_auto", str(merging))
 
