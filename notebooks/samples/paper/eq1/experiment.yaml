@@ -4,7 +4,7 @@ name: eq1.quick
 workload: fio
 repeat: 1
 host: {scheduler: none}
-params: {device: ssd0, filesystem: ext4, size: 64MiB, runtime: 400ms, ramp: 100ms, cpus: auto, depth: 768}
+params: {device: ssd0, filesystem: ext4, size: 64MiB, runtime: 400ms, ramp: 100ms, cpus: auto, batch: 32, depth: 768}
 matrix:
   engine: [io_uring, hitchhike-uring]
   accounting: [per-read, grouped]

@@ -4,7 +4,7 @@ name: fig03.quick
 workload: fio
 repeat: 1
 host: {scheduler: none}
-params: {device: ssd0, size: 64MiB, runtime: 400ms, ramp: 100ms, cpus: auto, depth: 256}
+params: {device: ssd0, size: 64MiB, runtime: 400ms, ramp: 100ms, cpus: auto, batch: 32, depth: 256}
 matrix:
   engine: [io_uring]
   rw: [read, randread]

@@ -4,7 +4,7 @@ name: fig10a.quick
 workload: fio
 repeat: 1
 host: {scheduler: none}
-params: {size: 64MiB, runtime: 400ms, ramp: 100ms, cpus: auto, depth: 512, merge: 64}
+params: {size: 64MiB, runtime: 400ms, ramp: 100ms, cpus: auto, batch: 32, depth: 512, merge: 64}
 matrix:
   device: [ssd0]
   engine: [libaio, io_uring-fixed, io_uring_cmd, spdk, hitchhike-aio, hitchhike-uring]

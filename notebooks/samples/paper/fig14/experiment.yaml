@@ -4,7 +4,7 @@ name: fig14.quick
 workload: graph
 repeat: 1
 host: {scheduler: none}
-params: {device: ssd0, filesystem: ext4, workers: 1, depth: 512, start: 0, tolerance: 0.01}
+params: {device: ssd0, filesystem: ext4, workers: 1, depth: 512, batch: 32, start: 0, tolerance: 0.01}
 matrix:
   graph: [rmat15, uran15]
   algorithm: [bfs, pagerank, wcc, bc]

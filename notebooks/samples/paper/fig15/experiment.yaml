@@ -4,7 +4,7 @@ name: fig15.quick
 workload: btree
 repeat: 1
 host: {scheduler: none}
-params: {device: ssd0, records: 65536, page_fill: 50, distribution: uniform, threads: 1, tasks: 126, runtime: 500ms, ramp: 100ms, cpus: auto}
+params: {device: ssd0, records: 65536, page_fill: 50, distribution: uniform, insert_order: ordered, threads: 1, tasks: 126, batch: 32, runtime: 500ms, ramp: 100ms, cpus: auto}
 matrix:
   ycsb: [A, B, C, D, F]
   cache: [2MiB, 8MiB]

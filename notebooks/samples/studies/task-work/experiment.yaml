@@ -6,7 +6,12 @@ version: 1
 name: task-work
 workload: reads
 repeat: 3
-params: {device: ssd0, runtime: 1s, ramp: 250ms}
+params:
+  device: ssd0
+  runtime: 1s
+  ramp: 250ms
+  registered_files: true      # as Hitchhike has them by default
+  registered_buffers: true
 matrix:
   engine: [io_uring, hitchhike-uring]
   taskrun: [interrupt, coop, defer]

@@ -4,7 +4,12 @@ version: 1
 name: which-engine
 workload: reads
 repeat: 3
-params: {device: ssd0, bs: 4k, runtime: 1s, ramp: 250ms}
+params:
+  device: ssd0
+  bs: 4k
+  runtime: 1s
+  ramp: 250ms
+  max_workers: 256      # so that `threads` reaches the greatest depth
 matrix:
   depth: [1, 256]
   engine:
@@ -22,8 +27,6 @@ matrix:
     - hitchhike-aio
     - hitchhike-uring
     - hitchhike-uring-iopoll
-exclude:
-  - {engine: psync, depth: 256}
 plots:
   - {x: engine, y: iops}
 rank: [iops, iops_per_core]
