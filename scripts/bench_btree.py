@@ -97,7 +97,7 @@ def main(out: Path) -> bool:
         print(f"B-tree: NOT MEASURED. See why with: hitchhike show --trials {out / 'btree'}")
         return False
     costs, peaks = _costs(found), _peaks(found)
-    print("B-tree: instructions per YCSB operation, emulated. They are not a speed-up on hardware.\n")
+    print("B-tree: instructions per operation, emulated. They are not a speed-up on hardware.\n")
     headings = ["ycsb", "engine", "cost", "misses", "fast path", "against", "batch", "cost"]
     left = ["ycsb", "engine", "against", "target", "verdict"]
     _tables.print_table([*headings, "result", "target", "verdict"], costs, left)
