@@ -29,6 +29,8 @@ from hitchhike.model import paths
 pytestmark = pytest.mark.slow
 
 TRACING = ("FTRACE", "FTRACE_SYSCALLS", "EVENT_TRACING", "BPF_EVENTS", "UPROBE_EVENTS")
+# Files that do not compile without an option that Debian leaves off.
+OPTIONAL = {"block/blk-iolatency": "BLK_CGROUP_IOLATENCY", "kernel/dma/debug": "DMA_API_DEBUG"}
 
 
 @pytest.fixture
@@ -63,8 +65,7 @@ def test_debians_configuration_takes_our_fragment_and_compiles_our_files(debian_
             for patch in series
             for name in re.findall(r"\+\+\+ b/(\S+)\.c\n", patch.read_text())
         }
-        # Debian builds without this controller.
-        touched -= {"block/blk-iolatency"} if options["BLK_CGROUP_IOLATENCY"] == "n" else set()
+        touched -= {name for name, option in OPTIONAL.items() if options[option] == "n"}
         objects = [f"{name}.o" for name in sorted(touched)]
         server_kernel.run_make(tree, log, *objects, "certs/")
         assert len(objects) > 15 and all((tree / "build" / name).exists() for name in objects)
