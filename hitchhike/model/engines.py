@@ -71,6 +71,7 @@ _SIZES = (*CAPPED, "max_workers")
 # glibc serves a descriptor from one thread. SPDK's fio plugin has no option for the size of its
 # queues, which have 256 entries, and SPDK keeps a quarter of those free.
 _MOST_PER_DRIVE = {"posix-aio": 1, "spdk": 192}
+_LIMITED = ("psync", "threads", *_MOST_PER_DRIVE)
 
 
 def most_depth(cell: Mapping[str, Any]) -> int | None:
@@ -93,6 +94,8 @@ def at_most_depth(cell: Mapping[str, Any]) -> bool:
 
 def has_limit(cell: Mapping[str, Any]) -> bool:
     """Return whether the cell's engine may have lowered its depth, and with it `CAPPED`."""
+    if cell.get("engine") not in _LIMITED:
+        return False
     # A user's program may have an `engine` and a `depth` too, which mean what the user likes.
     ours = "merge" in cell and all(type(cell.get(n)) in (int, NoneType) for n in _SIZES)
     return ours and most_depth(cell) is not None

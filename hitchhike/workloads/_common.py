@@ -119,7 +119,7 @@ def _refusal(kind: str, own: Needs) -> str | None:
 
 def needs(cell: Cell, names: Collection[str], own: Needs) -> Needs:
     """Add what those of these parameters that a cell has ask for."""
-    given = {name: cell[name] for name in names if cell.get(name) is not None}
+    given = {name: cell[name] for name in cell.keys() & names if cell[name] is not None}
     if not given:
         return own
     changes: dict[str, Any] = {

@@ -122,7 +122,8 @@ class Workload:
             found = (_mentions.in_line(line, values) for line in self._lines.values())
             return _mentions.with_those_in_dev(_mentions.words(values.values()).union(*found))
         if self._file is None:
-            return _mentions.words(_pass_through.of(cell).values()) if self.option else set()
+            passed = _pass_through.of(cell) if self.option else {}
+            return _mentions.words(passed.values()) if passed else set()
         built = self.build_mentions(cell, needs)
         if not needs.storage.writes:
             return built

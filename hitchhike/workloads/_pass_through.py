@@ -1,6 +1,7 @@
 """The options that pass through to fio: which are refused, and which are known only to read."""
 
 import re
+from functools import cache
 
 from hitchhike.model.trial import Cell
 from hitchhike.workloads._fio_job import names, numbers
@@ -72,13 +73,17 @@ def _check_name(name: str) -> None:
         raise ValueError(f"fio's {name} would change what the results mean\nRemove it.")
 
 
+@cache  # A plan can have a million cells, all with the same columns.
+def _options_among(columns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Return the columns that pass through, each with its option."""
+    passing = [column for column in columns if column.startswith(PREFIX)]
+    return [(column, names.meant(column.removeprefix(PREFIX))[0]) for column in passing]
+
+
 def of(cell: Cell) -> dict[str, object]:
     """Return the options that a cell passes through, each by its full and first name."""
-    return {
-        names.meant(name.removeprefix(PREFIX))[0]: value
-        for name, value in cell.items()
-        if name.startswith(PREFIX) and value is not None
-    }
+    passing = _options_among(tuple(cell))
+    return {option: cell[column] for column, option in passing if cell[column] is not None}
 
 
 def check_together(cell: Cell) -> None:

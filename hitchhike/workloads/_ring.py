@@ -30,6 +30,9 @@ class RingParams(BaseModel):
     reap: Depth | None = None
 
 
+_OPTIONS = tuple(RingParams.model_fields)
+
+
 def _standard(cell: Cell) -> Cell:
     """Return the ring that the cell's engine sets up by itself: empty if it has none to change."""
     engine = ENGINES[cell["engine"]]
@@ -54,7 +57,7 @@ def group(cell: Cell) -> int:
 
 def resolve(cell: Cell) -> Cell:
     """Add the engine's values to a cell from `_params.resolve`, and blank what does not apply."""
-    ring: Cell = dict.fromkeys(RingParams.model_fields)
+    ring: Cell = dict.fromkeys(_OPTIONS)
     for name, standard in _standard(cell).items():
         ring[name] = standard if cell[name] is None else cell[name]
     if not ring["sqpoll"]:

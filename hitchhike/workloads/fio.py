@@ -43,13 +43,14 @@ def option(name: str, text: str) -> tuple[str, object]:
 
 def resolve(given: Cell) -> Cell:
     cell = _params.resolve(_DEFAULTS, given)
-    cell = _ring.resolve(cell | engines.implied_batches(cell) | engines.implied_ring(cell))
+    if passed := _pass_through.of(cell):
+        cell |= engines.implied_batches(cell, passed)
+    cell = _ring.resolve(cell | engines.implied_ring(cell, passed))
     if _params.writes(cell) and (ENGINES[cell["engine"]].merges or engines.grouped(cell)):
         raise ValueError(
             f"rw: {cell['rw']} writes, but Hitchhike engines and grouped accounting only read\n"
             "Exclude those cells."
         )
-    passed = _pass_through.of(cell)
     if passed:
         _pass_through.check_together(cell)
     if engines.grouped(cell):
@@ -58,7 +59,7 @@ def resolve(given: Cell) -> Cell:
         cell["reap"] = _ring.group(cell)  # Its data must stay in the unit's own buffer.
     if passed.keys() & names.BLOCK_SIZES:
         cell["bs"] = None
-    if passed or cell["threads"] > 1:
+    if passed or (cell["size"] and cell["threads"] > 1):
         _jobs(cell).check()
     return cell
 

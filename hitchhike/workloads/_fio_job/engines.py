@@ -50,22 +50,21 @@ def native(cell: Cell) -> bool:
     return not grouped(cell) and ENGINES[cell["engine"]].backend in _NATIVE
 
 
-def implied_ring(cell: Cell) -> Cell:
+def implied_ring(cell: Cell, passed: dict[str, object]) -> Cell:
     """Return the ring options that fio's own engine will have, whatever the cell leaves out."""
     if not native(cell):
         return {}
-    passed = _pass_through.of(cell)
     ring: Cell = {name: bool(passed[x]) for x, name in _RING_SWITCHES.items() if x in passed}
     if "sqthread_poll_cpu" in passed and isinstance(passed["sqthread_poll_cpu"], int):
         ring["sqpoll_cpu"] = passed["sqthread_poll_cpu"]
-    if (cell | ring)["sqpoll"] and cell["registered_files"] is None:
+    if ring.get("sqpoll", cell["sqpoll"]) and cell["registered_files"] is None:
         ring.setdefault("registered_files", True)
     return ring
 
 
-def implied_batches(cell: Cell) -> Cell:
+def implied_batches(cell: Cell, passed: dict[str, object]) -> Cell:
     """Return the sizes that fio's own options give to submissions and waits."""
-    passed, depth = _pass_through.of(cell), cell["depth"]
+    depth = cell["depth"]
     sizes = {name: value for name, value in passed.items() if isinstance(value, int)}
     found: Cell = {}
     if "iodepth_batch" in sizes:

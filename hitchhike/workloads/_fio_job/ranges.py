@@ -6,7 +6,6 @@ still count, and past the end of a drive it drains its queue and starts again.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 
 from hitchhike.model.units import format_size
 
@@ -41,32 +40,32 @@ class Jobs:
         """Whether the offsets are in zones, whose size fio alone knows."""
         return any(str(self.options.get(name)).endswith("z") for name in _MOVING)
 
-    def _share(self, name: str) -> Fraction:
+    def _percent(self, name: str) -> int:
         text = str(self.options.get(name))
-        return Fraction(int(text[:-1]), 100) if text.endswith("%") else Fraction(0)
+        return int(text[:-1]) if text.endswith("%") else 0
 
     def _bytes(self, name: str, length: int) -> int:
         if isinstance(given := self.options.get(name, 0), int):
             return given
         align = self.options.get("offset_align")
         step = align if isinstance(align, int) and align > 0 else self.unit
-        return int(self._share(name) * length) // step * step
+        return self._percent(name) * length // 100 // step * step
 
     def file_length(self) -> int:
         """Return the length of a file that holds every job's range, or raise ValueError."""
         later = self.count - 1
-        share = self._share("offset") + later * self._share("offset_increment")
-        if share >= 1:
+        percent = self._percent("offset") + later * self._percent("offset_increment")
+        if percent >= 100:
             raise ValueError(
-                f"fio's offset and offset_increment start a job at {float(share):.0%} of its target"
-                "\nLower them, or threads."
+                f"fio's offset and offset_increment start a job at {percent}% of its target\n"
+                "Lower them, or threads."
             )
         fixed = self._bytes("offset", 0) + later * self._bytes("offset_increment", 0)
-        return int(((self.size or 0) + fixed) / (1 - share))
+        return ((self.size or 0) + fixed) * 100 // (100 - percent)
 
     def drive_length(self) -> int | None:
         """Return how much of a drive the jobs need from its start, or None for all of it."""
-        unknown = self.in_zones or any(map(self._share, _MOVING)) or "zonemode" in self.options
+        unknown = self.in_zones or any(map(self._percent, _MOVING)) or "zonemode" in self.options
         return None if unknown or not self.size else self.file_length()
 
     def check(self) -> None:
