@@ -58,15 +58,23 @@ def test_a_host_stops_at_its_budget_and_resumes(cli, inventory, drives, tmp_path
     )
 
 
+def wait_quietly(guest, out):
+    """Return when a detached run has ended. Polling would be other work, and empty CPU columns."""
+    folder = json.loads((out / "detached.json").read_text())["hosts"]["lab"]["folder"]
+    deadline = time.monotonic() + 120
+    while not (pid := json.loads(guest.read(f"{folder}/state.json"))["pid"]):
+        assert time.monotonic() < deadline
+        time.sleep(1)
+    guest.run(["tail", f"--pid={pid}", "--follow", "/dev/null"], timeout=600)
+
+
 @pytest.mark.slow
-def test_a_detached_reproduction_is_fetched_and_reported(cli, inventory, drives, tmp_path):
+def test_a_detached_reproduction_is_fetched_and_reported(cli, guest, inventory, drives, tmp_path):
     hosts = inventory(hitchhike_devices=drives())
     cli("reproduce", "-i", hosts, "--quick", "--figure", "3,9a", "--detach", "--out", "out")
-    deadline = time.monotonic() + 600
-    while paper.read(tmp_path / "out").missing:
-        assert time.monotonic() < deadline
-        time.sleep(10)
-        cli("fetch", "out")
+    wait_quietly(guest, tmp_path / "out")
+    cli("fetch", "out")
+    assert not paper.read(tmp_path / "out").missing
     cli("reproduce", "--report", "out")
     assert all(row["ours"] for row in verdicts(tmp_path / "out"))
 
