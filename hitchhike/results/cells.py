@@ -1,8 +1,8 @@
 """A run's trials, gathered by host and cell. Tables, figures and verdicts all start here."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hitchhike.model import engines, method
@@ -157,6 +157,31 @@ def setting(result: Result, name: str) -> Any:
     return {"host": result.host, "run": result.run.plan.name}.get(name)
 
 
+def renamed(results: Iterable[Result], run: Run, name: str) -> dict[Result, Result]:
+    """Return a copy of each of a run's cells, in which `run` has this name."""
+    named = replace(run, plan=replace(run.plan, name=name))
+    copies = {result: replace(result, run=named) for result in results}
+    for copy in copies.values():
+        if copy.baseline in copies:
+            copy.baseline = copies[copy.baseline]
+    return copies
+
+
+def told_apart(results: Sequence[Result]) -> list[Result]:
+    """Return the cells, with the directory as `run` wherever several runs have one name."""
+    by_run = defaultdict(list)
+    for result in results:
+        by_run[result.run.plan.name, result.run.path].append(result)
+    names = Counter(name for name, _ in by_run)
+    folders = Counter(path.name for _, path in by_run)
+    copies: dict[Result, Result] = {}
+    for (name, path), own in by_run.items():
+        if names[name] > 1:
+            shortest = path.name if path.name and folders[path.name] == 1 else str(path)
+            copies |= renamed(own, own[0].run, shortest)
+    return [copies.get(result, result) for result in results]
+
+
 def numeric(results: Sequence[Result], names: Iterable[str]) -> list[str]:
     """Return the parameters that are numbers wherever they apply."""
     numbers = (int, float, type(None))
@@ -212,9 +237,11 @@ def identifying(*some: Plan) -> list[str]:
 
 def titles(results: Sequence[Result]) -> dict[Result, str]:
     """Return words that tell each cell from the others, like `engine=libaio depth=64`."""
-    places = [name for name in ("run", "host") if len({setting(r, name) for r in results}) > 1]
+    apart = told_apart(results)
+    places = [name for name in ("run", "host") if len({setting(r, name) for r in apart}) > 1]
     names = dict.fromkeys([*places, *identifying(*plans(results))])
-    return {r: labels.settings({name: setting(r, name) for name in names}) for r in results}
+    words = (labels.settings({name: setting(r, name) for name in names}) for r in apart)
+    return dict(zip(results, words, strict=True))
 
 
 def listed(named: Sequence[str]) -> str:

@@ -42,12 +42,9 @@ class Comparison:
     @property
     def results(self) -> list[Result]:
         """The paired cells, for plots. Their `run` is A or B."""
-        runs = [
-            replace(run, plan=replace(run.plan, name=name))
-            for run, name in ((self.first, "A"), (self.second, "B"))
-        ]
-        sides = (dict.fromkeys(side) for side in zip(*self.pairs, strict=True))
-        return [replace(r, run=run) for run, side in zip(runs, sides, strict=True) for r in side]
+        first = cells.renamed((one for one, _ in self.pairs), self.first, "A")
+        second = cells.renamed((other for _, other in self.pairs), self.second, "B")
+        return [*first.values(), *second.values()]
 
     @property
     def metrics(self) -> list[str]:

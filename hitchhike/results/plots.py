@@ -95,7 +95,7 @@ def chart(results: Sequence[Result], plot: Plot | None = None, **keys: Any) -> C
     if plot is None:
         where = keys.pop("where", {}).items()
         plot = Plot(**keys, where={n: v if isinstance(v, list) else [v] for n, v in where})
-    layout = panels.arrange(results, plot)
+    layout = panels.arrange(cells.told_apart(results), plot)
     x = layout.metric(plot.x).title.lower() if layout.curve else plot.x
     title = plot.title or f"{layout.metric(plot.y).title} {'against' if layout.curve else 'by'} {x}"
     caption = _caption(layout, plot)

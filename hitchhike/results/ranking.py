@@ -28,7 +28,7 @@ def table(results: Sequence[Result], metric: str) -> Table:
 
     Where there is only one engine, all of a host's cells compete.
     """
-    have = cells.measured(results)
+    results, have = cells.told_apart(results), cells.measured(results)
     if metric not in have:
         return Table([], [], notes=[f"Not ranked by {metric}: no trial gave a value of it."])
     # Of a cell and its traced twin, only one has the metric.

@@ -81,7 +81,7 @@ def planned(plan: Plan) -> Table:
 
 def summary(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     """Return one line a cell. The first metric gets its median and its ratio to the baseline."""
-    have = cells.measured(results)
+    results, have = cells.told_apart(results), cells.measured(results)
     check_metrics(metrics, have)
     names = list(metrics) or _headline(results, have)
     columns = _naming(results) + _counts(results, names)
@@ -106,7 +106,7 @@ def others(results: Sequence[Result]) -> list[Table]:
 
 def means(results: Sequence[Result], metrics: Sequence[str]) -> list[Table]:
     """Return the means of many metrics, a few to a table."""
-    tables = []
+    results, tables = cells.told_apart(results), []
     for start in range(0, len(metrics), _METRICS_A_TABLE):
         names = metrics[start : start + _METRICS_A_TABLE]
         some = [result for result in results if any(map(result.mean, names))]
@@ -120,7 +120,7 @@ def means(results: Sequence[Result], metrics: Sequence[str]) -> list[Table]:
 
 def trials(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     """Return one line a trial, cell by cell."""
-    have = cells.measured(results)
+    results, have = cells.told_apart(results), cells.measured(results)
     check_metrics(metrics, have)
     names, naming = list(metrics) or _headline(results, have), _naming(results)
     unfilled = any(result.filled is False for result in results)
