@@ -9,7 +9,7 @@ import click
 from hitchhike.model.errors import RefusedError
 
 _FLAVOR = click.option(
-    "--flavor", default="lab", metavar="NAME", help="Which kernel: lab, stock, off or debug."
+    "--flavor", default="lab", metavar="NAME", help="Which kernel: lab, stock, off, debug or trace."
 )
 
 

@@ -1,10 +1,13 @@
 """The manual's links, and its account of the commands and the make targets."""
 
 import re
+import shlex
 from pathlib import Path
 
+import click
 import pytest
 
+from hitchhike.builds import kernel
 from hitchhike.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -38,3 +41,27 @@ def test_every_command_and_make_target_is_listed():
     text = (ROOT / "Makefile").read_text()
     for name in (*main.commands, *re.findall(r"^([a-z-]+):.*## ", text, re.MULTILINE)):
         assert re.search(rf"`(make )?{name}[ `]", listed), name
+
+
+def typed_commands():
+    """Yield the arguments of each `hitchhike` command in the manual's shell examples."""
+    for page in PAGES:
+        for block in re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text(), re.DOTALL | re.M):
+            for line in re.findall(r"(?:^ *|&& )hitchhike ([^#>|&\n]*)", block, re.MULTILINE):
+                yield pytest.param(shlex.split(line), id=f"{page.name}: {line.strip()}")
+
+
+@pytest.mark.parametrize("arguments", list(typed_commands()))
+def test_every_example_has_a_command_and_flags_that_exist(arguments):
+    command = main
+    while isinstance(command, click.Group):
+        command, arguments = command.commands[arguments[0]], arguments[1:]
+    context = click.Context(command, **command.context_settings)
+    _, surplus, _ = command.make_parser(context).parse_args(arguments)
+    assert not surplus
+
+
+def test_the_help_and_the_manual_name_every_flavor(cli):
+    texts = cli("lab", "kernel", "--help").stdout, (ROOT / "docs/lab.md").read_text()
+    for flavor in kernel.FLAVORS:
+        assert re.search(rf" {flavor}[,. \n]", texts[0]) and f"| `{flavor}` |" in texts[1]
