@@ -9,6 +9,7 @@ import made_up
 import pytest
 from made_up_paper import planned
 
+from hitchhike.collectors import _proc
 from hitchhike.experiment import plan, schema
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.units import GIB
@@ -87,6 +88,12 @@ def test_quick_covers_every_figure_within_the_labs_drive(tmp_path):
         "Not run yet.",
         "This is arithmetic alone.",
     }
+
+
+def test_quick_windows_are_long_enough_for_cpu_figures(tmp_path):
+    steps = reproduce.prepare(LAB, quick=True, out=tmp_path / "out").steps
+    runtimes = {cell.get("runtime") for step in steps for cell in cells(step)} - {None}
+    assert min(runtimes) > _proc.FEWEST_TICKS / _proc.TICKS_A_SECOND
 
 
 def test_a_server_gets_the_papers_scale_on_what_it_has(server, tmp_path):
