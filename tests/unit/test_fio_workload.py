@@ -32,6 +32,14 @@ def test_real_output(name):
         assert {key: metrics[key] for key in case["expected"]} == pytest.approx(case["expected"])
 
 
+def test_a_job_that_was_slow_to_end_is_not_taken_for_several():
+    report = json.loads(sample("plain_randread.json"))
+    prompt = parse(json.dumps(report))
+    report["jobs"][0]["job_runtime"] *= 2
+    report["jobs"][0]["job options"]["startdelay"] = "1"
+    assert parse(json.dumps(report)) == prompt
+
+
 def test_each_sign_of_failure_is_enough_alone():
     killed = "worker_killed_but_error_zero.txt"
     with pytest.raises(TrialError, match="got signal=9"):

@@ -18,7 +18,7 @@ __all__ = ["PERCENTILES", "parse"]
 def parse(output: Output, read_size: int | None = None) -> Measurement:
     """Return the totals of a trial's jobs. `read_size` is one read's, if fio's unit is a group."""
     try:
-        reports = from_json.read(output.stdout)
+        reports = from_json.read(output.stdout, ours=True)
     except UnreadableError as error:
         raise TrialError(f"cannot read fio's output: {error}") from None
     report = reports[-1] if reports else Report()

@@ -39,8 +39,8 @@ class _Object(dict[str, Any]):
         self.pairs = pairs
 
 
-def read(text: str) -> list[Report]:
-    """Return every report, the interim ones too."""
+def read(text: str, *, ours: bool = False) -> list[Report]:
+    """Return every report, the interim ones too. `ours` says that we made fio's command line."""
     reports = []
     for place, document in json_objects.find(text, json.JSONDecoder(object_pairs_hook=_Object)):
         if document is None:
@@ -48,7 +48,7 @@ def read(text: str) -> list[Report]:
                 reports.append(Report())
         elif "jobs" in document or "client_stats" in document:
             try:
-                reports.append(_report(document))
+                reports.append(_report(document, ours))
             except KeyError as error:
                 raise UnreadableError(f"its report lacks {error}") from None
             except _MALFORMED as error:
@@ -56,14 +56,14 @@ def read(text: str) -> list[Report]:
     return reports
 
 
-def _report(document: Json) -> Report:
+def _report(document: Json, ours: bool) -> Report:
     shared = document.get("global options", [])
     listed = document["jobs"] if "jobs" in document else document["client_stats"]
     entries = [_entry(job, shared) for job in listed if job["jobname"] != TOTALS]
     if "client_stats" in document:  # A client lists interim reports among the final ones.
         final = set(map(id, interim.final_jobs([entry.job for entry in entries])))
         entries = [entry for entry in entries if id(entry.job) in final]
-    json_options.settle(entries)
+    json_options.settle(entries, ours=ours)
     if not any(map(_counts_samples, listed)):
         for entry in entries:
             _place_old_percentiles(entry.job)

@@ -29,8 +29,8 @@ class Listed:
     """The running time of all its threads together, or 0 before fio 3.2."""
 
 
-def settle(entries: list[Listed]) -> None:
-    """Give each job its options and its threads."""
+def settle(entries: list[Listed], *, ours: bool) -> None:
+    """Give each job its options and its threads. A job of ours is known to be one section."""
     copies = Counter(_section(entry.job) for entry in entries)
     one_section = len({(job.group, job.name) for job in (e.job for e in entries)}) == 1
     shifted: set[str | None] = set()
@@ -45,7 +45,7 @@ def settle(entries: list[Listed]) -> None:
         job.threads = 1 if copies[_section(job)] > 1 else values.size(job.option("numjobs", "1"))
         if job.server and _outlasts(entry, 1):
             shifted.add(job.server)
-        if _has_other_sections(entry):
+        if not ours and _has_other_sections(entry):
             _forget_last_member(job, own)
         elif not one_section and _denied(entry) - own.keys():
             _forget_shared(job, own)
