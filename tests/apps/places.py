@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -145,8 +144,3 @@ def make_command(folder):
         (folder / f"{project}.tar.gz").symlink_to(sources.tarball(project))
         make.append(f"{project.upper()}_TARBALL={folder}/{project}.tar.gz")
     return make
-
-
-def manual_blocks(page, language):
-    text = (APPS.parent / "docs" / page).read_text()
-    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)

@@ -3,8 +3,9 @@
 import shlex
 from dataclasses import replace
 
+import manual
 import pytest
-from places import ALL, ANYWHERE, HITCHHIKE, STOCK, counting, manual_blocks
+from places import ALL, ANYWHERE, HITCHHIKE, STOCK, counting
 
 BLOCKS = 2048  # of 4 KiB in the 8 MiB that every job covers
 ACCOUNTINGS = {
@@ -192,7 +193,7 @@ def test_options_that_cannot_be_honoured_are_refused(here, options, cause):
     assert cause in output.stderr
 
 
-@pytest.mark.parametrize("job", manual_blocks("fio.md", "ini"), ids=ACCOUNTINGS)
+@pytest.mark.parametrize("job", manual.examples("ini", "fio.md"))
 def test_the_jobs_in_the_manual(drive, job):
     drive.host.write("/tmp/job.fio", job.replace("/dev/nvme0n1", drive.target) + "size=8m\n")
     with counting(drive.host) as moved:

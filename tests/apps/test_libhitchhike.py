@@ -2,6 +2,7 @@
 
 import json
 
+import manual
 import pytest
 from places import (
     ALL,
@@ -14,7 +15,6 @@ from places import (
     call,
     compile_static,
     counting,
-    manual_blocks,
 )
 
 CASES = [
@@ -276,8 +276,9 @@ def test_threads_never_run_on_different_engines(stock):
     assert "ulimit -l" in named.stderr
 
 
-def test_the_example_in_the_manual(drive, apps_prefix, tmp_path):
-    (tmp_path / "example.c").write_text(manual_blocks("libhitchhike.md", "c")[0])
+@pytest.mark.parametrize("source", manual.examples("c", "libhitchhike.md"))
+def test_the_example_in_the_manual(drive, apps_prefix, tmp_path, source):
+    (tmp_path / "example.c").write_text(source)
     program = compile_static(tmp_path / "example.c", tmp_path, apps_prefix, "hitchhike")
     with counting(drive.host) as moved:
         output = drive.host.run([drive.install(program), drive.target])

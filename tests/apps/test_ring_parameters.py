@@ -1,7 +1,7 @@
 """Ring options as parameters: from an experiment file to cells, commands and trials."""
 
+import manual
 import pytest
-from places import manual_blocks
 
 import hitchhike
 from hitchhike import workloads
@@ -28,8 +28,9 @@ def added(workload, engine, **given):
     return flags(workload, engine=engine, **given) - flags(workload, engine=engine)
 
 
-def test_the_example_in_the_manual(tmp_path):
-    (tmp_path / "file.yaml").write_text(manual_blocks("ring-options.md", "yaml")[0])
+@pytest.mark.parametrize("text", manual.examples("yaml", "ring-options.md"))
+def test_the_example_in_the_manual(tmp_path, text):
+    (tmp_path / "file.yaml").write_text(text)
     cells = plan.make(schema.load(tmp_path / "file.yaml")).cells
     skips = [workloads.load("reads").needs(cell).skip for cell in cells]
     assert len(cells) == 12

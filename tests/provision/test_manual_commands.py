@@ -7,6 +7,7 @@ import sys
 import tarfile
 from pathlib import Path
 
+import manual
 import pytest
 from ruamel.yaml import YAML
 
@@ -14,7 +15,6 @@ import hitchhike
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[2]
 # What other suites run: CI, tests/system/test_lab_runs.py and tests/system/test_reproduce.py.
 RUN_ELSEWHERE = ("make test", "make demo", "hitchhike reproduce --quick")
 
@@ -24,9 +24,8 @@ class Reader:
 
     def __init__(self, page, folder):
         self.folder = folder
-        text = (ROOT / page).read_text()
-        self.experiment = re.search(r"^```yaml\n(.*?)^```", text, re.DOTALL | re.MULTILINE)[1]
-        blocks = re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+        self.experiment = manual.blocks(manual.TODAY[page], "yaml")[0]
+        blocks = manual.blocks(manual.TODAY[page], "sh")
         lines = (line.partition("#")[0].strip() for line in "".join(blocks).splitlines())
         self.left = [line for line in lines if line and line not in RUN_ELSEWHERE]
         self._pwd = folder / ".pwd"
@@ -137,7 +136,7 @@ def follow_on_a_server(reader, box):
 
 
 def test_the_tutorial(provisioned, tmp_path):
-    reader = Reader("docs/tutorial.md", tmp_path)
+    reader = Reader("tutorial.md", tmp_path)
     follow_on_the_lab(reader)
     follow_on_a_server(reader, provisioned)
     assert not reader.left

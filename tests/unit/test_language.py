@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import jsonschema
+import manual
 import pytest
 from ruamel.yaml import YAML
 
@@ -176,13 +177,6 @@ def test_a_mistake_in_a_users_workload_names_its_line(job, tmp_path, source, wor
         job("", "./mine.py")
 
 
-def manuals_examples():
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))):
-        blocks = re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-        whole = [block for block in blocks if re.search("^version: 1", block, re.MULTILINE)]
-        yield from (pytest.param(text, id=f"{page.name}-{n}") for n, text in enumerate(whole))
-
-
 @pytest.fixture(scope="module")
 def started(tmp_path_factory):
     from hitchhike.operations.init import init
@@ -197,7 +191,7 @@ def validator():
     return jsonschema.Draft7Validator(document)
 
 
-@pytest.mark.parametrize("text", list(manuals_examples()))
+@pytest.mark.parametrize("text", manual.examples("yaml", matching="(?m)^version: 1"))
 def test_the_manuals_examples_are_valid(started, validator, text):
     (started / "example.yml").write_text(text)
     assert Job(plan.make(schema.load(started / "example.yml"))).needs

@@ -1,28 +1,24 @@
 """The manual's Python examples, run as a reader would run them. They are the Python API."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
 import made_up
+import manual
 import pytest
 
 from hitchhike.collectors import Sample
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import LOCALHOST
 
-ROOT = Path(__file__).parents[2]
+each_edition = pytest.mark.parametrize("pages", manual.EDITIONS.values(), ids=manual.EDITIONS)
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def follow(name):
+def follow(page):
     """Run a page's examples in order, and return the names that they define."""
     names = {}
-    for example in examples(ROOT / "docs" / name):
-        exec(compile(example, name, "exec"), names)
+    for example in manual.blocks(page, "python"):
+        exec(compile(example, page.name, "exec"), names)
     return names
 
 
@@ -45,27 +41,33 @@ def runs(tmp_path, monkeypatch):
             (folder / "profile-instructions.folded").write_text("main 1\nmain;read 2\n")
 
 
-def test_no_page_has_an_example_that_is_not_run():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+@each_edition
+def test_no_page_has_an_example_that_is_not_run(pages):
     tested = {"analysis.md", "collectors.md", "results.md"}
-    assert {page.name for page in pages if examples(page)} == tested
+    assert {name for name, page in pages.items() if manual.blocks(page, "python")} == tested
 
 
-def test_loading(runs):
-    names = follow("results.md")
-    assert len(names["trials"]) == 12
-    assert set(names["functions"].query("function == 'read'").self_per_io) == {200}
+@each_edition
+def test_loading(runs, pages):
+    assert len(follow(pages["results.md"])["trials"]) == 12
 
 
-def test_analysis(runs):
-    ours = follow("analysis.md")["ours"]
+def test_profiles(runs):
+    functions = follow(manual.TODAY["results.md"])["functions"]
+    assert set(functions.query("function == 'read'").self_per_io) == {200}
+
+
+@each_edition
+def test_analysis(runs, pages):
+    ours = follow(pages["analysis.md"])["ours"]
     assert ours.cell["depth"] == 256 and ours.ratio("iops").low > 1
     assert Path("depth.pdf").read_bytes().startswith(b"%PDF")
     assert "hitchhike-uring" in Path("mine.html").read_text()
 
 
-def test_a_collector():
-    module = follow("collectors.md")
+@each_edition
+def test_a_collector(pages):
+    module = follow(pages["collectors.md"])
     probe = module["probe"](())
     with connect(LOCALHOST) as host:
         before, after = (host.run(line).stdout for line in (probe.start, probe.stop))
