@@ -14,7 +14,7 @@ import click
 
 from hitchhike.cli import Program, _tables
 from hitchhike.hosts import ssh
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 from hitchhike.model.units import MIB
 
 HITCHHIKE = (sys.executable, "-P", "-m", "hitchhike")
@@ -67,8 +67,8 @@ def _overhead(scratch: Path) -> Iterator[Line]:
     params = {"runtime": "1s", "ramp": "0s", "size": 512 * MIB, "engine": "io_uring-fixed"}
     file, inventory, out = scratch / "thirty.yaml", scratch / "inventory.json", scratch / "out"
     file.write_text(json.dumps({"version": 1, "workload": "fio", "repeat": 30, "params": params}))
-    with vm.started(qemu.build()) as guest:
-        inventory.write_text(json.dumps({"all": {"hosts": {vm.NAME: guest.variables}}}))
+    with vm.started(hardware.build()) as guest:
+        inventory.write_text(json.dumps({"all": {"hosts": {hardware.NAME: guest.variables}}}))
         # Neither side should pay for QEMU's first translation of sshd and fio.
         _cost([*ssh.command(guest.spec), "fio --version"])
         ours, _ = _cost([*HITCHHIKE, "run", file, "-i", inventory, "--out", out])

@@ -8,7 +8,7 @@ import click
 from hitchhike.builds import apps, kernel_tree, sources
 from hitchhike.cli import Program
 from hitchhike.hosts import ssh
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 from hitchhike.model import progress
 
 _FLAVOR = click.option("--flavor", default="lab")
@@ -62,7 +62,7 @@ def build(flavor: str) -> None:
 @click.option("--command", envvar="CMD", help="Run this there, instead of a shell.")
 def boot(flavor: str, command: str | None) -> None:
     """Build the git tree, boot it in a lab VM and log in."""
-    with vm.running(qemu.build(kernel_tree.build(flavor))) as spec:
+    with vm.running(hardware.build(kernel_tree.build(flavor))) as spec:
         sys.exit(subprocess.run([*ssh.command(spec), *([command] if command else [])]).returncode)
 
 

@@ -2,18 +2,19 @@
 # Installs those of the project's Debian packages that are missing.
 set -eu
 
-list=$(dirname "$0")/../hitchhike/builds/packages.txt
+cd "$(dirname "$0")/.."
+lists="hitchhike/builds/packages.txt apps/*/packages.txt"
 if ! command -v dpkg-query >/dev/null; then
-	echo "This is not Debian or Ubuntu. Install the equivalents of $list yourself." >&2
+	echo "This is not Debian or Ubuntu. Install the equivalents of $lists yourself." >&2
 	exit 0
 fi
 
 set --
-while read -r package _; do
-	case $package in '#'*) continue ;; esac
+# shellcheck disable=SC2013,SC2086 # Names and patterns, which have no spaces.
+for package in $(awk '!/^#/ && !seen[$1]++ { print $1 }' $lists); do
 	dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
 		set -- "$@" "$package"
-done <"$list"
+done
 [ $# -gt 0 ] || exit 0
 
 sudo=

@@ -11,7 +11,7 @@ from hypothesis import settings
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import connect
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,7 +31,7 @@ def own_state(tmp_path_factory):
 
 @contextmanager
 def booted(flavor):
-    with vm.running(qemu.build(flavor)) as spec, connect(spec) as host:
+    with vm.running(hardware.build(flavor)) as spec, connect(spec) as host:
         yield host
 
 

@@ -8,6 +8,9 @@ from hitchhike.builds import cache, sources, system
 from hitchhike.model import paths
 
 BASE_TOOLS = ("fio", "reads")
+# What apps/Makefile builds. Other folders and tarballs are built only when they are asked for.
+_UPSTREAM = ("fio", "liburing", "libaio")
+_BASE_FOLDERS = (*_UPSTREAM, "common", "libhitchhike", "reads")
 
 
 def applications() -> list[str]:
@@ -31,9 +34,9 @@ def build(*tools: str) -> Path:
 
 def _base() -> Path:
     system.require("sources", "apps")
-    tarballs = {name: sources.tarball(name) for name in sources.PINNED}
+    tarballs = {name: sources.tarball(name) for name in _UPSTREAM}
     folder = paths.data("apps")
-    inputs = sorted(path for path in folder.iterdir() if path.name not in applications())
+    inputs = [folder / name for name in ("Makefile", *_BASE_FOLDERS)]
 
     def make(directory: Path, log: Path) -> None:
         # make cannot handle a space in a path, and the cache's may have one.

@@ -1,14 +1,15 @@
-"""The lab's kernels. Each keeps its object tree, so a changed patch rebuilds little."""
+"""The lab's kernels: a bzImage of each flavor, and of each variant in an experiment."""
 
 import os
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from hitchhike.builds import cache, kconfig, patches, sources, system, trees
-from hitchhike.model import paths
-from hitchhike.model.errors import BuildError, InputError, suggest
+from hitchhike.builds import cache, kbuild, trees
+from hitchhike.builds.kbuild import Recipe
+from hitchhike.model import kconfig, paths
+from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import KERNELS, Kernel
 
 FLAVORS = {
@@ -18,22 +19,6 @@ FLAVORS = {
     "debug": "the series, with lab.config and debug.config",
     "trace": "the series, with lab.config and trace.config",
 }
-
-# These end up in the kernel log, which people publish with results.
-_IDENTITY = {"KBUILD_BUILD_USER": "hitchhike", "KBUILD_BUILD_HOST": "lab"}
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    name: str
-    """Of its object tree."""
-    series: Sequence[Path]
-    options: dict[str, str]
-    fixes: Sequence[Path] = ()
-    """Applied only where they fit."""
-    source: Path | None = None
-    like: str | None = None
-    """The object tree to start from, if it exists."""
 
 
 def build(flavor: str = "lab", series: Sequence[Path] | None = None) -> Path:
@@ -45,7 +30,7 @@ def build(flavor: str = "lab", series: Sequence[Path] | None = None) -> Path:
         raise InputError(f"unknown kernel flavor '{flavor}'", suggest(flavor, FLAVORS))
     if series is None and (image := _override(flavor)):
         return image
-    return _build(_flavor(flavor, our_series() if series is None else series))
+    return _build(flavor, _flavor(flavor, kbuild.our_series() if series is None else series))
 
 
 def build_variant(name: str, kernel: Kernel, flavor: str = "lab") -> Path:
@@ -54,37 +39,32 @@ def build_variant(name: str, kernel: Kernel, flavor: str = "lab") -> Path:
         return build(flavor)
     if kernel == KERNELS["stock"] and flavor == "lab":
         return build("stock")
-    base = _flavor(flavor, our_series() if kernel.series else [])
+    base = _flavor(flavor, kbuild.our_series() if kernel.series else [])
     options = base.options if kernel.series else _without_series(base.options)
-    return _build(
-        replace(
-            base,
-            name=f"{flavor}+{name}",
-            series=[*base.series, *map(Path, kernel.patches)],
-            options=kconfig.override(options, kernel.config),
-            source=Path(kernel.source) if kernel.source else None,
-            like="stock" if flavor == "lab" and not kernel.series else flavor,
-        )
+    recipe = replace(
+        base,
+        patches=[*base.patches, *map(Path, kernel.patches)],
+        options=kconfig.override(options, kernel.config),
     )
+    if kernel.source:
+        source = Path(kernel.source)
+        recipe = replace(recipe, source=source, source_key=trees.fingerprint(source))
+    like = "stock" if flavor == "lab" and not kernel.series else flavor
+    return _build(f"{flavor}+{name}", recipe, like)
 
 
-def our_series() -> list[Path]:
-    return patches.series(paths.data("kernel") / "patches")
-
-
-def _flavor(flavor: str, series: Sequence[Path]) -> _Recipe:
-    configs = paths.data("kernel") / "configs"
-    options = kconfig.parse((configs / "lab.config").read_text())
+def _flavor(flavor: str, series: Sequence[Path]) -> Recipe:
+    options = kbuild.fragment("lab")
     if flavor in ("debug", "trace"):
-        options |= kconfig.parse((configs / f"{flavor}.config").read_text())
+        options |= kbuild.fragment(flavor)
     if flavor in ("stock", "off"):
         options = _without_series(options)
     # For false alarms in Linux itself. A point release that no longer takes one has its own fix.
     fixes = sorted(paths.data("kernel").glob("debug-fixes/*.patch")) if flavor == "debug" else []
-    return _Recipe(flavor, [] if flavor == "stock" else series, options, fixes)
+    return Recipe([] if flavor == "stock" else series, options, fixes=fixes)
 
 
-def _without_series(options: dict[str, str]) -> dict[str, str]:
+def _without_series(options: Mapping[str, str]) -> dict[str, str]:
     return {name: "n" if name.startswith("HITCHHIKE") else v for name, v in options.items()}
 
 
@@ -97,65 +77,22 @@ def _override(flavor: str) -> Path | None:
     return Path(value).resolve()
 
 
-def _build(recipe: _Recipe) -> Path:
-    system.require("sources", "kernel")
-    key = cache.digest(
-        trees.fingerprint(recipe.source) if recipe.source else sources.linux_key(),
-        kconfig.render(recipe.options),
-        system.output(["gcc", "--version"]),
-        Path(__file__),
-        *recipe.fixes,
-        *recipe.series,
-    )
-    if not recipe.source and not (cache.folder(f"kernel-{recipe.name}") / key).is_dir():
-        sources.linux()  # A step of its own, before the build's progress line starts.
+def _build(name: str, recipe: Recipe, like: str | None = None) -> Path:
+    """Each name has an object tree of its own, which starts as a copy of that of `like`."""
 
-    def make(directory: Path, log: Path) -> None:
-        pristine, tree = _tree(recipe, log)
-        needed = [fix for fix in recipe.fixes if patches.applies(fix, pristine)]
-        patches.sync(tree, pristine, [*needed, *recipe.series], log)
-        _configure(tree, recipe.options, log)
-        _make(tree, log, "bzImage")
-        shutil.copyfile(tree / "build/arch/x86/boot/bzImage", directory / "bzImage")
-        shutil.copyfile(tree / "build/.config", directory / "config")
+    def tree_for(pristine: Path, log: Path) -> Path:
+        if recipe.source:
+            return cache.folder(f"objects/{cache.digest(str(recipe.source))}") / name
+        tree = cache.folder(f"objects/{pristine.name}") / name
+        if not tree.is_dir():
+            with cache.locked(f"kernel-{like or 'source'}"):
+                model = tree.with_name(like) if like else pristine
+                trees.clone(model if model.is_dir() else pristine, tree, log)
+        return tree
 
-    title = f"Building the {recipe.name} kernel (several minutes the first time)"
-    return cache.entry(f"kernel-{recipe.name}", key, title, make) / "bzImage"
+    def produce(tree: Path, entry: Path, log: Path) -> None:
+        kbuild.make(tree, log, "bzImage")
+        shutil.copyfile(tree / "build/arch/x86/boot/bzImage", entry / "bzImage")
 
-
-def _tree(recipe: _Recipe, log: Path) -> tuple[Path, Path]:
-    """Return the unpatched source, and the tree in which to build."""
-    if recipe.source:
-        tree = cache.folder(f"objects/{cache.digest(str(recipe.source))}") / recipe.name
-        trees.mirror(recipe.source, tree, log)
-        return recipe.source, tree
-    pristine = sources.linux()
-    tree = cache.folder(f"objects/{pristine.name}") / recipe.name
-    if not tree.is_dir():
-        with cache.locked(f"kernel-{recipe.like or 'source'}"):
-            model = tree.with_name(recipe.like) if recipe.like else pristine
-            trees.clone(model if model.is_dir() else pristine, tree, log)
-    return pristine, tree
-
-
-def _make(tree: Path, log: Path, *arguments: str) -> None:
-    command = ["make", system.jobs(), "ARCH=x86_64", "O=build", *arguments]
-    system.run(command, log, cwd=tree, env=_IDENTITY)
-
-
-def _configure(tree: Path, options: dict[str, str], log: Path) -> None:
-    """Bring .config to tinyconfig plus the options. It is replaced only if that changes it."""
-    (tree / "build").mkdir(exist_ok=True)
-    draft, config = tree / "build/draft.config", tree / "build/.config"
-    _make(tree, log, f"KCONFIG_CONFIG={draft.name}", "tinyconfig")
-    tiny = {k: v for k, v in kconfig.parse(draft.read_text()).items() if k not in options}
-    # Last, because the last member of a choice to be set wins.
-    draft.write_text(kconfig.render(tiny | options))
-    _make(tree, log, f"KCONFIG_CONFIG={draft.name}", "olddefconfig")
-    if unmet := kconfig.unmet(options, kconfig.parse(draft.read_text())):
-        raise BuildError(
-            "\n".join(["the kernel's configuration is not what was asked for:", *unmet]),
-            f"Check their names, and add what they depend on. The result is {draft}",
-        )
-    if not config.exists() or config.read_bytes() != draft.read_bytes():
-        draft.replace(config)
+    title = f"Building the {name} kernel (several minutes the first time)"
+    return kbuild.build(f"kernel-{name}", title, recipe, tree_for, produce) / "bzImage"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hitchhike.builds import apps, cache, server_kernel, sources, system
+from hitchhike.model import kconfig
 from hitchhike.model.errors import HitchhikeError, InputError, RefusedError, suggest
 
 _OPTIONAL = ("rocksdb",)
@@ -25,14 +26,15 @@ def kernel(request: dict[str, Any]) -> dict[str, Any]:
             "the build host's Linux source is not the one that the provisioned kernel came from",
             "Name that one with HITCHHIKE_LINUX_SOURCE, or roll back and provision again.",
         )
-    recipe = server_kernel.Recipe(
-        base=request["base"],
-        options=request["options"],
-        series=request["series"],
-        patches=[Path(patch).absolute() for patch in request["patches"]],
-        source=source or None,
+    try:
+        options = dict(kconfig.option(*item) for item in request["options"].items())
+    except ValueError as error:
+        raise InputError(str(error), place="hitchhike_kernel_config") from None
+    patches = [Path(patch).absolute() for patch in request["patches"]]
+    recipe = server_kernel.recipe(
+        request["base"], options, series=request["series"], patches=patches
     )
-    return {"path": str(server_kernel.build(recipe)), "source": key}
+    return {"path": str(server_kernel.build(recipe, source or None)), "source": key}
 
 
 def tools(request: dict[str, Any]) -> dict[str, Any]:

@@ -1,36 +1,52 @@
-"""Kernel packages for servers. Object trees are kept, so that a small patch rebuilds little."""
+"""Kernel packages for servers: the host's own configuration, our fragment, the user's options."""
 
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
-from hitchhike.builds import cache, kconfig, patches, server_config, sources, system, trees
-from hitchhike.model import paths
-from hitchhike.model.errors import RefusedError
+from hitchhike.builds import cache, kbuild, system, trees
+from hitchhike.builds.kbuild import Recipe
+from hitchhike.model import kconfig, paths
+from hitchhike.model.errors import BuildError, RefusedError
 from hitchhike.model.units import GIB, MIB
 
-_ENVIRONMENT = {
-    # These end up in the kernel log, which people publish with results.
-    "KBUILD_BUILD_USER": "hitchhike",
-    "KBUILD_BUILD_HOST": "server",
+_PACKAGING = {
     "KDEB_PKGVERSION": "1-1",
     "KDEB_CHANGELOG_DIST": "unstable",
     "KDEB_COMPRESS": "zstd",
     "DEB_BUILD_PROFILES": "pkg.linux-upstream.nokernelheaders pkg.linux-upstream.nokerneldbg",
 }
+_DEBUG_CHOICE = [
+    f"DEBUG_INFO_{kind}" for kind in ("NONE", "DWARF_TOOLCHAIN_DEFAULT", "DWARF4", "DWARF5")
+]
 _TREE_KEY = "build/.tree-key"
 
 
-@dataclass(frozen=True)
-class Recipe:
-    base: str
-    """The configuration to start from, as text."""
-    options: Mapping[str, str] = field(default_factory=dict)
-    series: bool = True
-    patches: Sequence[Path] = ()
-    source: Path | None = None
+def recipe(
+    config: str,
+    overrides: Mapping[str, str] | None = None,
+    *,
+    series: bool = True,
+    patches: Sequence[Path] = (),
+) -> Recipe:
+    """Return the recipe that starts from the text of a host's .config."""
+    base, ours, overrides = kconfig.parse(config), kbuild.fragment("server"), overrides or {}
+    if base.get("FUNCTION_GRAPH_TRACER") == "y":
+        # For the timing collector. Debian leaves it out, and it costs nothing while it is off.
+        base["FUNCTION_PROFILER"] = "y"
+    # Kconfig need not keep these: a key's name vanishes with the feature that would read it.
+    for name in [name for name, value in ours.items() if value.startswith('"')]:
+        base[name] = ours.pop(name)
+    if not series:
+        del ours["HITCHHIKE"]
+    if any(name.startswith("DEBUG_INFO") and value == "y" for name, value in overrides.items()):
+        del ours["DEBUG_INFO_NONE"]
+        if not any(overrides.get(name) == "y" for name in _DEBUG_CHOICE):
+            ours["DEBUG_INFO_DWARF_TOOLCHAIN_DEFAULT"] = "y"
+    applied = [*kbuild.our_series(), *patches] if series else patches
+    return Recipe(applied, kconfig.override(ours, overrides), base)
 
 
 def release(package: Path) -> str:
@@ -38,58 +54,37 @@ def release(package: Path) -> str:
     return package.name.removeprefix("linux-image-").partition("_")[0]
 
 
-def build(recipe: Recipe) -> Path:
-    """Return the linux-image package for a recipe, built if need be."""
+def build(wanted: Recipe, source: Path | None = None) -> Path:
+    """Return the linux-image package for a recipe, of Debian's source or the user's."""
     system.require("sources", "kernel", "deb")
-    if not recipe.source:
-        return _build(recipe, None)
+    if not source:
+        return _build(wanted)
     with cache.locked("user-linux"):
-        return _build(recipe, _snapshot(recipe.source))
+        # A user's tree may arrive at a new path each time, so a copy is known by its contents.
+        copy = cache.folder(f"user-linux/{cache.digest(source.name)}")
+        trees.mirror(source, copy, cache.folder("logs") / "user-linux.log")
+        return _build(replace(wanted, source=copy, source_key=cache.digest(copy)))
 
 
-def _build(recipe: Recipe, pristine: Path | None) -> Path:
-    ours = patches.series(paths.data("kernel") / "patches") if recipe.series else []
-    applied = [*ours, *recipe.patches]
-    wanted = server_config.options(recipe.options, series=recipe.series)
-    draft = server_config.draft(recipe.base, wanted)
-    key = cache.digest(pristine or sources.linux_key(), draft, *applied)
-    if not pristine and not (cache.folder("server-kernel") / key).is_dir():
-        sources.linux()  # A step of its own, before the build's progress line starts.
+def _build(wanted: Recipe) -> Path:
+    def tree_for(pristine: Path, log: Path) -> Path:
+        configs = map(kconfig.render, (wanted.base or {}, wanted.options))
+        return _tree(pristine, cache.digest(*configs), log)
 
-    def make(directory: Path, log: Path) -> None:
-        source = pristine or sources.linux()
-        tree = _tree(source, cache.digest(draft, str(recipe.series)), log)
-        if pristine:
-            trees.mirror(pristine, tree, log)
-        patches.sync(tree, source, applied, log)
-        configure(tree, draft, log)
-        server_config.verify((tree / "build/.config").read_text(), wanted, recipe.options)
+    def produce(tree: Path, entry: Path, log: Path) -> None:
+        if kconfig.parse((tree / "build/.config").read_text()).get("BLK_DEV_NVME", "n") == "n":
+            raise BuildError("the kernel would have no NVMe driver", "Set BLK_DEV_NVME to y or m.")
         _require_room(tree)
-        name = "hitchhike" if recipe.series else "stock"
         for stale in tree.glob("linux-*_1-1_*"):
             stale.unlink()
-        run_make(tree, log, f"LOCALVERSION=-{name}-{key[:8]}", "bindeb-pkg")
+        name = "hitchhike" if set(kbuild.our_series()) <= set(wanted.patches) else "stock"
+        version = f"LOCALVERSION=-{name}-{wanted.key()[:8]}"
+        kbuild.make(tree, log, version, "bindeb-pkg", env=_PACKAGING)
         package = next(p for p in tree.glob("linux-image-*.deb") if "-dbg_" not in p.name)
-        shutil.move(package, directory / package.name)
-        shutil.copyfile(tree / "build/.config", directory / "config")
+        shutil.move(package, entry / package.name)
 
-    title = "Building the server's kernel"
-    return next(cache.entry("server-kernel", key, title, make).glob("*.deb"))
-
-
-def run_make(tree: Path, log: Path, *arguments: str) -> None:
-    command = ["make", system.jobs(), "ARCH=x86_64", "O=build", *arguments]
-    system.run(command, log, cwd=tree, env=_ENVIRONMENT)
-
-
-def configure(tree: Path, draft: str, log: Path) -> None:
-    """Bring .config to what Kconfig makes of a draft. It is replaced only if that changes it."""
-    (tree / "build").mkdir(exist_ok=True)
-    new, config = tree / "build/draft.config", tree / "build/.config"
-    new.write_text(draft)
-    run_make(tree, log, f"KCONFIG_CONFIG={new.name}", "olddefconfig")
-    if not config.exists() or kconfig.parse(config.read_text()) != kconfig.parse(new.read_text()):
-        new.replace(config)
+    entry = kbuild.build("server-kernel", "Building the server's kernel", wanted, tree_for, produce)
+    return next(entry.glob("*.deb"))
 
 
 def _require_room(tree: Path) -> None:
@@ -130,10 +125,3 @@ def _key_of(tree: Path) -> str | None:
     note = tree / _TREE_KEY
     key = note.read_text(errors="replace") if note.is_file() else ""
     return key if re.fullmatch("[0-9a-f]{16}", key) else None
-
-
-def _snapshot(source: Path) -> Path:
-    """Return a clean copy of a user's tree, which may arrive at a new path each time."""
-    copy = cache.folder(f"user-linux/{cache.digest(source.name)}")
-    trees.mirror(source, copy, cache.folder("logs") / "user-linux.log")
-    return copy

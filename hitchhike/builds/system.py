@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hitchhike.builds import packages
+from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, RefusedError
 
 Command = Sequence[str | Path]
@@ -25,14 +27,11 @@ def require(*purposes: str) -> None:
             "builds and the lab VM need Debian or Ubuntu on x86-64",
             "From this machine, run on other hosts with -i INVENTORY.",
         )
-    missing = []
-    for line in Path(__file__).with_name("packages.txt").read_text().splitlines():
-        if line.startswith("#"):
-            continue
-        package, needed_for, sign = line.split()
-        found = Path(sign).exists() if "/" in sign else shutil.which(sign, path=search_path())
-        if not found and set(purposes) & set(needed_for.split(",")):
-            missing.append(package)
+    missing = [
+        package
+        for package, sign in packages.needed(purposes, paths.data("apps")).items()
+        if not (Path(sign).exists() if "/" in sign else shutil.which(sign, path=search_path()))
+    ]
     if missing:
         raise RefusedError(
             f"system packages are missing: {', '.join(missing)}",

@@ -23,12 +23,12 @@ def lab() -> None:
 @click.option("--cpus", type=click.IntRange(1, 16), default=1, show_default=True)
 def up(flavor: str, cpus: int) -> None:
     """Start the VM, building it if need be."""
-    from hitchhike.lab import qemu, vm
+    from hitchhike.lab import hardware, vm
 
     if vm.current():
         click.echo("The lab VM is already up. To change it, first: hitchhike lab down", err=True)
         return
-    vm.up(qemu.build(flavor, cpus=cpus))
+    vm.up(hardware.build(flavor, cpus=cpus))
     click.echo("The lab VM is up. Log in with: hitchhike lab ssh", err=True)
 
 
@@ -46,9 +46,9 @@ def ssh(command: tuple[str, ...]) -> None:
     """Log in to the VM as root, or run COMMAND there."""
     from hitchhike.hosts import ssh
     from hitchhike.hosts.inventory import from_variables
-    from hitchhike.lab import vm
+    from hitchhike.lab import hardware
 
-    os.execvp("ssh", [*ssh.command(from_variables(vm.NAME, _variables())), *command])
+    os.execvp("ssh", [*ssh.command(from_variables(hardware.NAME, _variables())), *command])
 
 
 @lab.command()
@@ -56,11 +56,11 @@ def inventory() -> None:
     """Print the running VM as an Ansible inventory."""
     from ruamel.yaml import YAML
 
-    from hitchhike.lab import vm
+    from hitchhike.lab import hardware
 
     yaml = YAML()
     yaml.width = sys.maxsize
-    yaml.dump({"all": {"hosts": {vm.NAME: _variables()}}}, sys.stdout)
+    yaml.dump({"all": {"hosts": {hardware.NAME: _variables()}}}, sys.stdout)
 
 
 @lab.command()

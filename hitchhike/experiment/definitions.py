@@ -8,6 +8,7 @@ from typing import Any
 
 from hitchhike import workloads
 from hitchhike.experiment.document import Node
+from hitchhike.model import kconfig
 from hitchhike.model.errors import suggest
 from hitchhike.model.plan import KERNELS, Kernel
 from hitchhike.model.units import parse_duration
@@ -124,17 +125,7 @@ def _kernel(given: dict[str, Node], folder: Path) -> Kernel:
 
 
 def _option(node: Node) -> tuple[str, str]:
-    # Some symbols have small letters, but none has only those.
-    name = (node.key.upper() if node.key.islower() else node.key).removeprefix("CONFIG_")
-    if not re.fullmatch(r"\w+", name, re.ASCII):
-        raise node.error(f"'{node.key}' is not a kernel option", "Write it like HZ_1000: y.")
-    value = node.exact if node.exact is not None else node.text(name)
-    tristate = {"y": "y", "yes": "y", "true": "y", "on": "y", "m": "m"}
-    tristate |= dict.fromkeys(("n", "no", "false", "off"), "n")
-    if value.lower() in tristate:
-        return name, tristate[value.lower()]
-    if re.fullmatch(r'-?\d+|0x[0-9a-fA-F]+|"[^"\n]*"', value):
-        return name, value
-    if re.search(r'["\\\n]', value):
-        raise node.error(f"{name}: a string option cannot hold that", "Remove quotes and escapes.")
-    return name, f'"{value}"'
+    try:
+        return kconfig.option(node.key, node.text(node.key) if node.exact is None else node.exact)
+    except ValueError as error:
+        raise node.error(str(error)) from None

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hitchhike.builds import apps, cache, debian, system
@@ -15,36 +16,63 @@ _PACKAGES = (
 )
 
 
+def make_keys(directory: Path, log: Path) -> None:
+    """Put a client_key and a host_key, with their .pub files, in a folder that only we read."""
+    directory.chmod(0o700)
+    for name in ("client_key", "host_key"):
+        keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "hitchhike-lab"]
+        system.run([*keygen, "-f", directory / name], log)
+
+
+def bootstrap(
+    target: Path,
+    packages: Sequence[str],
+    log: Path,
+    *,
+    variant: str = "apt",
+    left_out: Sequence[str] = (),
+    files: Mapping[Path, str] | None = None,
+    hooks: Sequence[tuple[str, str]] = (),
+) -> None:
+    """Make a Debian root, as the image or archive that the target's suffix names.
+
+    `files` are copied in before the hooks, each of which is a stage and a line of shell.
+    """
+    uploads = [f"upload {shlex.quote(str(ours))} {path}" for ours, path in (files or {}).items()]
+    system.run(
+        [
+            *("mmdebstrap", "--verbose", f"--variant={variant}", f"--include={','.join(packages)}"),
+            *(f"--dpkgopt=path-exclude={pattern}" for pattern in left_out),
+            *(f"--customize-hook={upload}" for upload in uploads),
+            *(f"--{stage}-hook={line}" for stage, line in hooks),
+            *(debian.SUITE, str(target), *debian.sources_list()),
+        ],
+        log,
+        # Without root, mmdebstrap works as other user ids, which a private TMPDIR locks out.
+        env={"TMPDIR": "/tmp"},
+    )
+
+
 def root() -> Path:
     """Return a directory with Debian's root.ext2, our client_key and the guest's host_key.pub."""
 
     def make(directory: Path, log: Path) -> None:
-        directory.chmod(0o700)
-        for name in ("client_key", "host_key"):
-            keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "hitchhike-lab"]
-            system.run([*keygen, "-f", directory / name], log)
+        make_keys(directory, log)
         files = {
             _GUEST / "init.sh": "/usr/sbin/lab-init",
             _GUEST / "sshd_config": "/etc/ssh/lab_sshd_config",
             directory / "host_key": "/etc/ssh/lab_host_key",
             directory / "client_key.pub": "/etc/ssh/lab_authorized_keys",
         }
-        hooks = [f"upload {shlex.quote(str(source))} {path}" for source, path in files.items()]
-        hooks += ['chmod 755 "$1"/usr/sbin/lab-init', 'chmod 600 "$1"/etc/ssh/lab_host_key']
-        hooks += ['chmod go-w "$1"/etc/ssh/lab_authorized_keys']
-        hooks += ['echo "PATH=/opt/hitchhike/bin:\\$PATH" > "$1"/etc/profile.d/hitchhike.sh']
-        image = directory / "root.ext2"
-        system.run(
-            [
-                *("mmdebstrap", "--verbose", "--variant=apt", f"--include={','.join(_PACKAGES)}"),
-                *(f"--dpkgopt=path-exclude=/usr/share/{x}/*" for x in ("doc", "locale", "info")),
-                *(f"--customize-hook={hook}" for hook in hooks),
-                *(debian.SUITE, str(image), *debian.sources_list()),
-            ],
-            log,
-            # Without root, mmdebstrap works as other user ids, which a private TMPDIR locks out.
-            env={"TMPDIR": "/tmp"},
+        lines = (
+            'chmod 755 "$1"/usr/sbin/lab-init',
+            'chmod 600 "$1"/etc/ssh/lab_host_key',
+            'chmod go-w "$1"/etc/ssh/lab_authorized_keys',
+            'echo "PATH=/opt/hitchhike/bin:\\$PATH" > "$1"/etc/profile.d/hitchhike.sh',
         )
+        image, hooks = directory / "root.ext2", [("customize", line) for line in lines]
+        left_out = [f"/usr/share/{folder}/*" for folder in ("doc", "locale", "info")]
+        bootstrap(image, _PACKAGES, log, left_out=left_out, files=files, hooks=hooks)
         system.run(["resize2fs", "-f", image, "2G"], log)
 
     key = cache.digest(_GUEST, Path(__file__))

@@ -10,10 +10,10 @@ from pathlib import Path
 from hitchhike.builds import apps, cache, system
 from hitchhike.collectors import _lab_stacks
 from hitchhike.hosts.host import Host
+from hitchhike.lab import qemu
 from hitchhike.model.errors import RefusedError
 
 _SOURCE = Path(__file__).with_name("plugin")
-_QEMU = "qemu-system-x86_64"
 # A plugin states one version of the interface. QEMU 9 and 10 take 2, and earlier ones take 1.
 _INTERFACE_VERSIONS = (2, 1)
 
@@ -21,7 +21,7 @@ _INTERFACE_VERSIONS = (2, 1)
 def build() -> Path:
     """Return a folder with plugin.so, as this machine's QEMU takes it, and the guest's `mark`."""
     system.require("apps", "lab")
-    release = system.output([_QEMU, "--version"])
+    release = qemu.version()
 
     def make(directory: Path, log: Path) -> None:
         gcc = ["gcc", "-O2", "-Wall", "-Wextra"]
@@ -33,7 +33,7 @@ def build() -> Path:
             if (complaint := _try_loading(plugin)) is None:
                 return
         raise RefusedError(
-            f"{release.splitlines()[0]} cannot load the lab's profiler: {complaint}",
+            f"{release} cannot load the lab's profiler: {complaint}",
             "Use a QEMU from 7.2 to 10 with TCG plugins, as Debian's is, "
             "or take profile out of collect.",
         )
@@ -57,13 +57,12 @@ def install(host: Host, folder: Path, tools: Collection[str]) -> None:
 
 
 def _option(plugin: Path, out: Path) -> str:
-    return ",".join(part.replace(",", ",,") for part in (f"file={plugin}", f"out={out}"))
+    return f"file={qemu.escaped(plugin)},out={qemu.escaped(out)}"
 
 
 def _try_loading(plugin: Path) -> str | None:
     """Return why QEMU does not start with the plugin, or None if it does."""
-    command = [_QEMU, "-machine", "none", "-accel", "tcg", "-display", "none", "-nodefaults"]
-    command += ["-no-user-config", "-monitor", "stdio"]
+    command = [qemu.PROGRAM, "-machine", "none", "-accel", "tcg", *qemu.BARE, "-monitor", "stdio"]
     command += ["-plugin", _option(plugin, plugin.with_name("unused"))]
     done = subprocess.run(command, input="quit\n", capture_output=True, text=True)
     return done.stderr.strip() if done.returncode else None

@@ -1,61 +1,165 @@
-"""The lab machine as a QEMU command line."""
+"""QEMU's command line, and starting it. Every VM, of the lab or of a test, is made here."""
 
 import ctypes
 import errno
 import os
 import re
-from collections.abc import Collection
+import socket
+import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hitchhike.builds import kernel, system
+from hitchhike.builds import system
 from hitchhike.hosts import iommu
-from hitchhike.hosts.host import LAB_MARK
-from hitchhike.lab import images
 from hitchhike.model.units import GIB, MIB
 
-DRIVES = {"ssd0": "HITCHHIKE-SSD0", "ssd1": "HITCHHIKE-SSD1"}
-"""Each drive's name in the inventory, and its serial number."""
-
-MEMORY = 1 * GIB
-MOST_MEMORY, MOST_CPUS = 4 * GIB, 8
-"""How far a run may enlarge its machine."""
+PROGRAM = "qemu-system-x86_64"
+BARE = ("-nodefaults", "-no-user-config", "-display", "none")
+COUNTING = "shift=0,sleep=on"
+"""The clock on which one busy nanosecond is one instruction."""
 
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1",
-    "root=/dev/vda rootfstype=ext4 rw init=/usr/sbin/lab-init",
-    "ip=10.0.2.15::10.0.2.2:255.255.255.0:lab:eth0:off",
-    "nvme.poll_queues=1",
     # A busy controller makes the guest doubt its TSC and its timer interrupt. The clocks that it
-    # would fall back on cost hundreds of instructions more a reading.
+    # would fall back on cost hundreds of instructions more per reading.
     "tsc=reliable no_timer_check",
-    LAB_MARK,
 )
 
 
 @dataclass(frozen=True)
+class Disk:
+    name: str
+    image: Path
+    device: str = "virtio-blk-pci"
+    format: str = "raw"
+    keeps_writes: bool = False
+
+
+@dataclass(frozen=True)
 class Machine:
-    kernel: Path
-    root: Path
-    tools: Path
-    drive: Path
-    counted: bool = False
+    name: str
+    kernel: Path | None = None
+    """With none, the firmware boots from a disk."""
+    initrd: Path | None = None
+    arguments: tuple[str, ...] = ()
+    """For the kernel."""
+    disks: tuple[Disk, ...] = ()
     cpus: int = 1
-    memory: int = MEMORY
-    tracers: Path | None = None
+    memory: int = GIB
     iommu: str = "off"
+    icount: str | None = None
+    """The value of -icount, for a clock that follows the instructions of one CPU."""
+    emulated: bool = False
+    """Whether to do without KVM, where there is one."""
     plugin: str | None = None
     """The value of -plugin, from `profiler.option`."""
+    console: str = "stdio"
+    program: str = PROGRAM
+    more: tuple[str, ...] = ()
+    """Further words for QEMU."""
 
 
-def build(
-    image: Path | str = "lab", *, counted: bool = False, cpus: int = 1, tools: Collection[str] = ()
-) -> Machine:
-    """Build what is missing of a machine that boots a kernel flavor, or a given bzImage."""
-    system.require("sources", "apps", "lab")
-    path = image if isinstance(image, Path) else kernel.build(image)
-    return Machine(path, images.root(), images.tools(*tools), images.drive(), counted, cpus)
+def version(program: str = PROGRAM) -> str:
+    return system.output([program, "--version"]).splitlines()[0]
+
+
+def escaped(value: object) -> str:
+    """Return a value as it must stand among an option's others."""
+    return str(value).replace(",", ",,")
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def command(machine: Machine, ssh_port: int | None = None) -> list[str]:
+    """Return the command that boots a machine. It ends when the guest reboots or panics."""
+    words = [machine.program, "-machine", "q35", "-m", f"{machine.memory // MIB}M", *BARE]
+    words += ["-name", f"hitchhike-{machine.name},debug-threads=on", "-no-reboot"]
+    words += [*_processor(machine), "-serial", machine.console]
+    if machine.plugin:
+        words += ["-plugin", machine.plugin]
+    arguments = [*_KERNEL_ARGUMENTS, f"nr_cpus={machine.cpus}", *machine.arguments]
+    if machine.iommu != "off":
+        words += ["-device", "intel-iommu"]  # It translates only for the devices that follow it.
+        arguments.append(iommu.KERNEL_ARGUMENTS[machine.iommu])
+    if machine.kernel:
+        words += ["-kernel", str(machine.kernel), "-append", " ".join(arguments)]
+    if machine.initrd:
+        words += ["-initrd", str(machine.initrd)]
+    if ssh_port:
+        forward = f"hostfwd=tcp:127.0.0.1:{ssh_port}-:22"
+        words += ["-device", "virtio-rng-pci"]
+        words += ["-netdev", f"user,id=net,restrict=on,ipv6=off,{forward}"]
+        words += ["-device", "virtio-net-pci,netdev=net,romfile="]
+    for disk in machine.disks:
+        words += _disk(disk)
+    return [*words, *machine.more]
+
+
+def start(
+    words: Sequence[str], log: Path, *, tied: bool = True, pass_fds: Sequence[int] = ()
+) -> subprocess.Popen[bytes]:
+    """Start a command from `command`. If it is tied, it ends when the calling thread does."""
+    with log.open("ab") as output:
+        return subprocess.Popen(
+            system.tied(words, "KILL") if tied else words,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=pass_fds,
+            start_new_session=True,  # So that Ctrl-C leaves us a guest to clean up in.
+        )
+
+
+def ran_stale_code(machine: Machine, console: str) -> bool:
+    """Return whether a boot died of QEMU's own fault, so that another is worth a try.
+
+    With several CPUs, QEMU 7.2 now and then seems to run code that was just patched away.
+    """
+    return machine.cpus > 1 and "Oops: int3" in console
+
+
+def put_drives_first(pid: int) -> None:
+    """Let the guest run only while QEMU has no I/O to serve, so that its drives answer at once.
+
+    Otherwise a polling engine's count is mostly its spinning, and every engine's depends on how
+    the controller's load happens to split completions among interrupts.
+    """
+    cpus = sorted(os.sched_getaffinity(0))
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # Worker threads come and go.
+            os.sched_setaffinity(int(thread.name), {cpus[pid % len(cpus)]})
+            if "TCG" in (thread / "comm").read_text():
+                os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+
+
+def _processor(machine: Machine) -> list[str]:
+    # Without ERMS the kernel copies by words, not with a `rep movsb` that counts once per byte.
+    accelerator, model = "tcg", "max,-erms"
+    if machine.icount:
+        return ["-accel", accelerator, "-smp", "1", "-cpu", model, "-icount", machine.icount]
+    if machine.plugin:  # Under KVM it would see no instruction, and it takes no locks.
+        accelerator = "tcg,thread=single"
+    elif not machine.emulated and _has_kvm():
+        accelerator, model = "kvm", "host"
+    # Before 8.1, QEMU drops the memory barriers of a machine that can have only one CPU. Its I/O
+    # thread can then miss NVMe's shadow doorbell, and the reads time out. nr_cpus hides the spare.
+    cpus = f"{machine.cpus},maxcpus={max(2, machine.cpus)}"
+    return ["-accel", accelerator, "-smp", cpus, "-cpu", model]
+
+
+def _disk(disk: Disk) -> list[str]:
+    options = [f"id={disk.name}", "if=none", f"format={disk.format}", f"file={escaped(disk.image)}"]
+    # snapshot=on keeps writes in a file that QEMU unlinks at once, so no crash can leave it.
+    options.append("cache=unsafe" if disk.keeps_writes else "snapshot=on")
+    if _has_io_uring():
+        options.append("aio=io_uring")  # Serves a cached read inline, and wakes no thread for it.
+    return ["-drive", ",".join(options), "-device", f"{disk.device},drive={disk.name}"]
 
 
 def _has_kvm() -> bool:
@@ -74,64 +178,3 @@ def _has_io_uring() -> bool:
     io_uring_setup = 425
     ctypes.CDLL(None, use_errno=True).syscall(io_uring_setup, 1, None)
     return ctypes.get_errno() == errno.EFAULT
-
-
-def _processor(machine: Machine) -> list[str]:
-    if machine.counted:
-        # One busy nanosecond is then one instruction. Without ERMS the kernel copies by words,
-        # not with a `rep movsb` that would count once a byte.
-        return ["-accel", "tcg", "-smp", "1", "-cpu", "max,-erms", "-icount", "shift=0,sleep=on"]
-    accelerator, model = ("kvm", "host") if _has_kvm() else ("tcg", "max,-erms")
-    if machine.plugin:  # Under KVM it would see no instruction, and it takes no locks.
-        accelerator, model = "tcg,thread=single", "max,-erms"
-    # Before 8.1, QEMU drops the memory barriers of a machine that can have only one CPU. Its I/O
-    # thread can then miss NVMe's shadow doorbell, and the reads time out. nr_cpus hides the spare.
-    cpus = f"{machine.cpus},maxcpus={max(2, machine.cpus)}"
-    return ["-accel", accelerator, "-smp", cpus, "-cpu", model]
-
-
-def _drive(name: str, image: Path, device: str) -> list[str]:
-    # snapshot=on keeps writes in a file that QEMU unlinks at once, so no crash can leave it.
-    drive = f"id={name},if=none,format=raw,snapshot=on,file={str(image).replace(',', ',,')}"
-    # Serves a cached read inline, where the default would wake a thread for it.
-    drive += ",aio=io_uring" * _has_io_uring()
-    return ["-drive", drive, "-device", f"{device},drive={name}"]
-
-
-def command(machine: Machine, port: int) -> list[str]:
-    """Return the command that boots the machine, with its console on stdout."""
-    words = ["qemu-system-x86_64", "-machine", "q35", "-m", f"{machine.memory // MIB}M"]
-    words += _processor(machine)
-    if machine.plugin:
-        words += ["-plugin", machine.plugin]
-    words += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
-    words += ["-name", "hitchhike-lab,debug-threads=on"]
-    arguments = [*_KERNEL_ARGUMENTS, f"nr_cpus={machine.cpus}"]
-    if machine.iommu != "off":
-        words += ["-device", "intel-iommu"]  # It translates only for the devices that follow it.
-        arguments.append(iommu.KERNEL_ARGUMENTS[machine.iommu])
-    words += ["-serial", "stdio", "-device", "virtio-rng-pci"]
-    words += ["-kernel", str(machine.kernel), "-append", " ".join(arguments)]
-    words += ["-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"]
-    words += ["-device", "virtio-net-pci,netdev=net,romfile="]
-    words += _drive("root", machine.root / "root.ext2", "virtio-blk-pci")
-    words += _drive("tools", machine.tools, "virtio-blk-pci")
-    for name, serial in DRIVES.items():
-        words += _drive(name, machine.drive, f"nvme,serial={serial}")
-    if machine.tracers:
-        words += _drive("tracers", machine.tracers, "virtio-blk-pci")
-    return words
-
-
-def put_drives_first(pid: int) -> None:
-    """Let the guest run only while QEMU has no I/O to serve, so that its drives answer at once.
-
-    Otherwise a polling engine's count is mostly its spinning, and every engine's depends on how
-    the controller's load happens to split completions among interrupts.
-    """
-    cpus = sorted(os.sched_getaffinity(0))
-    for thread in Path(f"/proc/{pid}/task").iterdir():
-        with suppress(FileNotFoundError, ProcessLookupError):  # Worker threads come and go.
-            os.sched_setaffinity(int(thread.name), {cpus[pid % len(cpus)]})
-            if "TCG" in (thread / "comm").read_text():
-                os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))

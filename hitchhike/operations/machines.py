@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hitchhike.builds import cache, kernel
+from hitchhike.builds import cache, kbuild, kernel
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.lab import profiler, qemu, tracers, vm
+from hitchhike.lab import hardware, profiler, qemu, tracers, vm
 from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, CommandError, HostError, KernelError, RefusedError
 from hitchhike.model.plan import KERNELS, Kernel, Plan
@@ -23,7 +23,7 @@ _RETURN_SECONDS = 900
 
 
 def patch_hash(variant: Kernel) -> str:
-    ours = kernel.our_series() if variant.series else []
+    ours = kbuild.our_series() if variant.series else []
     return cache.digest(*ours, *map(Path, variant.patches))
 
 
@@ -99,7 +99,7 @@ class Server(Machine):
 class Lab(Machine):
     def __init__(self, plan: Plan, all_needs: Collection[Needs], image: Path | str) -> None:
         """`image` is the flavor or the bzImage for cells that name no kernel."""
-        super().__init__(vm.NAME)
+        super().__init__(hardware.NAME)
         self._plan = plan
         self._needs = all_needs
         self._default = image
@@ -125,11 +125,12 @@ class Lab(Machine):
         image = self._image(boot)
         self.drop()
         tools = {needs.tool for needs in self._needs if needs.tool}
-        machine = qemu.build(image, counted=self._plan.counted, tools=tools)
+        machine = hardware.build(image, counted=self._plan.counted, tools=tools)
         machine = replace(machine, iommu=boot.iommu or "off")
         # A user's own image serves traced and untraced cells in one boot.
-        if "bpftrace" in self._plan.collect and (boot.traced or self._default != "lab"):
-            machine = replace(machine, tracers=tracers.disk())
+        traces = "bpftrace" in self._plan.collect and (boot.traced or self._default != "lab")
+        if traces:
+            machine = replace(machine, disks=(*machine.disks, tracers.disk()))
         profiles = None
         if "profile" in self._plan.collect:
             scratch = tempfile.TemporaryDirectory(prefix="hitchhike-profile-")
@@ -141,7 +142,7 @@ class Lab(Machine):
             self._host = self._stack.enter_context(connect(spec))
             if profiles:
                 profiler.install(self._host, profiles, tools)
-            if machine.tracers:
+            if traces:
                 tracers.install(self._host)
         except HostError as error:
             self.drop()
@@ -165,10 +166,10 @@ class Lab(Machine):
 
     def _sized(self, machine: qemu.Machine) -> qemu.Machine:
         """Size it for the largest cell that the lab can take, so that all cells compare."""
-        cpus = [n.cpus for n in self._needs if n.cpus <= qemu.MOST_CPUS and not machine.counted]
-        wanted = (needs.memory + qemu.MEMORY // 2 for needs in self._needs)
-        memory = [size for size in wanted if size <= qemu.MOST_MEMORY]
-        return replace(machine, cpus=max([1, *cpus]), memory=max([qemu.MEMORY, *memory]))
+        cpus = [n.cpus for n in self._needs if n.cpus <= hardware.MOST_CPUS and not machine.icount]
+        wanted = (needs.memory + machine.memory // 2 for needs in self._needs)
+        memory = [size for size in wanted if size <= hardware.MOST_MEMORY]
+        return replace(machine, cpus=max([1, *cpus]), memory=max([machine.memory, *memory]))
 
     def _boot_any(self) -> Host:
         boots: Sequence[Boot] = list(dict.fromkeys(map(Boot.of, self._needs)))

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from hitchhike.builds import cache, debian, kconfig, patches, sources, system
-from hitchhike.model import paths
+from hitchhike.builds import cache, debian, kbuild, patches, sources, system
+from hitchhike.model import kconfig
 
-SERIES = patches.series(paths.data("kernel") / "patches")
+SERIES = kbuild.our_series()
 
 # On top of tinyconfig: all that the series touches, as modules where it can be.
 MODULAR = {
@@ -37,7 +37,7 @@ class Tree:
         wanted = MODULAR | {"HITCHHIKE": symbol}
         config.write_text(kconfig.render(kconfig.parse(config.read_text()) | wanted))
         self.make("olddefconfig")
-        assert not kconfig.unmet(wanted, kconfig.parse(config.read_text()))
+        kconfig.verify(wanted, kconfig.parse(config.read_text()))
 
     def compile(self, series, symbol="y"):
         """Compile the files that these patches touch; each new symbol they use must be there."""

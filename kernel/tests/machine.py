@@ -3,7 +3,6 @@
 import json
 import re
 import socket
-import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -11,16 +10,14 @@ from contextlib import ExitStack, contextmanager
 from drives import DISK
 from jobs import Client, Job, hht_line
 
-from hitchhike.builds import system
+from hitchhike.lab import qemu
+from hitchhike.model.units import MIB
 
 # Only a hung guest gets this far: nothing here passes or fails by its speed.
 DEADLINE = 300
 
-# The last three spare the debug kernel seconds of setting up devices that no test uses.
-ARGUMENTS = (
-    "console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check"
-    " pty.legacy_count=0 loop.max_loop=0 i8042.noaux"
-)
+# These spare the debug kernel seconds of setting up devices that no test uses.
+ARGUMENTS = "pty.legacy_count=0 loop.max_loop=0 i8042.noaux"
 STATS = "/sys/kernel/hitchhike/stats"
 MERGING = "/proc/sys/fs/hitchhike_auto"
 PREMAP = "/proc/sys/fs/hitchhike_premap"
@@ -53,25 +50,25 @@ class Machine:
         self._undo = ExitStack()
         shell, their_shell = socket.socketpair()
         qmp, their_qmp = socket.socketpair()
-        command = [
-            *("qemu-system-x86_64", "-machine", "q35", "-accel", "tcg", "-cpu", "max,-erms"),
-            *("-smp", cpus, "-m", "1536M", "-nodefaults", "-no-user-config", "-no-reboot"),
-            *("-display", "none", "-kernel", kernel, "-initrd", initramfs),
-            *("-append", f"{ARGUMENTS} {append}"),
-            *("-serial", f"file:{self.console}"),
+        sockets = (
             *("-chardev", f"socket,id=shell,fd={their_shell.fileno()}", "-serial", "chardev:shell"),
             *("-chardev", f"socket,id=qmp,fd={their_qmp.fileno()}", "-mon", "qmp,mode=control"),
-            *devices,
-        ]
-        with their_shell, their_qmp, shell, qmp, (folder / "qemu.log").open("w") as log:
-            self._errors = folder / "qemu.log"
-            self._qemu = subprocess.Popen(
-                system.tied(command, "KILL"),
-                pass_fds=(their_shell.fileno(), their_qmp.fileno()),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        )
+        self.hardware = qemu.Machine(
+            "test",
+            kernel,
+            initramfs,
+            arguments=(ARGUMENTS, append),
+            cpus=cpus,
+            memory=1536 * MIB,
+            emulated=True,
+            console=f"file:{self.console}",
+            more=(*sockets, *map(str, devices)),
+        )
+        self._errors = folder / "qemu.log"
+        with their_shell, their_qmp, shell, qmp:
+            theirs = (their_shell.fileno(), their_qmp.fileno())
+            self._qemu = qemu.start(qemu.command(self.hardware), self._errors, pass_fds=theirs)
             shell.settimeout(DEADLINE)
             qmp.settimeout(DEADLINE)
             self._shell, self._qmp = shell.makefile("rwb"), qmp.makefile("rwb")

@@ -9,6 +9,7 @@ from drives import DISK, MIB, Disk
 from machine import Machine
 
 from hitchhike.builds import kernel
+from hitchhike.lab import qemu
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +74,7 @@ class Bench:
         try:
             self._machine.wait_for_boot()
         except AssertionError as error:
-            # Rarely, a boot dies in code that another CPU has just patched. The likely cause is
-            # that QEMU 7.2, with a thread for each CPU, runs a stale translation of it.
-            if tries == 1 or "Oops: int3" not in str(error):
+            if tries == 1 or not qemu.ran_stale_code(self._machine.hardware, str(error)):
                 raise
             self.shut_down()
             self._boot(rig, tries - 1)

@@ -13,7 +13,7 @@ import pytest
 from places import call, make_command, on_drive
 
 from hitchhike.hosts.host import connect
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 
 pytestmark = pytest.mark.slow
 
@@ -143,7 +143,7 @@ def run_check(host, command):
 def run_all(label, suites):
     flavor, merging = KERNELS[label]
     run = Run()
-    with vm.running(qemu.build(flavor, cpus=2)) as spec, connect(spec) as host:
+    with vm.running(hardware.build(flavor, cpus=2)) as spec, connect(spec) as host:
         host.run("tar -xf - -C /root", data=suites.archive.read_bytes(), timeout=600)
         # syzkaller's programs count on 0x20000000 being free. On any kernel they crash in about
         # one run of 100, when a random heap lies there.

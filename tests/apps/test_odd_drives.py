@@ -6,7 +6,7 @@ import pytest
 from places import ALL, LAB_PREFIX, PASSTHROUGH, Place, call
 
 from hitchhike.hosts.host import connect
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, qemu, vm
 
 BAD_OFFSET = 5 * 4096
 CONTROLLERS = {
@@ -39,7 +39,7 @@ def odd(apps_prefix, tmp_path_factory):
     command = qemu.command
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(qemu, "command", lambda *given: command(*given) + extra)
-        with vm.running(qemu.build()) as spec, connect(spec) as host:
+        with vm.running(hardware.build()) as spec, connect(spec) as host:
             patch.undo()
             serials = host.run("cd /sys/block && grep . nvme?n?/device/serial").stdout
             yield {

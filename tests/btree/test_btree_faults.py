@@ -2,13 +2,12 @@
 
 import os
 import subprocess
-from dataclasses import replace
 
 import pytest
 from btree_support import HITCHHIKE, PAGE, SAMPLES, STOCK, TALL, Btree, fast_path_share
 
 from hitchhike.hosts.host import connect
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 from hitchhike.model import paths
 
 pytestmark = pytest.mark.slow
@@ -70,7 +69,7 @@ def test_a_drives_read_error_is_named(btree, btree_program, tmp_path):
     rules.write_text(
         f'[inject-error]\nevent = "read_aio"\nerrno = "5"\nsector = "{offset // 512}"\n'
     )
-    machine = replace(qemu.build(), drive=f"blkdebug:{rules}:{btree.path}")
+    machine = hardware.build(drive=f"blkdebug:{rules}:{btree.path}")
     with vm.running(machine) as spec, connect(spec) as host:
         host.put(btree_program, "/tmp/btree")
         failing = Btree(host, "/tmp/btree", host.resolve("ssd1").path)

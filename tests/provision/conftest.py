@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import server
+import server_image
 
-from hitchhike.builds import apps, cache, kconfig, kernel, server_kernel
+from hitchhike.builds import apps, cache, kbuild, kernel, server_kernel
 from hitchhike.hosts import inventory
 from hitchhike.hosts.host import connect
-from hitchhike.lab import server, server_image
-from hitchhike.model import paths
+from hitchhike.model import kconfig, paths
 
 
 @dataclass
@@ -55,8 +56,7 @@ class Box:
 def lean_config():
     """Stands in for the distribution's configuration, which takes hours on two cores."""
     lab = kconfig.parse(kernel.build().with_name("config").read_text())
-    more = kconfig.parse((paths.data("kernel") / "configs/lean-server.config").read_text())
-    text = kconfig.render(lab | more)
+    text = kconfig.render(lab | kbuild.fragment("lean-server"))
 
     def make(directory, _log):
         (directory / "config").write_text(text)
@@ -96,9 +96,10 @@ def provisioned_disks(boot_server, lean_config):
 
     key = cache.digest(
         server_image.build().name,
-        server_kernel.build(server_kernel.Recipe(lean_config.read_text())).name,
+        server_kernel.build(server_kernel.recipe(lean_config.read_text())).name,
         apps.build().name,
         *sorted(paths.data("ansible").glob("roles/*/files")),
+        *sorted(paths.data("ansible").glob("roles/*/templates")),
     )
     return cache.entry("server-provisioned", key, "Provisioning a server to keep", make)
 

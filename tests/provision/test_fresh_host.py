@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import pytest
+import server
+import server_image
 
 from hitchhike.hosts.host import connect
-from hitchhike.lab import server, server_image
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations.run import run
 

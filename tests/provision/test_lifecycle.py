@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+import server
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import connect
-from hitchhike.lab import server
 
 pytestmark = pytest.mark.slow
 

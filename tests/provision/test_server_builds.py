@@ -15,16 +15,13 @@ import pytest
 from hitchhike.builds import (
     cache,
     debian,
-    kconfig,
-    kernel,
-    patches,
-    server_config,
+    kbuild,
     server_kernel,
     sources,
     system,
     trees,
 )
-from hitchhike.model import paths
+from hitchhike.model import kconfig, paths
 
 pytestmark = pytest.mark.slow
 
@@ -44,19 +41,15 @@ def debian_config():
 
 
 def test_debians_configuration_takes_our_fragment_and_compiles_our_files(debian_config, tmp_path):
-    pristine, series, log = sources.linux(), kernel.our_series(), tmp_path / "log"
+    pristine, series, log = sources.linux(), kbuild.our_series(), tmp_path / "log"
     tree = cache.folder(f"objects/{pristine.name}") / "debian"
-    wanted = server_config.options({}, series=True)
     base = debian_config + 'CONFIG_SYSTEM_TRUSTED_KEYS="debian/certs/missing.pem"\n'
     assert kconfig.parse(base)["DEBUG_INFO_BTF"] == "y"
     with cache.locked("kernel-debian"):
         if not tree.is_dir():
             trees.clone(pristine, tree, log)
-        patches.sync(tree, pristine, series, log)
-        server_kernel.configure(tree, server_config.draft(base, wanted), log)
-        final = (tree / "build/.config").read_text()
-        server_config.verify(final, wanted, {})
-        options = kconfig.parse(final)
+        kbuild.prepare(tree, pristine, server_kernel.recipe(base), log)
+        options = kconfig.parse((tree / "build/.config").read_text())
         assert "DEBUG_INFO" not in options and options["BLK_DEV_NVME"] == "m"
         assert [options[name] for name in TRACING] == ["y"] * len(TRACING)
 
@@ -67,7 +60,7 @@ def test_debians_configuration_takes_our_fragment_and_compiles_our_files(debian_
         }
         touched -= {name for name, option in OPTIONAL.items() if options[option] == "n"}
         objects = [f"{name}.o" for name in sorted(touched)]
-        server_kernel.run_make(tree, log, *objects, "certs/")
+        kbuild.make(tree, log, *objects, "certs/")
         assert len(objects) > 15 and all((tree / "build" / name).exists() for name in objects)
         assert "warning:" not in log.read_text().partition("certs/\n")[2]
 
@@ -106,7 +99,7 @@ def sshd(tmp_path):
 def test_a_host_builds_for_itself_or_another(sshd, lean_config, tmp_path, builder):
     """The role under plain ansible-playbook. The build host shares our cache, to save compiling."""
     patch = Path(__file__).with_name("fault.patch")
-    expected = server_kernel.build(server_kernel.Recipe(lean_config.read_text(), patches=[patch]))
+    expected = server_kernel.build(server_kernel.recipe(lean_config.read_text(), patches=[patch]))
     release = platform.freedesktop_os_release()
     variables = {
         "ansible_become": False,

@@ -4,12 +4,15 @@ import hashlib
 from contextlib import ExitStack
 
 import pytest
+import server
 
-from hitchhike.lab import qemu, server
+from hitchhike.lab import hardware
 
 pytestmark = pytest.mark.slow
 
-SSD0, SSD1 = (f"/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_{serial}" for serial in qemu.DRIVES.values())
+SSD0, SSD1 = (
+    f"/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_{serial}" for serial in hardware.DRIVES.values()
+)
 MKFS = "mkfs.ext4 -qF -O ^has_journal -E nodiscard,lazy_itable_init=0 -N 64"
 WRITE = "params: {device: %s, rw: write, size: 4MiB, runtime: 1s, ramp: 0s}\nrepeat: 1\n"
 
@@ -83,7 +86,7 @@ def test_the_root_disk_is_refused(site, write):
 
 def test_a_drive_without_erase_is_refused(site, write):
     before = site.contents("ssd1")
-    site.box.configure(hitchhike_devices={"ssd1": {"id": qemu.DRIVES["ssd1"]}})
+    site.box.configure(hitchhike_devices={"ssd1": {"id": hardware.DRIVES["ssd1"]}})
     assert "erase: true" in write("ssd1", "--yes", code=2)
     assert site.contents("ssd1") == before
 
@@ -102,7 +105,7 @@ def test_a_drive_in_use_is_refused_whatever_the_flags(site, write, use):
 
 def test_a_foreign_file_system_stays_safe_when_the_drives_swap_names(site, write):
     site.on_ssd1(f"{MKFS} -L thesis $d 16M")
-    before = {drive: site.contents(drive) for drive in qemu.DRIVES}
+    before = {drive: site.contents(drive) for drive in hardware.DRIVES}
     assert "holds ext4 'thesis'" in write("ssd1", code=2)
     names = site.box.run(f"readlink -f {SSD0} {SSD1}").split()
 

@@ -26,7 +26,7 @@ def default(provisioned):
 
 @pytest.fixture(scope="module")
 def package(lean_config):
-    return server_kernel.build(server_kernel.Recipe(lean_config.read_text(), patches=[PATCH]))
+    return server_kernel.build(server_kernel.recipe(lean_config.read_text(), patches=[PATCH]))
 
 
 @pytest.fixture

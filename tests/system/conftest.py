@@ -10,14 +10,14 @@ from ruamel.yaml import YAML
 
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
-from hitchhike.lab import qemu
+from hitchhike.lab import hardware
 from hitchhike.model import paths
 
 
 @pytest.fixture(scope="session")
 def lab_command(tmp_path_factory):
     """Runs `hitchhike lab` with the user's builds, but beside any VM that the user has up."""
-    qemu.build()
+    hardware.build()
     cache = tmp_path_factory.mktemp("cache")
     for entry in paths.cache().iterdir():
         if entry.name not in ("lab-vm", "locks"):

@@ -13,7 +13,7 @@ from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.inventory import DeviceSpec
 from hitchhike.hosts.usage import usage
-from hitchhike.lab import qemu
+from hitchhike.lab import hardware
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations.detached import follow
 from hitchhike.operations.detached.start import start
@@ -156,13 +156,13 @@ def test_local_runs_pass_the_same_guard(cli, experiment, tmp_path):
 
 
 def test_devices_lists_drives_and_adds_the_unused_ones(cli, inventory):
-    path = inventory(hitchhike_devices={"ssd0": {"id": qemu.DRIVES["ssd1"], "erase": True}})
+    path = inventory(hitchhike_devices={"ssd0": {"id": hardware.DRIVES["ssd1"], "erase": True}})
     path.write_text(f"# Mine.\n{path.read_text()}")
     rows = json.loads(cli("devices", "-i", path, "--write", "--format=json").stdout)
     assert {row["id"] for row in rows if row["in_use"]} == {"/dev/vda", "/dev/vdb"}
     assert inventories.load(path)[0].devices == {
-        "ssd0": DeviceSpec(qemu.DRIVES["ssd1"], erase=True),
-        "ssd1": DeviceSpec(qemu.DRIVES["ssd0"], erase=False),
+        "ssd0": DeviceSpec(hardware.DRIVES["ssd1"], erase=True),
+        "ssd1": DeviceSpec(hardware.DRIVES["ssd0"], erase=False),
     }
     written = path.read_text()
     assert "mounted on /" in cli("devices", "-i", path, "--write").stdout

@@ -14,7 +14,7 @@ import hitchhike
 from hitchhike.collectors._kernel_log import KernelLog, News
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, images, vm
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations.run import run
 
@@ -86,7 +86,7 @@ def test_stock_engines_use_the_fio_on_the_hosts_path(cli, experiment, inventory,
 
 def behind_a_jump_host(variables, folder):
     """Return a lab VM's variables, for reaching it through ssh_config alone."""
-    (folder / "known").write_text(f"lab {(qemu.build().root / 'host_key.pub').read_text()}")
+    (folder / "known").write_text(f"lab {(images.root() / 'host_key.pub').read_text()}")
     (folder / "config").write_text(f"Include {folder}/included")
     # The VM's own sshd is the jump host: no other is within reach of its port 22.
     (folder / "included").write_text(f"""
@@ -140,7 +140,7 @@ def test_two_hosts_divide_a_matrix_and_the_loss_of_one_costs_no_finished_trial(
         (tmp_path / "two.yaml").write_text(json.dumps({"all": {"hosts": hosts}}))
 
     arguments = (experiment(text, "reads"), "-i", "two.yaml", "--shard")
-    with vm.started(qemu.build()) as second:
+    with vm.started(hardware.build()) as second:
         write(second)
         with start(tmp_path, *arguments) as run:
             wait_for(lambda: records(tmp_path, "other"), run)
@@ -150,7 +150,7 @@ def test_two_hosts_divide_a_matrix_and_the_loss_of_one_costs_no_finished_trial(
     assert run.returncode == 1 and "other: the connection was lost" in said
     assert records(tmp_path, "other") == finished and len(records(tmp_path, "inner")) == 6
 
-    with vm.started(qemu.build()) as second:
+    with vm.started(hardware.build()) as second:
         write(second)
         cli("run", *arguments, "--out=out", "--resume")
     frame = hitchhike.load(tmp_path / "out")
@@ -194,7 +194,7 @@ def test_resuming_refuses_another_drive_kernel_or_binary(cli, experiment, invent
     cli(*arguments, inventory())
     path = tmp_path / "out/hosts/lab/provenance.json"
     stored = json.loads(path.read_text())
-    swapped = inventory(hitchhike_devices={"ssd0": {"id": qemu.DRIVES["ssd1"]}})
+    swapped = inventory(hitchhike_devices={"ssd0": {"id": hardware.DRIVES["ssd1"]}})
     assert "the drive ssd0 has changed" in cli(*arguments, swapped, code=2).stderr
     for words, change in (
         ("the kernel has changed", {"kernel": "6.1.0 #1"}),

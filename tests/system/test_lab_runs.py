@@ -12,13 +12,13 @@ import pytest
 
 import hitchhike
 from hitchhike.builds import kernel
-from hitchhike.lab import qemu
+from hitchhike.lab import hardware
 from hitchhike.model.engines import ENGINES
 
 
 @pytest.fixture(scope="module", autouse=True)
 def built():
-    qemu.build()
+    hardware.build()
 
 
 # Those that read any file on one CPU. test_inventory_runs.py and tests/apps have the others.

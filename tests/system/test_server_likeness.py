@@ -12,7 +12,7 @@ import hitchhike
 from hitchhike.hosts import mounts
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 from hitchhike.model.units import GIB, KIB, MIB
 from hitchhike.results import rundir
 from hitchhike.runner import fill, volume
@@ -23,7 +23,7 @@ STANDING = "ls /sys/block/nvme*/holders | grep -E '^(dm-|md)'"
 @pytest.fixture(scope="module")
 def lab_variables():
     """A VM of our own, since these tests need both drives' stamps and then destroy them."""
-    with vm.started(qemu.build()) as started:
+    with vm.started(hardware.build()) as started:
         yield started.variables
 
 

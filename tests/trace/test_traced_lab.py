@@ -7,7 +7,7 @@ import pytest
 import hitchhike
 from hitchhike.collectors import timing
 from hitchhike.hosts.host import connect
-from hitchhike.lab import qemu, vm
+from hitchhike.lab import hardware, vm
 from hitchhike.model.errors import DeadlineError
 from hitchhike.runner.watch import Watch
 
@@ -52,7 +52,7 @@ def test_timing_divides_the_cost_of_a_read(cli, experiment, tmp_path):
 def test_timing_restores_the_tracer_and_keeps_off_anothers():
     files = "options/sleep-time options/graph-time function_profile_enabled set_ftrace_filter"
     state = f"cd /sys/kernel/tracing && cat {files}"
-    with vm.running(qemu.build("trace")) as spec, connect(spec) as host:
+    with vm.running(hardware.build("trace")) as spec, connect(spec) as host:
         assert timing.obstacle(host) is None
         before = host.run(state).stdout
         watch = Watch({"timing": timing.probe(())}, 0)

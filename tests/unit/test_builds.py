@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hitchhike.builds import cache, debian, kconfig, kernel_tree, patches, sources, system, trees
-from hitchhike.model import paths
+from hitchhike.builds import cache, debian, kernel_tree, patches, sources, system, trees
+from hitchhike.model import kconfig, paths
 from hitchhike.model.errors import BuildError, InputError, RefusedError
 
 
@@ -105,10 +105,9 @@ def test_a_fix_that_the_source_already_has_does_not_apply(tmp_path):
 
 def test_options_that_kconfig_dropped_are_found():
     wanted = kconfig.parse("CONFIG_A=y\n# CONFIG_B is not set\n# CONFIG_C is not set\nCONFIG_D=4\n")
-    assert kconfig.unmet(wanted, kconfig.parse("CONFIG_B=y\nCONFIG_D=4\n")) == [
-        "CONFIG_A is n, not y",
-        "CONFIG_B is y, not n",
-    ]
+    with pytest.raises(BuildError) as caught:
+        kconfig.verify(wanted, kconfig.parse("CONFIG_B=y\nCONFIG_D=4\n"))
+    assert caught.value.cause.splitlines()[1:] == ["CONFIG_A is n, not y", "CONFIG_B is y, not n"]
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from hitchhike.builds import kconfig, server, server_config
-from hitchhike.model.errors import BuildError
+from hitchhike.builds import kbuild, server, server_kernel
+from hitchhike.model import kconfig
+from hitchhike.model.errors import BuildError, InputError
 
 BASE = """\
 CONFIG_BLK_DEV_NVME=m
@@ -19,8 +20,8 @@ CONFIG_MODULE_SIG_KEY="output/signing_key.pem"
 
 
 def draft(**overrides):
-    wanted = server_config.options(overrides, series=True)
-    return wanted, kconfig.parse(server_config.draft(BASE, wanted))
+    recipe = server_kernel.recipe(BASE, overrides)
+    return recipe.options, kconfig.override(recipe.base, recipe.options)
 
 
 def test_missing_keys_are_cleared_and_the_rest_is_the_hosts():
@@ -38,15 +39,41 @@ def test_the_users_options_beat_the_hosts_and_ours():
 
 @pytest.mark.parametrize(
     ("dropped", "message"),
-    [("DEBUG_INFO_BTF", "pahole"), ("HITCHHIKE", "HITCHHIKE is n"), ("BLK_DEV_NVME", "NVME is n")],
+    [("DEBUG_INFO_BTF", "pahole"), ("HITCHHIKE", "HITCHHIKE is n")],
 )
 def test_an_option_that_kconfig_dropped_fails_the_build(dropped, message):
     wanted, options = draft(DEBUG_INFO_BTF="y")
     del options["MODULE_SIG_KEY"]  # As without module signing.
-    server_config.verify(kconfig.render(options), wanted, {"DEBUG_INFO_BTF": "y"})
+    kconfig.verify(wanted, options)
     del options[dropped]
     with pytest.raises(BuildError, match=message):
-        server_config.verify(kconfig.render(options), wanted, {"DEBUG_INFO_BTF": "y"})
+        kconfig.verify(wanted, options)
+
+
+def built(monkeypatch, options):
+    """Return the options of the recipe that a request for a kernel leads to."""
+    monkeypatch.setattr(server_kernel, "build", lambda recipe, source: repr(dict(recipe.options)))
+    request = {"base": BASE, "options": options, "series": True, "patches": [], "source": "."}
+    return ast.literal_eval(server.kernel(request)["path"])
+
+
+def test_an_inventory_spells_options_as_an_experiment_does(monkeypatch):
+    options = built(monkeypatch, {"CONFIG_AIO": "False", "hz_1000": "on", "DEFAULT_HOSTNAME": "a"})
+    assert [options[name] for name in ("AIO", "HZ_1000", "DEFAULT_HOSTNAME")] == ["n", "y", '"a"']
+    with pytest.raises(InputError, match="hitchhike_kernel_config: 'HZ 1000' is not a kernel"):
+        built(monkeypatch, {"HZ 1000": "y"})
+
+
+def test_a_kernel_without_the_nvme_driver_is_not_packed(monkeypatch, tmp_path):
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/.config").write_text("# CONFIG_BLK_DEV_NVME is not set\n")
+
+    def build(name, title, recipe, tree_for, produce):
+        produce(tmp_path, tmp_path, tmp_path / "log")
+
+    monkeypatch.setattr(kbuild, "build", build)
+    with pytest.raises(BuildError, match="no NVMe driver"):
+        server_kernel.build(server_kernel.recipe(BASE))
 
 
 def test_a_build_host_with_another_distribution_is_refused():

@@ -9,7 +9,7 @@ from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.guard import Confirm, Guard
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.usage import usage
-from hitchhike.lab import images, qemu, vm
+from hitchhike.lab import hardware, images
 from hitchhike.model import progress
 from hitchhike.model.errors import HostError, InputError, RefusedError
 from hitchhike.model.trial import Needs
@@ -91,9 +91,11 @@ class Testbed:
 def surveyed(where: Hosts, chosen: Sequence[str]) -> Iterator[Testbed]:
     """Connect to the hosts, and change nothing. `chosen` are the devices that the user named."""
     if where.own_lab:
-        if unknown := [name for name in chosen if name not in qemu.DRIVES]:
-            raise InputError(f"the lab VM has no {unknown[0]}", f"It has {', '.join(qemu.DRIVES)}.")
-        yield Testbed([vm.NAME], True, dict.fromkeys(chosen or ["ssd0"], images.DRIVE_SIZE))
+        if unknown := [name for name in chosen if name not in hardware.DRIVES]:
+            raise InputError(
+                f"the lab VM has no {unknown[0]}", f"It has {', '.join(hardware.DRIVES)}."
+            )
+        yield Testbed([hardware.NAME], True, dict.fromkeys(chosen or ["ssd0"], images.DRIVE_SIZE))
         return
     specs = [replace(inventories.LOCALHOST, become_password=where.become_password)]
     if where.inventory:

@@ -7,6 +7,7 @@ packages that the build needs. This runs in any Ansible's Python, and imports no
 import hashlib
 import json
 import os
+import runpy
 import shlex
 import sys
 import tarfile
@@ -42,14 +43,6 @@ def _files(path: Path) -> Iterator[Path]:
             yield from _files(child)
 
 
-def _options(given: dict[str, Any]) -> dict[str, str]:
-    """Spell options as .config does, whatever YAML made of them."""
-    return {
-        name.removeprefix("CONFIG_"): "ny"[value] if isinstance(value, bool) else str(value)
-        for name, value in given.items()
-    }
-
-
 def _inputs(request: Request) -> list[Path]:
     if request["what"] == "tools":
         return [_DATA / "apps"]
@@ -70,9 +63,8 @@ def _stamp(request: Request) -> str:
 
 
 def _packages(purposes: set[str]) -> list[str]:
-    lines = (_PACKAGE / "builds/packages.txt").read_text().splitlines()
-    rows = [line.split() for line in lines if not line.startswith("#")]
-    return [row[0] for row in rows if purposes & set(row[1].split(","))]
+    needed = runpy.run_path(str(_PACKAGE / "builds/packages.py"))["needed"]
+    return list(needed(purposes, _DATA / "apps"))
 
 
 def _needs(request: Request) -> dict[str, list[str]]:
@@ -124,7 +116,7 @@ class ActionModule(ActionBase):
         if request["what"] == "kernel":
             if not isinstance(request["options"], dict):
                 raise AnsibleActionFail("hitchhike_kernel_config must be like {HZ_1000: y}")
-            request["options"] = _options(request["options"])
+            request["options"] = {str(key): str(value) for key, value in request["options"].items()}
         try:
             if arguments.get("stamp_only"):
                 return {"stamp": _stamp(request), **_needs(request)}

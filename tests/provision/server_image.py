@@ -1,9 +1,9 @@
 """The disk of a freshly installed Debian server: GRUB, the stock kernel, systemd and sshd."""
 
-import shlex
 from pathlib import Path
 
-from hitchhike.builds import cache, debian, system
+from hitchhike.builds import cache, system
+from hitchhike.lab import images, qemu
 from hitchhike.model.errors import BuildError
 
 USER = "tester"
@@ -26,10 +26,7 @@ def build() -> Path:
     system.require("sources", "lab", "server")
 
     def make(directory: Path, log: Path) -> None:
-        directory.chmod(0o700)
-        for name in ("client_key", "host_key"):
-            keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "hitchhike-server"]
-            system.run([*keygen, "-f", directory / name], log)
+        images.make_keys(directory, log)
         _bootstrap(directory, log)
         pack = ["fakeroot", "sh", str(_GUEST / "pack.sh"), "root.tar", "disk.img"]
         system.run(pack, log, cwd=directory)
@@ -37,7 +34,7 @@ def build() -> Path:
         for name in ("root.tar", "vmlinuz", "initrd"):
             (directory / name).unlink()
 
-    key = cache.digest(_GUEST, *_PACKAGES, *_LEFT_OUT, _INITRAMFS)
+    key = cache.digest(_GUEST, *_PACKAGES, *_LEFT_OUT, _INITRAMFS, Path(images.__file__))
     return cache.entry("server-root", key, "Installing Debian on the server VM's disk", make)
 
 
@@ -48,34 +45,26 @@ def _bootstrap(directory: Path, log: Path) -> None:
         _GUEST / "first-boot.sh": "/usr/sbin/first-boot",
         _GUEST / "customize.sh": "/root/customize.sh",
     }
-    hooks = [f"upload {shlex.quote(str(source))} {path}" for source, path in files.items()]
-    hooks += ['chmod 755 "$1"/usr/sbin/first-boot', 'sh "$1"/root/customize.sh "$1" /root']
     settings = '"$1"/etc/initramfs-tools'
-    early = [
-        f"mkdir -p {settings}/conf.d",
-        f"printf '{_INITRAMFS}' > {settings}/conf.d/small",
-        f"printf 'virtio_pci\\nvirtio_blk\\n' > {settings}/modules",
+    hooks = [
+        ("essential", f"mkdir -p {settings}/conf.d"),
+        ("essential", f"printf '{_INITRAMFS}' > {settings}/conf.d/small"),
+        ("essential", f"printf 'virtio_pci\\nvirtio_blk\\n' > {settings}/modules"),
+        ("customize", 'chmod 755 "$1"/usr/sbin/first-boot'),
+        ("customize", 'sh "$1"/root/customize.sh "$1" /root'),
     ]
-    system.run(
-        [
-            *("mmdebstrap", "--verbose", "--variant=apt", f"--include={','.join(_PACKAGES)}"),
-            *(f"--dpkgopt=path-exclude={pattern}" for pattern in _LEFT_OUT),
-            *(f"--essential-hook={hook}" for hook in early),
-            *(f"--customize-hook={hook}" for hook in hooks),
-            *(debian.SUITE, str(directory / "root.tar"), *debian.sources_list()),
-        ],
-        log,
-        env={"TMPDIR": "/tmp"},
-    )
+    archive = directory / "root.tar"
+    images.bootstrap(archive, _PACKAGES, log, left_out=_LEFT_OUT, files=files, hooks=hooks)
 
 
 def _install_grub(directory: Path, log: Path) -> None:
-    arguments = "console=ttyS0 quiet panic=-1 no_timer_check root=LABEL=root rw"
-    command = ["qemu-system-x86_64", "-machine", "q35", "-accel", "tcg", "-m", "1G", "-no-reboot"]
-    command += ["-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio"]
-    command += ["-kernel", "vmlinuz", "-initrd", "initrd"]
-    command += ["-append", f"{arguments} init=/usr/sbin/first-boot"]
-    command += ["-drive", "if=virtio,format=raw,file=disk.img"]
-    system.run(["timeout", "--foreground", "20m", *command], log, cwd=directory)
+    machine = qemu.Machine(
+        "server",
+        directory / "vmlinuz",
+        directory / "initrd",
+        arguments=("root=LABEL=root rw init=/usr/sbin/first-boot",),
+        disks=(qemu.Disk("root", directory / "disk.img", keeps_writes=True),),
+    )
+    system.run(["timeout", "--foreground", "20m", *qemu.command(machine)], log)
     if "GRUB is installed" not in system.tail(log, 20):
         raise BuildError("GRUB could not be installed in the server VM", f"The log is {log}")

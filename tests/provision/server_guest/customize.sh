@@ -30,13 +30,13 @@ rm "$root"/etc/grub.d/05_* "$root"/etc/grub.d/[23]0_*
 (cd "$root/lib/systemd/system-generators" && find . ! -type d ! -name '*fstab*' -delete)
 sed -i 's/^update_initramfs=.*/update_initramfs=no/' "$root/etc/initramfs-tools/update-initramfs.conf"
 
-# The last three are as on the lab VM.
+# The last four are as on the lab VM.
 cat >"$root/etc/default/grub" <<-END
 	GRUB_DEFAULT=0
 	GRUB_TIMEOUT=0
 	GRUB_TERMINAL=serial
 	GRUB_SERIAL_COMMAND=serial
-	GRUB_CMDLINE_LINUX="console=ttyS0 quiet tsc=reliable no_timer_check hitchhike_lab=1"
+	GRUB_CMDLINE_LINUX="console=ttyS0 quiet tsc=reliable no_timer_check nr_cpus=1 hitchhike_lab=1"
 END
 
 chroot "$root" useradd --create-home --user-group --shell /bin/sh tester

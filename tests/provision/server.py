@@ -1,7 +1,5 @@
 """A VM that stands in for a fresh server: it boots through GRUB, reboots, and keeps its disks."""
 
-import shlex
-import subprocess
 import threading
 import time
 from collections.abc import Iterator
@@ -10,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import server_image
+
 from hitchhike.builds import system
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import HostSpec, from_variables
-from hitchhike.lab import images, qemu, server_image, vm
+from hitchhike.lab import hardware, images, qemu
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HostError
 
@@ -36,17 +36,7 @@ class _Power(threading.Thread):
 
     def run(self) -> None:
         while self.boots_again:
-            with (
-                self._console.open("ab") as log,
-                subprocess.Popen(
-                    system.tied(self._command, "KILL"),
-                    cwd=self._console.parent,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                ) as process,
-            ):
+            with qemu.start(self._command, self._console) as process:
                 while process.poll() is None and not self._cut.wait(0.2):
                     pass
                 process.terminate()  # Not SIGKILL: QEMU has the overlays to finish writing.
@@ -89,7 +79,9 @@ class Server:
 
 def create(folder: Path, origin: Path | None = None) -> Path:
     """Make disks in a folder: a fresh server's, or overlays on those of one that is off."""
-    bases = {"root": server_image.build() / "disk.img"} | dict.fromkeys(qemu.DRIVES, images.drive())
+    bases = {"root": server_image.build() / "disk.img"} | dict.fromkeys(
+        hardware.DRIVES, images.drive()
+    )
     for name, base in bases.items():
         backing = ["-F", "qcow2", "-b", f"{origin}/{name}.qcow2"] if origin else []
         options = backing or ["-F", "raw", "-b", str(base)]
@@ -100,12 +92,13 @@ def create(folder: Path, origin: Path | None = None) -> Path:
 @contextmanager
 def running(folder: Path, *, swapped: bool = False) -> Iterator[Server]:
     """Boot from the disks in a folder. With `swapped`, the NVMe drives trade slots."""
-    port, console = vm._free_port(), folder / "console.log"
+    port, console = qemu.free_port(), folder / "console.log"
     console.write_text("")
-    power = _Power(_command(port, swapped), console)
+    power = _Power(qemu.command(_machine(folder, swapped), port), console)
+    variables = hardware.variables(server_image.build(), server_image.USER, port, folder)
     power.start()
     try:
-        server = Server(_variables(folder, port), console, power)
+        server = Server(variables, console, power)
         with progress.step("Booting the server VM"):
             server.wait()
         yield server
@@ -113,33 +106,12 @@ def running(folder: Path, *, swapped: bool = False) -> Iterator[Server]:
         power.cut()
 
 
-def _command(port: int, swapped: bool) -> list[str]:
-    accelerator, model = ("kvm", "host") if qemu._has_kvm() else ("tcg", "max,-erms")
-    words = ["qemu-system-x86_64", "-machine", "q35", "-m", "1G", "-accel", accelerator]
-    words += ["-cpu", model, "-nodefaults", "-no-user-config", "-display", "none"]
-    words += ["-no-reboot", "-name", "hitchhike-server"]
-    words += ["-serial", "stdio", "-device", "virtio-rng-pci"]
-    words += ["-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"]
-    words += ["-device", "virtio-net-pci,netdev=net,romfile="]
+def _machine(folder: Path, swapped: bool) -> qemu.Machine:
     devices = {"root": "virtio-blk-pci,bootindex=0"}
-    for name in sorted(qemu.DRIVES, reverse=swapped):
-        devices[name] = f"nvme,serial={qemu.DRIVES[name]}"
-    for name, device in devices.items():
-        words += ["-drive", f"id={name},if=none,format=qcow2,cache=unsafe,file={name}.qcow2"]
-        words += ["-device", f"{device},drive={name}"]
-    return words
-
-
-def _variables(folder: Path, port: int) -> dict[str, Any]:
-    keys, known_hosts = server_image.build(), folder / "known_hosts"
-    known_hosts.write_text(f"[127.0.0.1]:{port} {(keys / 'host_key.pub').read_text()}")
-    options = ["-F", "/dev/null", f'-oUserKnownHostsFile="{known_hosts}"', "-oIdentityAgent=none"]
-    drives = {name: {"id": serial, "erase": True} for name, serial in qemu.DRIVES.items()}
-    return {
-        "ansible_host": "127.0.0.1",
-        "ansible_port": port,
-        "ansible_user": server_image.USER,
-        "ansible_ssh_private_key_file": str(keys / "client_key"),
-        "ansible_ssh_common_args": shlex.join(options),
-        "hitchhike_devices": drives,
-    }
+    for name in sorted(hardware.DRIVES, reverse=swapped):
+        devices[name] = f"nvme,serial={hardware.DRIVES[name]}"
+    disks = [
+        qemu.Disk(name, folder / f"{name}.qcow2", device, "qcow2", keeps_writes=True)
+        for name, device in devices.items()
+    ]
+    return qemu.Machine(NAME, disks=tuple(disks))
