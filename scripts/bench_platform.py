@@ -12,10 +12,12 @@ from pathlib import Path
 
 import click
 
-from hitchhike.cli import Program, _tables
+from hitchhike.cli import Program
 from hitchhike.hosts import ssh
 from hitchhike.lab import hardware, vm
 from hitchhike.model.units import MIB
+from hitchhike.results import terminal
+from hitchhike.results.bounds import Bounds
 
 HITCHHIKE = (sys.executable, "-P", "-m", "hitchhike")
 Line = tuple[str, float, float, str]
@@ -91,11 +93,11 @@ def main(only: str) -> None:
         if unknown := set(only.split()) - groups.keys():
             raise click.UsageError(f"unknown case '{min(unknown)}'")
         found = [line for group in only.split() or groups for line in groups[group]]
-    lines = [
-        [what, form.format(value), form.format(most), "ok" if value <= most else "MISSED"]
-        for what, value, most, form in found
-    ]
-    _tables.print_table(["case", "result", "at most", "verdict"], lines, ["case", "verdict"])
+    lines = []
+    for what, value, most, form in found:
+        verdict = "ok" if Bounds(at_most=most).hold(value) else "MISSED"
+        lines.append([what, form.format(value), form.format(most), verdict])
+    terminal.print_table(["case", "result", "at most", "verdict"], lines, ["case", "verdict"])
     sys.exit(0 if all(line[-1] == "ok" for line in lines) else 1)
 
 

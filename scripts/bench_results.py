@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import click
 
-from hitchhike.cli import _tables
-from hitchhike.results import rundir, samples
+from hitchhike.results import rundir, samples, terminal
+from hitchhike.results.bounds import Bounds
 from hitchhike.results.writer import Writer
 
 SECONDS, MEGABYTES, GROWTH = 5, 500, 12
@@ -39,7 +39,7 @@ def make(path: Path, trials: int, repeat: int) -> None:
     Writer.create(path, b"", plan, sample.hosts).close()
     noise = random.Random(0)
     # Not through the writer, which would wait for the disk a million times.
-    with (path / "journal.jsonl").open("w") as journal:
+    with (path / rundir.JOURNAL).open("w") as journal:
         for number in range(trials):
             record = sample.records[number % len(sample.records)]
             turn, cell = divmod(number, len(cells))
@@ -75,12 +75,12 @@ def main(repeat: int) -> None:
     for name, one, ten, most in zip(
         names, small, large, (SECONDS, SECONDS, MEGABYTES), strict=True
     ):
-        holds = one < most and ten <= GROWTH * one
+        holds = Bounds(at_most=most).hold(one) and Bounds(at_most=GROWTH).hold(ten / one)
         met &= holds
         figures = [f"{one:,.1f}", f"{most}", f"{ten:,.1f}", f"{ten / one:.1f}x", f"{GROWTH}x"]
         lines.append([name, *figures, "met" if holds else "MISSED"])
     headings = ["load", "100,000 trials", "target", "1,000,000 trials", "growth", "at most", ""]
-    _tables.print_table(headings, lines, ["load", ""])
+    terminal.print_table(headings, lines, ["load", ""])
     sys.exit(0 if met else 1)
 
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -27,7 +26,7 @@ def become(command: Command) -> Command:
 
     @click.option("-K", "--ask-become-pass", is_flag=True, help="Ask for sudo's password.")
     @wraps(command)
-    def asking(ask_become_pass: bool, **others: Any) -> None:
+    def asking(ask_become_pass: bool, **others: object) -> None:
         password = None
         if ask_become_pass:
             password = click.prompt("Password for sudo", hide_input=True, err=True)
@@ -46,7 +45,7 @@ def typed(warning: str, word: str) -> bool:
 
 
 def running(command: Command) -> Command:
-    """Add the flags of `run`, and pass the command them as `operations.run.run` names them."""
+    """Add the flags of `run`, and pass the command `out`, `resume` and `where`."""
 
     @click.option(
         "-i", "--inventory", type=PATH, help="Run on the hosts of this Ansible inventory."
@@ -61,7 +60,18 @@ def running(command: Command) -> Command:
     @click.option("-y", "--yes", is_flag=True, help="Erase others' file systems without asking.")
     @become
     @wraps(command)
-    def confirming(yes: bool, **others: Any) -> None:
-        command(confirm=(lambda *_: True) if yes else typed, **others)
+    def placed(
+        inventory: Path | None,
+        limit: str | None,
+        shard: bool,
+        local: bool,
+        yes: bool,
+        become_password: str | None,
+        **others: object,
+    ) -> None:
+        from hitchhike.operations.where import Where
 
-    return confirming
+        confirm = (lambda *_: True) if yes else typed
+        command(where=Where(inventory, limit, local, shard, confirm, become_password), **others)
+
+    return placed

@@ -2,48 +2,22 @@
 
 import json
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from hitchhike.model import progress
 from hitchhike.model.text import shown
 from hitchhike.model.units import format_duration
-from hitchhike.results import cells, expectations, labels, profiles, ranking, rows, tables
+from hitchhike.results import cells, expectations, profiles, ranking, rows, tables
 from hitchhike.results.comparison import Comparison
 from hitchhike.results.rundir import Run
+from hitchhike.results.terminal import print_table, print_tables
 
 if TYPE_CHECKING:  # `show` need not wait for the planner and the workloads to load.
     from hitchhike.operations.plan import Preview
 
 _TOP_FUNCTIONS = 10
 _MOST_PROFILES = 6
-
-
-def print_table(
-    headings: Sequence[str], lines: Sequence[Sequence[str]], left: Collection[str]
-) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for heading in headings:
-        table.add_column(shown(heading), justify="left" if heading in left else "right")
-    for line in lines:
-        table.add_row(*map(shown, line))
-    # Wider than any table: rich would make one fit by cutting digits off.
-    Console(width=1_000_000, markup=False, highlight=False, emoji=False).print(table)
-
-
-def print_tables(*some: tables.Table, remarks: Sequence[str] = ()) -> None:
-    """Print tables, and then the notes of them all."""
-    for number, table in enumerate(table for table in some if table.lines):
-        print(end="\n" * bool(number))
-        print_table(table.headings, table.lines, table.left)
-    notes = [*(note for table in some for note in table.notes), *remarks]
-    notes += [labels.EMULATED] * any(table.emulated for table in some)
-    if notes:
-        print("", *map(shown, dict.fromkeys(notes)), sep="\n")
 
 
 def print_rows(found: list[rows.Row], form: str) -> None:

@@ -19,9 +19,9 @@ def devices(
     inventory: Path, limit: str | None, write: bool, form: str, become_password: str | None
 ) -> None:
     """List the hosts' drives, their ids, and whether they are in use. No drive is written."""
-    from hitchhike.cli import _tables
     from hitchhike.model.units import format_capacity
     from hitchhike.operations.devices import survey
+    from hitchhike.results import terminal
 
     found, errors = survey(inventory, limit, become_password, write)
     if form == "json":
@@ -41,7 +41,7 @@ def devices(
             listed = [f.name, str(f.erase).lower()] if f.name else ["-", "-"]
             size = format_capacity(f.drive.size)
             lines.append([f.host, *listed, f.drive.id, f.drive.path, size, state])
-        _tables.print_table(headings, lines, set(headings) - {"size"})
+        terminal.print_table(headings, lines, set(headings) - {"size"})
     for error in errors:
         click.echo(f"Error: {error}", err=True)
     sys.exit(1 if errors else 0)

@@ -3,13 +3,16 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from hitchhike.cli import _options
 from hitchhike.cli._options import PATH
 from hitchhike.model.text import shown
+
+if TYPE_CHECKING:
+    from hitchhike.operations.where import Where
 
 
 @click.command()
@@ -19,23 +22,29 @@ from hitchhike.model.text import shown
 )
 @_options.detach
 @_options.running
-def run(file: Path, detach: bool, **flags: Any) -> None:
+def run(
+    file: Path,
+    count_instructions: bool,
+    detach: bool,
+    out: Path | None,
+    resume: bool,
+    where: "Where",
+) -> None:
     """Run an experiment, by default on the lab VM.
 
     FILE is an experiment file, or the name of one that comes with Hitchhike, such as `quickstart`.
     """
-    if detach:
-        from hitchhike.operations.detached.start import start
+    from hitchhike.cli import _tables
+    from hitchhike.operations import run as operation
+    from hitchhike.operations.detached.start import start
 
-        path, lost = start(file, **flags)
+    request = operation.Request(file, out, count_instructions, resume)
+    if detach:
+        path, lost = start([request], where)
         click.echo(path)
         click.echo(f"Follow it with: hitchhike status {path}, and then fetch or cancel.", err=True)
         sys.exit(1 if lost else 0)
-
-    from hitchhike.cli import _tables
-    from hitchhike.operations import run as operation
-
-    result = operation.run(file, **flags)
+    result = operation.run(request, where)
     _tables.print_run(result)
     sys.exit(0 if operation.succeeded(result) else 1)
 

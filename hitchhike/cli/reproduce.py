@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +13,7 @@ from hitchhike.model.text import shown
 
 if TYPE_CHECKING:
     from hitchhike.operations.reproduce import Prepared
+    from hitchhike.operations.where import Where
     from hitchhike.results.tables import Table
 
 
@@ -48,7 +49,19 @@ def _budget(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.option("--report", type=PATH, metavar="DIR", help="Run nothing: report on an earlier one.")
 @_options.detach
 @_options.running
-def reproduce(budget: float | None, report: Path | None, out: Path | None, **flags: Any) -> None:
+def reproduce(
+    figures: tuple[str, ...],
+    quick: bool,
+    budget: float | None,
+    graphs: Path | None,
+    devices: tuple[str, ...],
+    dry_run: bool,
+    report: Path | None,
+    detach: bool,
+    out: Path | None,
+    resume: bool,
+    where: "Where",
+) -> None:
     """Run the paper's experiments, and give a verdict on each claim.
 
     Without -i they run on the lab VM, where instructions can be compared, and times cannot.
@@ -56,16 +69,17 @@ def reproduce(budget: float | None, report: Path | None, out: Path | None, **fla
     from hitchhike.operations import reproduce as operation
 
     if report:
-        if budget or any(value for name, value in flags.items() if name != "confirm"):
+        others = (figures, quick, budget, graphs, devices, dry_run, detach, resume)
+        if any(others) or not where.own_lab or where.become_password:
             raise InputError("--report runs nothing", "Give it no other option but --out.")
         _conclude(report, out)
         return
-    hosts = operation.Hosts(**{name: flags.pop(name) for name in vars(operation.Hosts())})
-    if (detach := flags.pop("detach")) and hosts.own_lab:
-        raise InputError("--detach needs a host that outlives this command", "Add -i INVENTORY.")
-    prepared = operation.prepare(hosts, out=out, **flags)
-    _announce(prepared, budget, aside=not flags["dry_run"])
-    if flags["dry_run"]:
+    if detach:
+        where.check_outlives_us()
+    choice = operation.Choice(figures, quick, graphs, devices)
+    prepared = operation.prepare(where, choice, out, resume=resume, dry_run=dry_run)
+    _announce(prepared, budget, aside=not dry_run)
+    if dry_run:
         return
     directory = prepared.directory
     if detach:
@@ -87,8 +101,8 @@ def _announce(prepared: "Prepared", budget: float | None, *, aside: bool) -> Non
     """Say what is to come. Where verdicts follow, they alone go to stdout."""
     from contextlib import redirect_stdout
 
-    from hitchhike.cli import _tables
     from hitchhike.model.units import format_duration
+    from hitchhike.results import terminal
 
     steps = prepared.steps
     times = [step.left() for step in steps]
@@ -105,20 +119,20 @@ def _announce(prepared: "Prepared", budget: float | None, *, aside: bool) -> Non
             "Later figures may get no trial" if budget < first else "Later repeats are dropped"
         )
         words.append(f"Budget: {format_duration(budget)}. {outcome}.")
-    none = "nothing but the lab VM's own drives" if prepared.hosts.own_lab else "nothing"
+    none = "nothing but the lab VM's own drives" if prepared.where.own_lab else "nothing"
     words += [f"Erases: {drive}." for drive in prepared.overwritten or [none]]
     words += prepared.manifest.notes
     words += [f"Skipping: {why}" for why in prepared.skips]
     words += [f"Skipping {name}: {why}" for name, why in prepared.manifest.left_out.items()]
     with redirect_stdout(sys.stderr if aside else sys.stdout):
-        _tables.print_table(["run", "figures", "trials", "time"], lines, ["run", "figures"])
+        terminal.print_table(["run", "figures", "trials", "time"], lines, ["run", "figures"])
         words = [shown(line).replace("\n", "\n  ") for line in words]
-        print("", *words, sep="\n", end="\n" * (1 + aside))
+        print("", *words, sep="\n", end="\n\n" if aside else "\n")
 
 
 def _conclude(directory: Path, out: Path | None = None) -> bool:
-    from hitchhike.cli import _tables
     from hitchhike.operations.reproduce import conclude
+    from hitchhike.results import terminal
     from hitchhike.results.paper import report
 
     found = conclude(directory, out=out)
@@ -128,7 +142,7 @@ def _conclude(directory: Path, out: Path | None = None) -> bool:
         if isinstance(part, str):
             print(shown(part))
         else:
-            _tables.print_tables(_narrowed(part) if sys.stdout.isatty() else part)
+            terminal.print_tables(_narrowed(part) if sys.stdout.isatty() else part)
     click.echo(f"The report is {found.report}, and its figures are beside it as PDF.", err=True)
     return found.succeeded
 

@@ -16,11 +16,14 @@ A module may also have:
 
 import importlib
 import pkgutil
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Protocol, cast
 
+from hitchhike.hosts import proc
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
+from hitchhike.model.metrics import Metric, declared
 
 ALWAYS = ("hitchhike", "dmesg")
 """What every trial collects: the Hitchhike counters and the kernel log. `collect` may name them."""
@@ -61,9 +64,15 @@ class Sample:
     any_drive: bool = False
     """Whether the workload names no storage, so that any NVMe drive's I/O may be its own."""
 
+    def disk_change(self) -> proc.Disk:
+        """Return what the trial's drives did, if both ends printed /proc/diskstats."""
+        names = None if self.any_drive else [drive.name for drive in self.drives]
+        return proc.disk_change(self.before, self.after, names)
+
 
 class Collector(Protocol):
-    METRICS: tuple[str, ...]
+    METRICS: Collection[str]
+    """Their names, or a dictionary with a `Metric` that describes each."""
 
     def probe(self, drives: tuple[Drive, ...]) -> Probe:
         """Return what to run on the host."""
@@ -74,6 +83,10 @@ class Collector(Protocol):
 
 def names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+
+
+def meanings(chosen: Collection[str]) -> dict[str, Metric]:
+    return {k: found for name in chosen for k, found in declared(get(name).METRICS).items()}
 
 
 def apart(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Kernel events that explain an engine's cost, host-wide and a read (scripts/events.bt)."""
+"""Kernel events that explain an engine's cost, host-wide and per read (scripts/events.bt)."""
 
 import re
 
@@ -6,9 +6,18 @@ from hitchhike.collectors import Probe, Sample, _script
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model.errors import TrialError
+from hitchhike.model.metrics import Metric, per_read
 
 _MAPS = ("syscalls", "context_switches", "ipis", "task_work", "worker_requests", "workers")
-METRICS = (*(f"{name}_per_io" for name in _MAPS), "workers_started")
+METRICS = {
+    "syscalls_per_io": per_read("System calls", "syscalls"),
+    "context_switches_per_io": per_read("Task switches", "switches"),
+    "ipis_per_io": per_read("Inter-processor interrupts", "IPIs"),
+    "task_work_per_io": per_read("Task work", "task work"),
+    "worker_requests_per_io": Metric("Worker requests per read", "", None, "to workers\nper read"),
+    "workers_per_io": per_read("Workers started", "workers"),
+    "workers_started": Metric("Workers started", "", "lower", "workers\nstarted"),
+}
 ROOT = APART = WHOLE_HOST = True
 
 

@@ -1,11 +1,19 @@
 """Where the whole host's CPU time went, in cores."""
 
-from hitchhike.collectors import Probe, Sample, _proc
+from hitchhike.collectors import Probe, Sample
+from hitchhike.hosts import proc
 from hitchhike.hosts.devices import Drive
+from hitchhike.model.metrics import Metric
 
 _STATES = {"user": ("user", "nice"), "system": ("system",), "irq": ("irq", "softirq")}
 _STATES |= {"steal": ("steal",)}
-METRICS = (*(f"cpu_{name}_cores" for name in _STATES), "busiest_cpu")
+METRICS = {
+    "cpu_user_cores": Metric("User CPU", "cores", "lower", "user\ncores"),
+    "cpu_system_cores": Metric("System CPU", "cores", "lower", "system\ncores"),
+    "cpu_irq_cores": Metric("Interrupt CPU", "cores", "lower", "irq\ncores"),
+    "cpu_steal_cores": Metric("Stolen CPU", "cores", "lower", "stolen\ncores"),
+    "busiest_cpu": Metric("Busiest CPU", "share of its time", None, "busiest\nCPU"),
+}
 WHOLE_HOST = True
 
 
@@ -22,20 +30,20 @@ def notes(sample: Sample) -> list[str]:
 
 
 def _too_short(sample: Sample) -> bool:
-    return sample.seconds * _proc.TICKS_A_SECOND < _proc.FEWEST_TICKS
+    return sample.seconds * proc.TICKS_A_SECOND < proc.FEWEST_TICKS
 
 
 def _times_interrupts(sample: Sample) -> bool:
     """A kernel that only samples at each tick never finds itself in another interrupt's handler."""
-    return _proc.cpu_ticks(sample.after)["cpu"]["irq"] > 0
+    return proc.cpu_ticks(sample.after)["cpu"]["irq"] > 0
 
 
 def metrics(sample: Sample) -> dict[str, float | None]:
     if _too_short(sample):
         return dict.fromkeys(METRICS)
-    before, after = _proc.cpu_ticks(sample.before), _proc.cpu_ticks(sample.after)
+    before, after = proc.cpu_ticks(sample.before), proc.cpu_ticks(sample.after)
     change = {name: after[name] - before[name] for name in after.keys() & before.keys()}
-    total, ticks = change.pop("cpu"), sample.seconds * _proc.TICKS_A_SECOND
+    total, ticks = change.pop("cpu"), sample.seconds * proc.TICKS_A_SECOND
     found: dict[str, float | None] = {
         f"cpu_{name}_cores": sum(total[state] for state in states) / ticks
         for name, states in _STATES.items()

@@ -4,8 +4,13 @@ from collections import Counter
 
 from hitchhike.collectors import Probe, Sample
 from hitchhike.hosts.devices import Drive
+from hitchhike.model.metrics import per_read, timed
 
-METRICS = ("irqs_per_io", "irqs_per_second", "ipis_per_second")
+METRICS = {
+    "irqs_per_io": per_read("NVMe interrupts", "irqs"),
+    "irqs_per_second": timed("NVMe interrupts", "per second", None, "irqs/s"),
+    "ipis_per_second": timed("Inter-processor interrupts", "per second", None, "IPIs/s"),
+}
 
 
 def probe(drives: tuple[Drive, ...]) -> Probe:

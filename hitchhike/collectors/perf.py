@@ -1,4 +1,4 @@
-"""The CPUs' own performance counters, host-wide and a read."""
+"""The CPUs' own performance counters, host-wide and per read."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from hitchhike.collectors import Probe, Sample, _script
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model.errors import TrialError
+from hitchhike.model.metrics import Metric, per_read
 
 # Few enough for a CPU to count them all at once.
 EVENTS = {
@@ -16,7 +17,14 @@ EVENTS = {
     "cache-misses": "perf_cache_misses_per_io",
     "branch-misses": "perf_branch_misses_per_io",
 }
-METRICS = (*EVENTS.values(), "perf_instructions_per_cycle")
+METRICS = {
+    "perf_cycles_per_io": per_read("Cycles", "cycles"),
+    "perf_kernel_cycles_per_io": per_read("Kernel cycles", "kernel cycles"),
+    "perf_instructions_per_io": per_read("Instructions retired", "retired"),
+    "perf_cache_misses_per_io": per_read("Cache misses", "cache misses"),
+    "perf_branch_misses_per_io": per_read("Branch misses", "branch misses"),
+    "perf_instructions_per_cycle": Metric("Instructions per cycle", heading="IPC"),
+}
 ROOT = WHOLE_HOST = True
 
 _LINE = re.compile(r"^([\d.]+|<not \w+>),[^,]*,([^,]+),", re.MULTILINE)

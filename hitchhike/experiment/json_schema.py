@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, schema
-from hitchhike.model.plan import Better
+from hitchhike.model.metrics import Better
 from hitchhike.workloads import _common
 
 Json = dict[str, Any]

@@ -67,6 +67,7 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
         rank=experiment.rank,
         kernels=_kernels(experiment, cells) if "kernel" in workload.common else {},
         definition=experiment.definition,
+        meanings=workload.meanings | collectors.meanings(experiment.collect),
         better=experiment.better,
         units=experiment.units,
     )

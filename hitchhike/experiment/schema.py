@@ -10,7 +10,8 @@ from hitchhike.experiment import definitions, document
 from hitchhike.experiment.document import Node
 from hitchhike.experiment.values import Values, check_size
 from hitchhike.model.errors import suggest
-from hitchhike.model.plan import Better, Expectation, Kernel, Plot
+from hitchhike.model.metrics import Better
+from hitchhike.model.plan import Expectation, Kernel, Plot
 from hitchhike.model.trial import OUTCOME, Cell
 from hitchhike.model.units import parse_count
 from hitchhike.results import rows

@@ -43,13 +43,8 @@ class _File:
         raw = stored or b""
         if raw.startswith(_VAULT):
             raw = bytes.fromhex(ansible.ask(inventory, "decrypted", vault=raw.decode()))
-        # Unlike text.decode, these keep a byte order mark and the ends of lines.
-        meant = text.decode(raw, str(path)).split()
-        for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
-            whole = raw.decode(encoding, "replace")
-            if whole.removeprefix("\ufeff").split() == meant:
-                break
-        return cls(path, inventory, stored, whole, encoding)
+        text.decode(raw, str(path))  # It refuses what is no text.
+        return cls(path, inventory, stored, *text.decode_exactly(raw))
 
     def document(self) -> Document | None:
         try:

@@ -161,7 +161,7 @@ class Guard:
 
         The program runs in `folder`, if that is known. `besides` are claimed already.
         """
-        home = host.facts["home"]
+        home = host.facts.home
         words = sorted(_HOME.sub(lambda _: home, word) for word in words)
         # As from any folder but the root, `dev/x` leads nowhere from /proc, and `../../dev/x` does.
         if not (reached := nodes(host, words, folder=folder or "/proc", root=root)):

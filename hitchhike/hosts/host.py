@@ -10,13 +10,14 @@ from pathlib import Path
 
 from hitchhike.hosts import devices, shell, transport
 from hitchhike.hosts.devices import Drive
+from hitchhike.hosts.facts import Facts
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.hosts.shell import Promise, Shell
 from hitchhike.hosts.transport import LocalTransport, Transport
 from hitchhike.model import method, progress
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, InputError, RefusedError
 from hitchhike.model.trial import Output
-from hitchhike.model.units import format_cpus, format_duration, parse_cpus
+from hitchhike.model.units import format_duration
 
 LAB_MARK = "hitchhike_lab=1"
 """On the kernel command line of the lab VM, however it is reached."""
@@ -134,7 +135,7 @@ class Host:
         if self._claim:
             return
         self._claim = (" ".join(run.split()), take_over)
-        if (owner := self.facts.get("detached", self._claim[0])) != self._claim[0]:
+        if (owner := self.facts.detached) not in (None, self._claim[0]):
             raise RefusedError(
                 f"another run is using this host: {owner}",
                 "Wait for it, or end it with `hitchhike cancel DIR`.",
@@ -148,13 +149,8 @@ class Host:
         self._interrupted.set()
 
     @cached_property
-    def facts(self) -> dict[str, str]:
-        """What scripts/facts.sh found. A fact that does not hold is absent."""
-        found = fields(self.run([*script("facts"), self.spec.prefix]))
-        # The mask also has CPUs that are offline, as SMT's siblings may be.
-        cpus = parse_cpus(found["allowed_cpus"])
-        cpus = sorted({*cpus} & {*parse_cpus(found.get("online_cpus", found["allowed_cpus"]))})
-        return found | {"cpus": str(len(cpus)), "allowed_cpus": format_cpus(cpus)}
+    def facts(self) -> Facts:
+        return Facts.parse(fields(self.run([*script("facts"), self.spec.prefix])))
 
     def keep_open(self, path: str, *, root: bool = False) -> Callable[[], Output] | None:
         """Open a device until we disconnect, or return None. A host has one at a time.
@@ -181,21 +177,21 @@ class Host:
         return {shell.pid for shell in self._shells.values()}
 
     def running_kernel(self) -> str:
-        """Ask again what `facts["version"]` holds. This starts no process."""
+        """Ask again what `facts.version` holds. This starts no process."""
         return self.evaluate('read -r v </proc/version; echo "$v"').strip()
 
     @property
     def in_lab(self) -> bool:
-        return LAB_MARK in self.facts.get("cmdline", "").split()
+        return LAB_MARK in (self.facts.cmdline or "").split()
 
     @property
     def has_root(self) -> bool:
-        return self.facts["uid"] == "0" or self._sudo is not None
+        return self.facts.is_root or self._sudo is not None
 
     @property
     def has_outdated_tools(self) -> bool:
         """Whether it has tools of ours that measure by another method than this release's."""
-        return "tool_reads" in self.facts and self.facts.get("tools_method") != str(method.CURRENT)
+        return "reads" in self.facts.tools and self.facts.tools_method != str(method.CURRENT)
 
     def require_root(self, purpose: str) -> None:
         """Refuse at once if `root=True` would wait for a password that nobody can type."""
@@ -260,7 +256,7 @@ class Host:
         )
 
     def _elevation(self, root: bool) -> tuple[list[str], bytes]:
-        if not root or self.facts["uid"] == "0":
+        if not root or self.facts.is_root:
             return [], b""
         self.require_root("for this")
         assert self._sudo
@@ -280,8 +276,9 @@ class Host:
     def _lock(self, elevated: bool) -> None:
         assert self._claim
         run, take_over = self._claim
-        path = f"{self.facts['locks']}/hitchhike{'-sudo' * elevated}.lock"
-        held = self._shells[elevated].evaluate(shlex.join(["claim", path, run, "y" * take_over]))
+        path = f"{self.facts.locks}/{'hitchhike-sudo' if elevated else 'hitchhike'}.lock"
+        claim = ["claim", path, run, "y" if take_over else ""]
+        held = self._shells[elevated].evaluate(shlex.join(claim))
         if held.exit_code == 1 and held.stdout:
             process, _, owner = held.stdout.strip().partition(" ")
             raise RefusedError(

@@ -140,8 +140,9 @@ def _role_defaults() -> list[Path]:
 @cache
 def _known_variables() -> list[str]:
     """Return our own, and those that the roles have defaults for."""
-    names = (re.findall(r"\bhitchhike_\w+", file.read_text()) for file in _role_defaults())
-    return sorted({*_VARIABLES, *chain(*names)})
+    from ruamel.yaml import YAML  # Not at the top: a detached run's host lacks it.
+
+    return sorted({*_VARIABLES, *chain(*map(YAML(typ="safe").load, _role_defaults()))})
 
 
 def _devices(entries: object, place: str) -> dict[str, DeviceSpec]:

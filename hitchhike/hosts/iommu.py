@@ -24,5 +24,5 @@ def mode(host: Host, drives: Collection[Drive]) -> str:
     """
     if found := {_MODES[d.iommu_type] for d in drives if d.iommu_type in _MODES}:
         return ",".join(sorted(found))
-    types = Counter(kind for kind in host.facts.get("iommu_types", "").split() if kind in _MODES)
+    types = Counter(kind for kind in host.facts.iommu_types if kind in _MODES)
     return _MODES[types.most_common(1)[0][0]] if types else "off"

@@ -33,8 +33,8 @@ def kept_by_twins(
     host: Host, connected: Collection[Host], listed: Collection[HostSpec]
 ) -> dict[str, str]:
     """Return the same for the inventory's other names of this machine."""
-    boot = host.facts["boot_id"]
-    twins = [other.spec for other in connected if other.facts["boot_id"] == boot]
+    boot = host.facts.boot_id
+    twins = [other.spec for other in connected if other.facts.boot_id == boot]
     routes = {_route(spec) for spec in (host.spec, *twins)}
     twins += [spec for spec in listed if _route(spec) in routes]
     return {

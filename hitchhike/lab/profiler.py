@@ -1,6 +1,6 @@
 """The lab's profiler: a plugin that makes QEMU count the guest's instructions by call stack.
 
-collectors/_lab_stacks.py reads the folder that a machine with the plugin is given.
+collectors/lab_stacks.py reads the folder that a machine with the plugin is given.
 """
 
 import subprocess
@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from hitchhike.builds import apps, cache, system
-from hitchhike.collectors import _lab_stacks
+from hitchhike.collectors.profile import lab_stacks
 from hitchhike.hosts.host import Host
 from hitchhike.lab import qemu
 from hitchhike.model.errors import RefusedError
@@ -44,16 +44,16 @@ def build() -> Path:
 
 def option(folder: Path) -> str:
     """Return the value of QEMU's -plugin, for a machine whose counts go to that folder."""
-    return _option(build() / "plugin.so", folder / _lab_stacks.TREE)
+    return _option(build() / "plugin.so", folder / lab_stacks.TREE)
 
 
 def install(host: Host, folder: Path, tools: Collection[str]) -> None:
     """Equip a machine that was booted with the plugin, and give the folder its symbols."""
-    host.put(build() / "mark", _lab_stacks.MARK)
+    host.put(build() / "mark", lab_stacks.MARK)
     # A kernel without the file still has a profile, in which it is one lump.
     symbols = host.run(["cat", "/proc/kallsyms"], check=False, timeout=600).stdout
-    (folder / _lab_stacks.KERNEL_SYMBOLS).write_text(symbols)
-    (folder / _lab_stacks.TOOLS).symlink_to(apps.build(*tools) / "bin")
+    (folder / lab_stacks.KERNEL_SYMBOLS).write_text(symbols)
+    (folder / lab_stacks.TOOLS).symlink_to(apps.build(*tools) / "bin")
 
 
 def _option(plugin: Path, out: Path) -> str:

@@ -1,17 +1,42 @@
-"""The table of engines: the ways in which a workload can issue its reads."""
+"""The table of engines, the ways in which a workload can issue its reads, and their limits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import NoneType
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+MAX_MERGE = 128
+"""The most segments that the kernel takes in one request."""
+
+POOL = 64
+"""The workers of the `threads` engine, as in libhitchhike."""
+
+
+class Limit(NamedTuple):
+    """The most reads that an engine keeps in flight for one thread."""
+
+    reads: int
+    per: Literal["thread", "drive", "worker"]
+    because: str = ""
+    """For a note, where the engine's name does not say it."""
 
 
 @dataclass(frozen=True)
 class Engine:
     name: str
-    backend: str
-    """The libhitchhike backend that issues the reads."""
+    colour: str
+    marker: str
+    """In figures, as matplotlib names them."""
+    through: str | None = None
+    """The libhitchhike backend that issues its reads, if that has another name."""
+    fio: str | None = None
+    """fio's own engine for it. Without one, fio uses ours."""
+    applications: bool = True
+    """Whether the graph engine, the B-tree and their like offer it."""
+    limit: Limit | None = None
+    batches: bool = True
+    """False if each read starts by itself."""
     merges: bool = False
     """Sends Hitchhike requests, so `merge` applies to it and `batch` does not."""
     auto: bool = False
@@ -27,74 +52,97 @@ class Engine:
     """Sends NVMe commands to the drive's character device."""
 
     @property
+    def backend(self) -> str:
+        return self.through or self.name
+
+    @property
     def needs_series(self) -> bool:
         return self.merges or self.auto
 
+    @property
+    def synchronous(self) -> bool:
+        return self.limit == _ONE
 
-_registering = partial(Engine, ring=True, registers=True)
 
+_ONE = Limit(1, "thread")
+_POOL = Limit(1, "worker", "each worker has one read in flight")
+_GLIBC = Limit(1, "drive", "glibc reads a file one request at a time")
+# The plugin has no option for the size of its queues, 256, and SPDK keeps a quarter of that free.
+_PLUGIN = Limit(192, "drive", "the queues of SPDK's fio plugin hold no more")
+
+_block_io = partial(Engine, applications=False)
+_uring = partial(Engine, fio="io_uring", ring=True, registers=True)
+_commands = partial(_uring, fio="io_uring_cmd", generic=True, applications=False)
+_hitchhike_uring = partial(_uring, fio=None, merges=True)
+
+# The colours are from the schemes of Okabe and Ito and of Paul Tol for colour-blind readers. No
+# scheme has as many safe colours as there are engines, so the markers differ too.
 ENGINES = {
     engine.name: engine
     for engine in (
-        Engine("psync", "psync"),
-        Engine("threads", "threads"),
-        Engine("posix-aio", "posix-aio"),
-        Engine("libaio", "libaio"),
-        Engine("io_uring", "io_uring", ring=True),
-        _registering("io_uring-fixed", "io_uring-fixed"),
-        _registering("io_uring-iopoll", "io_uring-iopoll", polled=True),
-        _registering("io_uring-sqpoll", "io_uring-sqpoll", sqpoll=True),
-        _registering("io_uring_cmd", "io_uring_cmd", generic=True),
-        _registering("io_uring_cmd-iopoll", "io_uring_cmd-iopoll", polled=True, generic=True),
-        Engine("spdk", "spdk"),
-        Engine("hitchhike-aio", "hitchhike-aio", merges=True),
-        _registering("hitchhike-uring", "hitchhike-uring", merges=True),
-        _registering("hitchhike-uring-iopoll", "hitchhike-uring-iopoll", merges=True, polled=True),
-        Engine("auto-aio", "libaio", auto=True),
-        _registering("auto-uring", "io_uring-fixed", auto=True),
+        Engine("psync", "#777777", "x", fio="psync", limit=_ONE, batches=False),
+        _block_io("threads", "#117733", "1", limit=_POOL),
+        _block_io("posix-aio", "#997700", "2", fio="posixaio", limit=_GLIBC, batches=False),
+        Engine("libaio", "#009E73", "s", fio="libaio"),
+        _uring("io_uring", "#56B4E9", "v", registers=False),
+        _uring("io_uring-fixed", "#0072B2", "^"),
+        _uring("io_uring-iopoll", "#332288", "<", polled=True),
+        _uring("io_uring-sqpoll", "#44AA99", ">", sqpoll=True, applications=False),
+        _commands("io_uring_cmd", "#CC79A7", "p"),
+        _commands("io_uring_cmd-iopoll", "#AA4499", "h", polled=True),
+        _block_io("spdk", "#000000", "X", fio="spdk", limit=_PLUGIN),
+        Engine("hitchhike-aio", "#E69F00", "D", merges=True),
+        _hitchhike_uring("hitchhike-uring", "#D55E00", "o"),
+        _hitchhike_uring("hitchhike-uring-iopoll", "#882255", "*", polled=True),
+        Engine("auto-aio", "#999933", "d", through="libaio", fio="libaio", auto=True),
+        _uring("auto-uring", "#DDCC77", "P", through="io_uring-fixed", auto=True),
         # These two measure libhitchhike: its loop without the library, and without the kernel.
-        Engine("liburing", "liburing"),
-        Engine("nil", "nil"),
+        _block_io("liburing", "#6699CC", "H"),
+        _block_io("nil", "#AAAAAA", "8"),
     )
 }
-
-MAX_MERGE = 128
-"""The most segments that the kernel takes in one request."""
-
-POOL = 64
-"""The workers of the `threads` engine, as in libhitchhike."""
 
 CAPPED = ("depth", "batch", "reap")
 """The parameters that an engine's limit bears on."""
 _SIZES = (*CAPPED, "max_workers")
-
-# glibc serves a descriptor from one thread. SPDK's fio plugin has no option for the size of its
-# queues, which have 256 entries, and SPDK keeps a quarter of those free.
-_MOST_PER_DRIVE = {"posix-aio": 1, "spdk": 192}
-_LIMITED = ("psync", "threads", *_MOST_PER_DRIVE)
+_IN_FLIGHT = ("depth", "tasks")
+"""The names that our workloads have for the reads that a thread keeps in flight."""
 
 
 def most_depth(cell: Mapping[str, Any]) -> int | None:
-    """Return the most reads that the cell's engine keeps in flight a thread, if it has a limit."""
-    engine = cell.get("engine")
-    if engine == "psync":
-        return 1
-    if engine == "threads" and "max_workers" in cell:
-        return int(cell["max_workers"] or POOL)
-    if engine not in _MOST_PER_DRIVE:
+    """Return the most reads that the cell's engine keeps in flight per thread, if it has a most."""
+    engine = ENGINES.get(str(cell.get("engine")))
+    if not (limit := engine and engine.limit):
         return None
-    joined = cell.get("volume") not in (None, "none")
-    return _MOST_PER_DRIVE[engine] * (1 if joined else len(str(cell.get("device")).split(",")))
+    if limit.per == "worker":
+        return limit.reads * int(cell["max_workers"] or POOL) if "max_workers" in cell else None
+    if limit.per == "drive" and cell.get("volume") in (None, "none"):
+        return limit.reads * len(str(cell.get("device")).split(","))
+    return limit.reads
 
 
-def at_most_depth(cell: Mapping[str, Any]) -> bool:
-    """Return whether the cell is also what its engine gives at any greater depth."""
-    return (most := most_depth(cell)) is not None and cell.get("depth") == most
+def submitted(cell: Mapping[str, Any]) -> dict[str, int | None]:
+    """Return `merge` and `batch`: the one that applies, and no more than can be in flight."""
+    engine, most = ENGINES[cell["engine"]], _in_flight(cell)
+    if engine.merges:
+        return {"merge": min(cell["merge"], most), "batch": None}
+    return {"merge": None, "batch": min(cell["batch"], most) if engine.batches else 1}
+
+
+def submits_all(cell: Mapping[str, Any], name: str) -> bool:
+    """Return whether `submitted` gives this very cell for any larger `merge` or `batch`."""
+    applies = name in ("merge", "batch") and "merge" in cell and cell.get(name) is not None
+    return applies and bool(cell[name] == _in_flight(cell))
+
+
+def _in_flight(cell: Mapping[str, Any]) -> Any:
+    return next((cell[name] for name in _IN_FLIGHT if name in cell), None)
 
 
 def has_limit(cell: Mapping[str, Any]) -> bool:
     """Return whether the cell's engine may have lowered its depth, and with it `CAPPED`."""
-    if cell.get("engine") not in _LIMITED:
+    engine = ENGINES.get(str(cell.get("engine")))
+    if not (engine and engine.limit):
         return False
     # A user's program may have an `engine` and a `depth` too, which mean what the user likes.
     ours = "merge" in cell and all(type(cell.get(n)) in (int, NoneType) for n in _SIZES)
@@ -105,7 +153,7 @@ def is_capped(cell: Mapping[str, Any], name: str) -> bool:
     """Return whether the cell's engine would give this very cell for more of a parameter."""
     if name not in CAPPED or cell.get(name) is None or not has_limit(cell):
         return False
-    alone = name == "batch" and cell["engine"] in ("psync", "posix-aio")
+    alone = name == "batch" and not ENGINES[cell["engine"]].batches
     return bool(cell[name] == (1 if alone else most_depth(cell)))
 
 

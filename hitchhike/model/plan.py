@@ -1,12 +1,10 @@
 """A plan: an experiment with its matrix expanded. It is all that a runner or a reader needs."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from hitchhike.model.metrics import Better, Metric
 from hitchhike.model.trial import Cell
-
-Better = Literal["higher", "lower", "equal"]
-"""Which way a metric is good. `equal` is for a checksum, which only agrees or does not."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +74,10 @@ class Plan:
     """Each kernel that a cell names."""
     definition: dict[str, Any] = field(default_factory=dict)
     """A user's own workload: the `command` section, or the path of a `module`."""
+    meanings: dict[str, Metric] = field(default_factory=dict)
+    """What the workload and the collectors say of their own metrics."""
     better: dict[str, Better] = field(default_factory=dict)
-    """What the workload and the collectors declare of their metrics, as is `units`."""
+    """What a user has declared on top of that, as is `units`."""
     units: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -101,4 +101,5 @@ class Plan:
         plots = [Plot(**entry) for entry in stored.get("plots", ())]
         kernels = {name: Kernel(**entry) for name, entry in stored.get("kernels", {}).items()}
         nested: dict[str, Any] = {"expect": expect, "plots": plots, "kernels": kernels}
+        nested["meanings"] = {n: Metric(*entry) for n, entry in stored.get("meanings", {}).items()}
         return cls(**stored | nested)

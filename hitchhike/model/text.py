@@ -1,7 +1,8 @@
 """Text from outside: reading the files that people save, and showing what programs print."""
 
-import codecs
+import json
 import re
+from contextlib import suppress
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 # Controls but for tab and newline, line separators, changes of direction, and undecodable bytes.
@@ -42,14 +43,8 @@ def decode(raw: bytes, name: str) -> str:
     """Return the text of a file, whichever encoding and line ends an editor gave it."""
     from hitchhike.model.errors import InputError  # Not at the top: errors are `shown`.
 
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
     try:
-        text = raw.decode(encoding)
+        text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError("this is not UTF-8", "Save it as UTF-8.", place=f"{name}:{line}") from None
@@ -60,3 +55,21 @@ def decode(raw: bytes, name: str) -> str:
             "this is Markdown's code fence", "Remove the lines of ```.", place=f"{name}:{line}"
         )
     return text
+
+
+def decode_loosely(raw: bytes) -> str:
+    """Return what a program wrote as text, with a mark for each byte that is none."""
+    return raw.decode(json.detect_encoding(raw), errors="replace")
+
+
+def decode_exactly(raw: bytes) -> tuple[str, str]:
+    """Return text to edit, and the encoding that gives the same bytes with `surrogateescape`.
+
+    It takes more than a stray NUL to be read as UTF-16 here, where names would then go unfound.
+    """
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        start = raw[:64].decode(encoding, "replace")
+        if start.startswith("\ufeff") or (start[:8].isascii() and "\0" not in start):
+            with suppress(UnicodeDecodeError):
+                return raw.decode(encoding), encoding
+    return raw.decode(errors="surrogateescape"), "utf-8"

@@ -11,6 +11,15 @@ Status = Literal["ok", "failed", "skipped"]
 OUTCOME = ("host", "repeat", "status", "reason", "emulated", "filled", "notes", "run", "traced")
 """The columns that no parameter or metric may be named for."""
 
+DRIVE_SETTINGS = (
+    *("scheduler", "nomerges", "nr_requests", "rq_affinity", "iostats"),
+    *("max_sectors_kb", "wbt_lat_usec"),
+)
+"""The parameters that set the files of these names in a drive's queue."""
+
+SEE_OUTPUT = "\n  Its output is in "
+"""What leads from the reason for a failure to the trial's folder."""
+
 
 class Trial(NamedTuple):
     cell: int
@@ -55,6 +64,16 @@ class Storage:
         moves = self.driver != "kernel" or self.volume is not None
         return bool(self.devices) and (changes or moves)
 
+    @property
+    def overwrites(self) -> tuple[str, ...]:
+        """The devices whose contents are lost for certain."""
+        return self.devices if self.destructive or self.fill == "steady" else ()
+
+    @property
+    def fills(self) -> tuple[str, ...]:
+        """The others, which are overwritten if they may be erased and are not yet filled."""
+        return self.devices if self.fill == "once" and not self.destructive else ()
+
 
 @dataclass(frozen=True)
 class Program:
@@ -75,6 +94,8 @@ class Needs:
     """One of our programs (fio, reads, an application), or else one on the host's PATH."""
     program: Program | None = None
     """If given, commands run in its folder."""
+    also: tuple[str, ...] = ()
+    """More tools, such as a server's client. One of our libraries is named `lib/NAME.so`."""
     block_size: int = 4096
     seconds: float = 1
     """About how long the trial runs."""
@@ -92,6 +113,8 @@ class Needs:
     registered: bool | None = None
     """Whether it reads into buffers that are registered with io_uring, if that is known."""
     poll_queues: bool = False
+    pins_itself: bool = False
+    """Whether the tool takes `Site.cpus` itself, because it would undo an outer `taskset`."""
     generic: bool = False
     """Whether it wants the raw drive's NVMe character device, in place of the block device."""
     cpus: int = 1
@@ -114,6 +137,10 @@ class Needs:
     runs: int = 1
     """How often a trial runs its command: once for each tracer, if it is traced."""
 
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return (self.tool, *self.also) if self.tool else self.also
+
 
 @dataclass(frozen=True)
 class Site:
@@ -128,8 +155,12 @@ class Site:
     seed: int
     counted: bool = False
     """Whether the host's clock counts instructions."""
-    plugin: str | None = None
-    """SPDK's fio plugin on this host."""
+    also: dict[str, str] = field(default_factory=dict)
+    """The path of each of `Needs.also`."""
+    folder: str | None = None
+    """The first folder, if the storage has any."""
+    cpus: str | None = None
+    """Those to run on, if the experiment chooses."""
 
     @property
     def path(self) -> str:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from hitchhike.model import paths
-from hitchhike.operations.run import new_directory, run
+from hitchhike.operations import resume
+from hitchhike.operations.run import Request, run
 from hitchhike.results import rundir
 from hitchhike.results.writer import check_unused
 
@@ -11,6 +12,6 @@ from hitchhike.results.writer import check_unused
 def demo(out: Path | None = None) -> tuple[rundir.Run, rundir.Run]:
     """Return the timed run and the counted one, which are `timed` and `counted` under `out`."""
     file = paths.data("experiments") / "quickstart.yaml"
-    out = out or new_directory("demo")
+    out = out or resume.directory("demo")
     check_unused(out)
-    return run(file, out=out / "timed"), run(file, out=out / "counted", count_instructions=True)
+    return run(Request(file, out / "timed")), run(Request(file, out / "counted", counted=True))

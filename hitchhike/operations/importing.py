@@ -9,11 +9,12 @@ from pathlib import Path
 from hitchhike.model import progress, release
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
+from hitchhike.model.text import decode_loosely
 from hitchhike.model.trial import Cell, Output, Record, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer, check_unused
-from hitchhike.workloads._fio_output import cells, failures, figures, forms, phases
-from hitchhike.workloads._fio_output.report import Job, Report, UnreadableError
+from hitchhike.workloads.fio.reports import cells, failures, figures, forms, phases
+from hitchhike.workloads.fio.reports.report import Job, Report, UnreadableError
 
 HOST = "imported"
 
@@ -79,7 +80,7 @@ def import_fio(
 
 def _text(path: Path) -> str:
     try:
-        return rundir.decode(path.read_bytes())
+        return decode_loosely(path.read_bytes())
     except OSError as error:
         remedy = "Name files that fio wrote."
         raise InputError(f"cannot read: {error.strerror}", remedy, place=str(path)) from None

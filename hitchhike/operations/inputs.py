@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hitchhike.builds import program
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model.errors import InputError
-from hitchhike.results import passwords, secrecy, secret_files
-from hitchhike.results.secrecy import Secrets
+from hitchhike.privacy import passwords, secrecy, secret_files
+from hitchhike.privacy.secrecy import Secrets
+from hitchhike.runner import user_source
 from hitchhike.runner.job import Job
 
 
@@ -30,7 +30,7 @@ def secrets(file: Path, inventory: Path | None, specs: Sequence[HostSpec]) -> Se
 def sifted(folder: Path, known: Secrets) -> tuple[dict[str, Path], dict[str, str]]:
     """Return a folder's files that may be kept, and why each of the others may not."""
     with _reading(folder):
-        files = program.files(folder)
+        files = user_source.files(folder)
         for config in secrecy.configs(files):
             known.add_config(config)
         left_out = known.sift(folder, files)

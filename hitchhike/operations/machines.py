@@ -16,10 +16,19 @@ from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, CommandError, HostError, KernelError, RefusedError
 from hitchhike.model.plan import KERNELS, Kernel, Plan
 from hitchhike.model.trial import Needs
+from hitchhike.operations.where import Where
+from hitchhike.runner.job import Job
 from hitchhike.runner.machine import Machine
 from hitchhike.runner.schedule import Boot
 
 _RETURN_SECONDS = 900
+
+
+def of(job: Job, where: Where, specs: Sequence[HostSpec]) -> Sequence[Machine]:
+    if where.own_lab:
+        runnable = [needs for needs in job.needs if not job.ruled_out(needs)]
+        return [Lab(job.plan, runnable, where.lab_kernel)]
+    return [Server(spec, job.plan, where.inventory) for spec in specs]
 
 
 def patch_hash(variant: Kernel) -> str:
@@ -41,8 +50,8 @@ class Server(Machine):
         if boot.kernel is None:
             return {}
         variant, facts = self._plan.kernels[boot.kernel], self.boot(None).facts
-        found = {"release": facts["kernel"].split()[0]}
-        if self._inventory and "provisioned" in facts:
+        found = {"release": facts.release}
+        if self._inventory and facts.provisioned:
             from hitchhike.provision import kernels
 
             try:
@@ -51,7 +60,7 @@ class Server(Machine):
                 raise KernelError(f"the kernel {boot.kernel} was not built: {error}") from None
             if variant != KERNELS["hitchhike"]:  # That one may be from an earlier release of ours.
                 found["patch_hash"] = patch_hash(variant)
-        elif variant != KERNELS["hitchhike"] or "series" not in facts:
+        elif variant != KERNELS["hitchhike"] or not facts.series:
             raise RefusedError(
                 f"this host cannot be restarted on the kernel '{boot.kernel}'",
                 "Use a lab VM of the run's own, or -i with servers that `provision` has set up.",
@@ -70,11 +79,11 @@ class Server(Machine):
         return self._host
 
     def restarts(self, boot: Boot) -> bool:
-        running = self._host.facts["kernel"].split()[0] if self._host else ""
+        running = self._host.facts.release if self._host else ""
         return boot.kernel is not None and self._releases.get(boot.kernel) != running
 
     def go_home(self, release: str) -> None:
-        if self._releases and not (self._host and self._host.facts["kernel"].split()[0] == release):
+        if self._releases and not (self._host and self._host.facts.release == release):
             self._switch(release)
 
     def _switch(self, release: str) -> None:
@@ -110,7 +119,7 @@ class Lab(Machine):
 
     def build(self, boot: Boot) -> dict[str, Any]:
         image = self._image(boot)
-        found = {"kernel_image": cache.digest(image)}
+        found = {"kernel_image": cache.digest(image), "qemu": qemu.version()}
         if image.is_relative_to(paths.cache()):  # Of a user's own image we know no more.
             variant = self._plan.kernels.get(boot.kernel or "")
             variant = variant or KERNELS["stock" if self._default == "stock" else "hitchhike"]
@@ -124,7 +133,7 @@ class Lab(Machine):
             return self._host
         image = self._image(boot)
         self.drop()
-        tools = {needs.tool for needs in self._needs if needs.tool}
+        tools = {name for needs in self._needs for name in needs.tools}
         machine = hardware.build(image, counted=self._plan.counted, tools=tools)
         machine = replace(machine, iommu=boot.iommu or "off")
         # A user's own image serves traced and untraced cells in one boot.

@@ -50,8 +50,8 @@ def preview(file: Path) -> Preview:
     job.inputs()  # It refuses a source that has no end, or that is too large.
     needs = {index: needs for index, needs in enumerate(job.needs) if not job.ruled_out(needs)}
     storages = {cell.storage for cell in needs.values()}
-    written = {d for s in storages if s.destructive or s.fill == "steady" for d in s.devices}
-    filled = {d for s in storages if s.fill == "once" for d in s.devices if d[0] != "/"}
+    written = {d for storage in storages for d in storage.overwrites}
+    filled = {d for storage in storages for d in storage.fills if not d.startswith("/")}
     words = {
         word for i, each in needs.items() for word in job.workload.mentions(job.plan.cells[i], each)
     }

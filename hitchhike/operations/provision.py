@@ -30,7 +30,7 @@ def provision(
             try:
                 host = connections.enter_context(connect(spec))
                 host.require_root("to provision")
-                boot_ids[spec.name] = host.facts.get("boot_id", "")
+                boot_ids[spec.name] = host.facts.boot_id
                 if not check:
                     host.claim("hitchhike provision")
             except HitchhikeError as error:

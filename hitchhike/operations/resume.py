@@ -1,4 +1,4 @@
-"""Going on with a run: finding it, refusing a changed experiment, and what is left to do."""
+"""Going on with a run: finding it, and refusing a changed experiment."""
 
 import json
 import os
@@ -15,11 +15,13 @@ from hitchhike.experiment import document
 from hitchhike.model import method, progress
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.plan import Plan
-from hitchhike.model.trial import Trial
+from hitchhike.model.text import decode_loosely
 from hitchhike.operations import inputs
-from hitchhike.operations.detached.order import RECEIPT
+from hitchhike.operations.detached.order import Receipt
 from hitchhike.operations.source_changes import Comparison
-from hitchhike.results import rundir, secrecy
+from hitchhike.privacy import secrecy
+from hitchhike.results import rundir
+from hitchhike.results.rundir import EXPERIMENT, INPUTS
 from hitchhike.runner.job import Job
 
 _RUNS = Path("runs")
@@ -30,8 +32,10 @@ def _word(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or "run"
 
 
-def new_directory(name: str) -> Path:
-    """Return an unused place under ./runs."""
+def directory(name: str, *, resume: bool = False) -> Path:
+    """Return an unused place under ./runs, or to resume, the last that this name was given."""
+    if resume:
+        return _latest(name)
     stem = f"{_word(name)}-{datetime.now():%Y%m%d-%H%M%S}"
     path, number = _RUNS / stem, 1
     while path.exists():
@@ -40,8 +44,7 @@ def new_directory(name: str) -> Path:
     return path
 
 
-def latest_directory(name: str) -> Path:
-    """Return the last place that `new_directory` gave an experiment of this name."""
+def _latest(name: str) -> Path:
     pattern = re.compile(re.escape(_word(name)) + r"-\d{8}-\d{6}(-\d+)?")
     if found := sorted(path for path in _RUNS.glob("*") if pattern.fullmatch(path.name)):
         return found[-1]
@@ -51,8 +54,7 @@ def latest_directory(name: str) -> Path:
 def check_attached(path: Path) -> None:
     """Refuse to add to a run that hosts are still carrying on with, alone or in a reproduction."""
     for top in (path, *path.parents[:3]):
-        receipt = top / RECEIPT
-        entries = json.loads(receipt.read_bytes())["hosts"].values() if receipt.is_file() else ()
+        entries = Receipt.read(top).hosts.values()
         if any(top / run == path for entry in entries for run in entry["runs"]):
             raise RefusedError(
                 "this run is detached, and not all of it has been fetched",
@@ -63,8 +65,7 @@ def check_attached(path: Path) -> None:
 
 def check_method(path: Path) -> None:
     """Refuse a run, or a folder of runs, whose trials would not be measured as new ones are."""
-    for header in [*path.glob("run.json"), *path.glob("*/run.json")]:
-        run = rundir.read_plan(header.parent)
+    for run in map(rundir.read_plan, filter(rundir.exists, [path, *rundir.inside(path)])):
         if run.method > method.CURRENT:
             cause = "a later release began this run, and measures in another way"
         elif changes := method.since(run.method):
@@ -87,8 +88,8 @@ def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:
     """
     meant: dict[str, str] = {}
     with suppress(InputError):
-        source = document.read(earlier.path / "experiment.yaml")
-        for word in _words(document.parse(source, "experiment.yaml")):
+        source = document.read(earlier.path / EXPERIMENT)
+        for word in _words(document.parse(source, EXPERIMENT)):
             path = os.path.normpath(folder.absolute() / os.path.expanduser(word))  # noqa: PTH111
             meant[path] = re.sub(r"^(~|[./]*/|\.+$)", "", os.path.normpath(word))
 
@@ -121,7 +122,7 @@ def check(
     """
     changes = [*_plan_changes(earlier.plan, job.plan)]
     for name, path in job.named_inputs().items():
-        kept = earlier.path / "inputs" / name
+        kept = earlier.path / INPUTS / name
         if not kept.is_file() or kept.read_bytes() != path.read_bytes():
             changes.append(f"the file {path} is not the one that it began with")
     sources = {}
@@ -131,16 +132,16 @@ def check(
     changes += [
         f"the host {name} was not part of it" for name in hosts if name not in earlier.hosts
     ]
-    if json.loads((earlier.path / "run.json").read_bytes())["format"] != rundir.FORMAT:
+    if earlier.format != rundir.FORMAT:
         changes = ["an earlier release began it"]
     if changes:
         raise RefusedError(
             "\n".join(["the experiment has changed, so this run cannot go on:", *changes[:8]]),
-            f"The original is {earlier.path / 'experiment.yaml'}. Restore it, or start a new run.",
+            f"The original is {earlier.path / EXPERIMENT}. Restore it, or start a new run.",
             place=str(earlier.path),
         )
     if any(sources.values()):
-        progress.say(f"Going on with the files that the run began with: {earlier.path / 'inputs'}")
+        progress.say(f"Going on with the files that the run began with: {earlier.path / INPUTS}")
     return sources
 
 
@@ -151,7 +152,7 @@ def _source(
     now: Collection[str] = ()
     with suppress(InputError):  # What has appeared since may be more than a source may hold.
         now = inputs.sifted(folder, secrets)[0]
-    copy = earlier.path / "inputs" / name
+    copy = earlier.path / INPUTS / name
     # Earlier releases kept secrets too.
     stored = inputs.sifted(copy, secrets)[0] if copy.is_dir() else {}
     kept = {file: path for file, path in stored.items() if earlier.holds(path)}
@@ -159,7 +160,7 @@ def _source(
     values = (value for cell in job.plan.cells for value in cell.values())
     lines += {value for value in values if isinstance(value, str) and not value.startswith("/")}
     if module := job.plan.definition.get("module"):
-        lines.append(rundir.decode(Path(module).read_bytes()))
+        lines.append(decode_loosely(Path(module).read_bytes()))
     comparison = Comparison(kept, folder, filter(None, lines))
     # The user's own have their modes, which a run that was copied about may have lost.
     return kept | comparison.same, list(comparison.changes(now))
@@ -168,7 +169,7 @@ def _source(
 def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:
     before, after = (json.loads(json.dumps(plan.to_json())) for plan in (old, new))
     if old.counted != new.counted:
-        yield f"it was run with{'out' * new.counted} --count-instructions"
+        yield f"it was run {'with' if old.counted else 'without'} --count-instructions"
         return
     for key in ("name", "workload", "repeat", "seed", "collect"):
         if before[key] != after[key]:
@@ -190,10 +191,3 @@ def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:
             yield f"`{word}` is different"
     if before["definition"] != after["definition"]:
         yield "the workload's definition is different"
-
-
-def remaining(run: rundir.Run, host: str, through_repeat: int | None) -> set[Trial]:
-    """Return the trials to run: those with no record, and those that failed or were skipped."""
-    last = run.plan.repeat if through_repeat is None else min(through_repeat, run.plan.repeat)
-    done = {Trial(r.cell, r.repeat) for r in run.records if r.host == host and r.status == "ok"}
-    return {Trial(cell, n) for cell in run.cells_of(host) for n in range(1, last + 1)} - done

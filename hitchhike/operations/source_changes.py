@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from hitchhike.results import rundir
-from hitchhike.results.secret_files import CODE
+from hitchhike.model.text import decode_loosely
+from hitchhike.privacy.secret_files import CODE
 
 # Such a file is part of the program only if the program or its commands name it.
 _BYSTANDER = re.compile(
@@ -96,5 +96,5 @@ def _equal(kept: Path, now: Path) -> bool:
 def _text(path: Path) -> str:
     """Return a file's text, without the lines that start a run: they name its log."""
     with path.open("rb") as file:
-        lines = rundir.decode(file.read(_MOST_READ)).splitlines()
+        lines = decode_loosely(file.read(_MOST_READ)).splitlines()
     return "\n".join(line for line in lines if "hitchhike run" not in line)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from hitchhike.collectors import _window
 from hitchhike.hosts import guard
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
@@ -32,7 +31,7 @@ def examine(host: Host) -> Iterator[Finding]:
     """Look at a host, and change nothing."""
     try:
         host.require_root("to provision, and to set drives up")
-        yield Finding("ok", f"reached, with root: {host.facts.get('distribution', 'Linux')}")
+        yield Finding("ok", f"reached, with root: {host.facts.distribution or 'Linux'}")
     except HitchhikeError as error:
         yield Finding.of(error)
     yield from _software(host)
@@ -43,18 +42,18 @@ def examine(host: Host) -> Iterator[Finding]:
 
 def since_boot(host: Host) -> Iterator[Finding]:
     """Judge the kernel's counters, which cover every program that has run."""
-    if "series" not in host.facts:
+    if not host.facts.series:
         return
     counters = host.counters()
-    if not (reads := _window.segments_of(counters)):
-        merging = "auto_merge" in host.facts and int(host.read("/proc/sys/fs/hitchhike_auto"))
+    if not (reads := fast_path.segments_of(counters)):
+        merging = host.facts.auto_merge and int(host.read("/proc/sys/fs/hitchhike_auto"))
         if merging:
             text = "merging is on, but no read since boot has reached Hitchhike because"
             yield _warning(text, fast_path.UNREACHED)
         else:
             yield Finding("ok", "no program has used Hitchhike since boot, and merging is off")
         return
-    shares = _window.shares(counters, reads)
+    shares = fast_path.shares(counters, reads)
     share, each = fast_path.percent(shares["fast_path_share"]), reads / max(counters["batches"], 1)
     text = f"since boot, {reads:,} reads reached Hitchhike, {each:.1f} per batch"
     yield Finding("ok", f"{text}, and {share} took the fast path")
@@ -69,8 +68,8 @@ def _warning(lead: str, cause: fast_path.Cause) -> Finding:
 
 
 def _software(host: Host) -> Iterator[Finding]:
-    release = host.facts["kernel"].split()[0]
-    if "series" in host.facts:
+    release = host.facts.release
+    if host.facts.series:
         yield Finding("ok", f"the kernel, {release}, has Hitchhike")
     else:
         yield Finding("problem", f"the kernel, {release}, lacks Hitchhike", _PROVISION)
@@ -79,11 +78,11 @@ def _software(host: Host) -> Iterator[Finding]:
     if host.has_outdated_tools:
         text = f"the tools in {host.spec.prefix} are of another release, so runs bring their own"
         yield Finding("warning", text, _PROVISION)
-    elif {"tool_fio", "tool_reads"} <= host.facts.keys():
+    elif {"fio", "reads"} <= host.facts.tools.keys():
         yield Finding("ok", f"our tools are in {host.spec.prefix}")
     else:
         yield Finding("warning", f"our tools are not in {host.spec.prefix}", _PROVISION)
-    on_trial = "hitchhike.trial=" in host.facts.get("cmdline", "")
+    on_trial = "hitchhike.trial=" in (host.facts.cmdline or "")
     if on_trial and host.has_root and "pending" in boot.status(host):
         text = "this boot is on trial, and the host will soon go back to its default kernel"
         yield Finding("problem", text, f"{_PROVISION}\nOr, on the host: sudo hitchhike-boot accept")
@@ -101,10 +100,10 @@ def _obstacles(host: Host) -> Iterator[Finding]:
 
 
 def _tuning(host: Host) -> Iterator[Finding]:
-    if (governor := host.facts.get("governor", "performance")) != "performance":
+    if (governor := host.facts.governor) not in (None, "performance"):
         text = f"the CPU governor is {governor}, so the clock varies with the load"
         yield Finding("warning", text, f"{_PROVISION} (with hitchhike_governor: performance)")
-    if host.facts.get("smt") == "on":
+    if host.facts.smt == "on":
         text = "SMT is on, so a thread may have half a core"
         yield Finding("warning", text, f"{_PROVISION} (with hitchhike_smt: false)")
 

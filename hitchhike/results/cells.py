@@ -7,9 +7,10 @@ from typing import Any
 
 from hitchhike.model import engines, method
 from hitchhike.model.errors import InputError
+from hitchhike.model.metrics import Metric, standard, undescribed
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Record, Status
-from hitchhike.results import gate, labels, meanings, stats
+from hitchhike.results import gate, labels, stats
 from hitchhike.results.rundir import Run
 
 INSTRUCTIONS = ("instructions_per_op", "instructions_per_io")
@@ -203,9 +204,21 @@ def plans(results: Iterable[Result]) -> list[Plan]:
     return list({id(result.run): result.run.plan for result in results}.values())
 
 
-def meaning(results: Sequence[Result], metric: str) -> meanings.Metric:
-    """Describe a metric of these cells."""
-    found = meanings.of(plans(results), metric)
+def meaning(results: Sequence[Result], metric: str) -> Metric:
+    """Describe a metric of these cells. Of two runs that declare it differently, neither counts."""
+    some = plans(results)
+    found = standard(metric, counted=any(plan.counted for plan in some))
+    # A user's workload may have a metric of the same name as an application's, with another sense.
+    stored = [p.meanings.get(metric) for p in some if metric in p.meanings or p.definition]
+    if not found and stored and all(stored):
+        found = stored[0]
+    found = found or undescribed(metric)
+    if better := {plan.better[metric] for plan in some if metric in plan.better}:
+        found = found._replace(better=better.pop() if len(better) == 1 else None)
+    if units := {plan.units[metric] for plan in some if metric in plan.units}:
+        unit = units.pop() if len(units) == 1 else ""
+        heading = f"{metric}\n{unit}" if unit else metric
+        found = found._replace(title=metric, unit=unit, heading=heading)
     # Nobody measures to 17 digits. Such a number is an answer, unless it is declared a quantity.
     if found.better is None and any(stats.is_wide(v) for r in results for v in r.values(metric)):
         return found._replace(better="equal")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hitchhike.model.metrics import Metric
 from hitchhike.results import cells, gate, stats
 from hitchhike.results.cells import Result
-from hitchhike.results.meanings import Metric
 
 Test = tuple[Result, Result, str]
 """The cell before, the cell after, and the metric."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hitchhike.model.errors import InputError
+from hitchhike.model.metrics import CLOCKED
 from hitchhike.results import (
     cells,
     changes,
@@ -12,7 +13,6 @@ from hitchhike.results import (
     doubts,
     gate,
     labels,
-    meanings,
     plots,
     rows,
     tables,
@@ -50,7 +50,7 @@ class Comparison:
     def metrics(self) -> list[str]:
         """The metrics that both runs measured."""
         one, other = (cells.measured(side) for side in zip(*self.pairs, strict=True))
-        unlike = meanings.CLOCKED if self.first.plan.counted != self.second.plan.counted else {}
+        unlike = CLOCKED if self.first.plan.counted != self.second.plan.counted else {}
         return [name for name in one if name in other and name not in unlike]
 
     def tables(self, metrics: Sequence[str] = ()) -> list[Table]:

@@ -8,7 +8,7 @@ from zlib import crc32
 from hitchhike.model import method
 from hitchhike.results import labels, provenance
 from hitchhike.results.cells import Result
-from hitchhike.results.rundir import Run
+from hitchhike.results.rundir import INPUTS, Run
 from hitchhike.results.tables import Table
 
 _MOST_OPTIONS = 12
@@ -23,7 +23,7 @@ def table(first: Run, second: Run, pairs: Sequence[tuple[Result, Result]]) -> Ta
     for one, other in hosts:
         found = _differing({"host": one}, {"host": other})
         found += _differing(*provenance.comparable(first.provenance(one), second.provenance(other)))
-        configs = provenance.kernel_configs(first, one), provenance.kernel_configs(second, other)
+        configs = first.kernel_configs(one), second.kernel_configs(other)
         if len(options := _options(*configs)) > _MOST_OPTIONS:
             notes.append(f"{len(options):,} kernel options differ on {other}, in all.")
         where = f"{other}: " * (len(hosts) > 1)
@@ -47,7 +47,7 @@ def _workload(run: Run) -> dict[str, str]:
     if plan.counted:
         found["counted"] = "true"
     if module := plan.definition.get("module"):
-        if text := run.text(f"inputs/{PurePath(str(module)).name}"):
+        if text := run.text(f"{INPUTS}/{PurePath(str(module)).name}"):
             found["workload's file"] = f"CRC {crc32(text.encode()):08x}"
     elif plan.workload == "command":
         for key, value in plan.definition.items():
@@ -72,13 +72,16 @@ def _shortest_first(text: str) -> tuple[int, str]:
 
 
 def _options(left: dict[str, dict[str, str]], right: dict[str, dict[str, str]]) -> list[_Line]:
+    def on(config: dict[str, str]) -> dict[str, str]:
+        return {f"CONFIG_{name}": value for name, value in config.items() if value != "n"}
+
     if len(left) == len(right) == 1:
-        return _differing(*left.values(), *right.values())
+        return _differing(on(*left.values()), on(*right.values()))
     return [
         (f"{kernel} {name}".lstrip(), a, b)
         for kernel in left
         if kernel in right
-        for name, a, b in _differing(left[kernel], right[kernel])
+        for name, a, b in _differing(on(left[kernel]), on(right[kernel]))
     ]
 
 

@@ -9,6 +9,7 @@ from itertools import count
 from hitchhike.model import method
 from hitchhike.model.plan import Expectation
 from hitchhike.results import cells, gate, labels, stats
+from hitchhike.results.bounds import Bounds
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 from hitchhike.results.stats import Estimate
@@ -82,14 +83,15 @@ def _outcome(
     expectation: Expectation, pair: _Pair, subject: Result, results: _Results, names: list[str]
 ) -> Outcome:
     run, host, metric = subject.run, subject.host, expectation.metric
-    theirs = ""
+    bounds, theirs = Bounds(expectation.at_least, expectation.at_most), ""
     partner = None if pair[1] is None else results.get((host, pair[1]))
     if pair[1] is not None:
         other = run.plan.cells[pair[1]]
         theirs = labels.settings(other, [n for n in names if subject.cell[n] != other[n]])
-    ours = labels.settings(subject.cell, names) + f" on {host}" * (len(run.hosts) > 1)
+    ours = labels.settings(subject.cell, names)
+    ours += f" on {host}" if len(run.hosts) > 1 else ""
     theirs = theirs or "its partner"
-    claim = f"{metric} of {ours} is {_wanted(expectation)} that of {theirs}"
+    claim = f"{metric} of {ours} is {bounds.words('x')} that of {theirs}"
 
     def unjudged(why: str) -> Outcome:
         return Outcome(expectation, host, pair, False, False, None, claim, why)
@@ -100,45 +102,31 @@ def _outcome(
     for result, title in ((subject, ""), (partner, f"for {theirs}, ")):
         if objection := gate.objection(result, metric):
             return unjudged(title + objection.reason)
-    holds, finding = _judge(expectation, subject, partner)
+    holds, finding = _judge(bounds, metric, subject, partner)
     ratio = subject.ratio(metric, partner)
     return Outcome(expectation, host, pair, holds, True, ratio, claim, finding)
 
 
-def _wanted(expectation: Expectation) -> str:
-    bounds = {"at least": expectation.at_least, "at most": expectation.at_most}
-    return " and ".join(f"{word} {at:.15g}x" for word, at in bounds.items() if at is not None)
-
-
-def _within(expectation: Expectation, ratio: Fraction | float) -> bool:
-    least, most = expectation.at_least, expectation.at_most
-    too_low = least is not None and ratio < stats.as_written(least)
-    return not too_low and (most is None or ratio <= stats.as_written(most))
-
-
-def _judge(expectation: Expectation, subject: Result, partner: Result) -> tuple[bool, str]:
-    """In fractions: as floats, 0.3 is not 1.5 times 0.2, and two wide checksums are equal."""
-    top, bottom = (stats.exact_mean(r.values(expectation.metric)) for r in (subject, partner))
+def _judge(bounds: Bounds, metric: str, subject: Result, partner: Result) -> tuple[bool, str]:
+    """In fractions: as floats, two wide checksums are equal."""
+    top, bottom = (stats.exact_mean(r.values(metric)) for r in (subject, partner))
     if not bottom:
         limit = math.copysign(math.inf, top) if top else 1
-        return _within(expectation, limit), f"{labels.number(float(top))} against 0"
-    exact, ratio = top / bottom, subject.ratio(expectation.metric, partner)
-    holds, finding = _within(expectation, exact), labels.times(ratio)
+        return bounds.hold(limit), f"{labels.number(float(top))} against 0"
+    exact, ratio = top / bottom, subject.ratio(metric, partner)
+    holds, finding = bounds.hold(exact), labels.times(ratio)
     if ratio is None:
         return holds, f"{labels.number(float(top))} against {labels.number(float(bottom))}"
     figure, _, interval = finding.partition("x")
-    if _within(expectation, Fraction(figure)) != holds:
-        finding = f"{_telling_digits(expectation, exact)}x{interval}"
-    low, high = ratio.low, ratio.high
-    bounds = (at for at in (expectation.at_least, expectation.at_most) if at is not None)
-    if low is not None and high is not None and any(low < at < high for at in bounds):
+    if bounds.hold(Fraction(figure)) != holds:
+        finding = f"{_telling_digits(bounds, exact)}x{interval}"
+    if bounds.cut(ratio):
         finding += ", too near the bound to be sure"
     return holds, finding
 
 
-def _telling_digits(expectation: Expectation, ratio: Fraction) -> str:
+def _telling_digits(bounds: Bounds, ratio: Fraction) -> str:
     """Write a ratio with the fewest decimals that leave it on its own side of the bounds."""
-    holds = _within(expectation, ratio)
-    places = next(n for n in count(2) if _within(expectation, round(ratio, n)) == holds)
+    places = next(n for n in count(2) if bounds.hold(round(ratio, n)) == bounds.hold(ratio))
     whole, decimals = divmod(abs(round(ratio * 10**places)), 10**places)
-    return f"{'-' * (ratio < 0)}{whole}.{decimals:0{places}}"
+    return f"{'-' if ratio < 0 else ''}{whole}.{decimals:0{places}}"

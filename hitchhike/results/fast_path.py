@@ -1,8 +1,9 @@
 """Why reads miss the fast path, and what to do about it. `show` and `doctor` share this table."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from hitchhike.model.metrics import FALLBACK
 
 
 class Cause(NamedTuple):
@@ -81,7 +82,6 @@ _OTHER_SHARES = ("redone_share", "premapped_share", "worker_share", "unpolled_sh
 COLUMNS = ("reads_per_batch", *(f"fallback_{name}_share" for name in REASONS), *_OTHER_SHARES)
 """What every run has beside `fast_path_share`, measured or not."""
 
-_FALLBACK = re.compile(r"fallback_(\w+)_share")
 _FEW_MISSES = 0.01
 # Above what the reads in flight at a window's edges can account for.
 _NOTABLE = 0.05
@@ -105,7 +105,7 @@ def percent(share: float) -> str:
 
 
 def reason_of(column: str) -> str | None:
-    match = _FALLBACK.fullmatch(column)
+    match = FALLBACK.fullmatch(column)
     return match[1] if match else None
 
 
@@ -116,6 +116,22 @@ def is_column(name: str) -> bool:
 def is_miss(name: str) -> bool:
     """Return whether a column is a share of reads that reached Hitchhike and were not fast."""
     return name == "redone_share" or reason_of(name) is not None
+
+
+def segments_of(counters: Mapping[str, int]) -> int:
+    """Return how many reads reached Hitchhike, by the kernel's counters."""
+    return counters["fast_segments"] + counters["fallback_segments"]
+
+
+def shares(counters: Mapping[str, int], reads: float) -> dict[str, float]:
+    """Return the kernel's counts of segments as shares of so many reads, by column."""
+    counts = {"fast_path": counters["fast_segments"] - counters["redone_segments"]}
+    for name, count in counters.items():
+        counts_segments = name.startswith("fallback_") or name.endswith("_segments")
+        if counts_segments and name not in ("fast_segments", "fallback_segments"):
+            counts[name.removesuffix("_segments")] = count
+    # Reads in flight as the window opens can be in one count and not in the other.
+    return {f"{name}_share": float(min(1, max(0, n / reads))) for name, n in counts.items()}
 
 
 def symptoms(shares: Mapping[str, float]) -> list[Symptom]:

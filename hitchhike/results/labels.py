@@ -21,7 +21,7 @@ _PARAMETERS = {
     "threads": "Threads",
 }
 _WIDEST_WHOLE = 2**256
-_SIZES = ("bs", "size", "cache", "budget", "chunk")
+_SIZES = ("bs", "size", "cache", "budget", "chunk", "value_size")
 
 
 def number(figure: float | None, name: str = "") -> str:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from hitchhike.model import files, progress
 from hitchhike.model.errors import RefusedError
-
-_SIGNS_OF_A_RUN = (("run.json", "plan.json"), ("reproduction.json",))
+from hitchhike.results import rundir
 
 
 def write(path: Path, contents: bytes, is_ours: Callable[[bytes], bool]) -> None:
@@ -45,6 +44,4 @@ def _leaves_a_run(link: Path, run: Path | None) -> bool:
 
 
 def _is_run(folder: Path, run: Path | None) -> bool:
-    if run and folder == run.resolve():
-        return True
-    return any(all((folder / name).is_file() for name in names) for names in _SIGNS_OF_A_RUN)
+    return bool(run and folder == run.resolve()) or rundir.holds_results(folder)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from hitchhike.model.engines import submits_all
+from hitchhike.model.metrics import Metric
 from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
 from hitchhike.results import cells
 from hitchhike.results.cells import Result, numeric, setting
-from hitchhike.results.meanings import Metric
 
 K = TypeVar("K", bound=Hashable)
 
@@ -101,10 +102,10 @@ def _by(names: Sequence[str | None]) -> Callable[[Result], tuple[Any, ...]]:
 
 
 def _capped(result: Result, name: str) -> bool:
-    """Return whether the cell is also what any larger merge or batch gives, at its depth."""
-    axes = result.run.plan.axes
-    swept = name in ("merge", "batch") and "depth" in axes and "groups" not in axes
-    return swept and result.cell.get(name) is not None and result.cell[name] == result.cell["depth"]
+    """Return whether the cell is also what any larger merge or batch gives."""
+    plan = result.run.plan
+    # With `groups`, the depth follows from merge. A user's own names mean what the user likes.
+    return "groups" not in plan.axes and not plan.definition and submits_all(result.cell, name)
 
 
 def _kept(result: Result, name: str, allowed: list[Any]) -> bool:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from hitchhike.model.plan import Plot
 from hitchhike.results import cells, doubts, labels, outputs, panels
 from hitchhike.results.cells import Result
+from hitchhike.results.markup import Displayed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +29,7 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, repr=False)
-class Chart:
+class Chart(Displayed):
     """A figure with its caption. It is drawn when first shown or saved."""
 
     plot: Plot
@@ -83,11 +84,6 @@ class Chart:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .pdf, .svg or .png file. It may replace a figure of ours, and no other file."""
         outputs.write(Path(path), self.render(Path(path).suffix[1:].lower() or "pdf"), _is_ours)
-
-    def _repr_html_(self) -> str:
-        from hitchhike.results import html
-
-        return html.fragment(self)
 
 
 def chart(results: Sequence[Result], plot: Plot | None = None, **keys: Any) -> Chart:
@@ -167,7 +163,8 @@ def _caption(layout: panels.Layout, plot: Plot) -> str:
     if lines and any(cells.setting(point, plot.x) is None for point in layout.points):
         words.append(f"Dashed: {plot.x} does not apply.")
     if layout.absent:
-        words.append(f"Cells left out for want of a value: {len(layout.absent)}.")
+        several = len(layout.absent) > 1
+        words.append(f"{len(layout.absent)} {'cells have' if several else 'cell has'} no value.")
     if len(layout.panels) > _MOST_PANELS:
         words.append(f"The first {_MOST_PANELS} of {len(layout.panels)} panels; use `where`.")
     return " ".join(words)

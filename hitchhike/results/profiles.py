@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hitchhike.model.errors import InputError
+from hitchhike.model.text import decode_loosely
 from hitchhike.model.trial import Record
 from hitchhike.results import cells, labels, rows
 from hitchhike.results.cells import Result
-from hitchhike.results.rundir import Run, decode
+from hitchhike.results.rundir import Run
 from hitchhike.results.tables import Table
 
 _UNITS = ("instructions", "cycles", "ns")
@@ -70,7 +71,7 @@ def of_trial(run: Run, record: Record) -> Profile | None:
     for unit in _UNITS:
         path = folder and folder / f"profile-{unit}.folded"
         if path and path.is_file() and run.holds(path):
-            stacks = _parse(decode(path.read_bytes()), str(path))
+            stacks = _parse(decode_loosely(path.read_bytes()), str(path))
             if not (total := sum(stacks.values())):
                 return None
             per_read = record.metrics.get(f"profile_{unit}_per_io")

@@ -1,13 +1,9 @@
 """What a run recorded of its hosts, as flat facts that can be listed and compared."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from hitchhike.results import rundir
 from hitchhike.results.rundir import Run
-
-_OPTION = re.compile(r"^(CONFIG_\w+)=(.*)$", re.MULTILINE)
 
 
 def facts(run: Run, host: str) -> dict[str, str]:
@@ -26,15 +22,6 @@ def comparable(one: dict[str, Any], other: dict[str, Any]) -> list[dict[str, str
         for side in sides:
             side["directory"] = next(iter(side.pop("directories", {}).values()), None)
     return [dict(_flatten("", side)) for side in sides]
-
-
-def kernel_configs(run: Run, host: str) -> dict[str, dict[str, str]]:
-    """Return the options that are set in each kernel of a host. With no `kernel` axis it is ''."""
-    folder = rundir.host_folder(host)
-    return {
-        file.stem[len("kernel-") :]: dict(_OPTION.findall(run.text(f"{folder}/{file.name}") or ""))
-        for file in sorted((run.path / folder).glob("kernel*.config"))
-    }
 
 
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ from hitchhike.results import cells, labels, plots, profiles, provenance, rankin
 from hitchhike.results.cells import Result
 from hitchhike.results.flame import Flame
 from hitchhike.results.html import Block, Link, Listing, Section
-from hitchhike.results.rundir import Run
+from hitchhike.results.rundir import EXPERIMENT, Run
 from hitchhike.results.tables import Table
 
 RAW_BYTES = 8 << 20
@@ -78,8 +78,8 @@ def costs(results: Sequence[Result]) -> list[Block]:
 def origin(run: Run) -> list[Block]:
     """Return the experiment as it was given, and what is known of each host."""
     parts: list[Block] = []
-    if source := run.text("experiment.yaml"):
-        parts.append(Listing("experiment.yaml", source))
+    if source := run.text(EXPERIMENT):
+        parts.append(Listing(EXPERIMENT, source))
     for host in run.hosts:
         facts = list(provenance.facts(run, host).items())
         table = Table(["fact", "value"], facts, ["fact", "value"])

@@ -134,10 +134,6 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
     return [_with_iommu(row, result.records) for row, result in zip(found, results, strict=True)]
 
 
-def ratio(top: float | None, bottom: float | None) -> float | None:
-    return top / bottom if top is not None and bottom else None
-
-
 def write_csv(rows: list[Row], file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerows(map(_inert, row) for row in rows[:1])
@@ -174,8 +170,6 @@ def _means(result: Result, metrics: dict[str, str]) -> Row:
         mean = result.mean(name)
         row[column] = mean and mean.value
     row["notes"] = "; ".join(result.notes) or None
-    # The figures follow. This keeps the two columns where release 0.1 had them.
-    row |= {"iops_ratio": None, "instructions_saving": None}
     row |= {"filled": result.filled, "noisy": result.noisy, "not_judged": _why_no_ratio(result)}
     for name in dict.fromkeys(["iops", *result.run.metrics]):
         row |= estimate(f"{metrics[name]}_ratio", result.ratio(name))

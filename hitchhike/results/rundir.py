@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,18 +12,34 @@ from urllib.parse import quote
 
 from pydantic_core import from_json
 
-from hitchhike.model import method
+from hitchhike.model import kconfig, method
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
-from hitchhike.model.trial import Record
-from hitchhike.results import fast_path, soundness
+from hitchhike.model.text import decode_loosely
+from hitchhike.model.trial import Record, Status, Trial
+from hitchhike.results import fast_path, old_formats, soundness
 
 FORMAT = 3
-NEEDED = ("run.json", "plan.json", "journal.jsonl")
+
+HEADER, PLAN, JOURNAL = NEEDED = ("run.json", "plan.json", "journal.jsonl")
 """The files without which a run cannot be read."""
+EXPERIMENT, INPUTS, HOSTS = "experiment.yaml", "inputs", "hosts"
+SOURCE = "source"
+"""In `INPUTS`, the first folder of a user's program."""
+PROVENANCE, BUILD_LOG, RUN_ID = "provenance.json", "build.log", "run-id"
+"""In a host's folder."""
+STDOUT, STDERR, COMMAND, EXIT_CODE = "stdout", "stderr", "command", "exit_code"
+"""In a trial's folder."""
+REPRODUCTION, FITTED = "reproduction.json", "experiments"
+"""Beside the runs of a reproduction: its manifest, and the folder of its experiment files."""
+_NAMES = (*NEEDED, EXPERIMENT, INPUTS, HOSTS, PROVENANCE, REPRODUCTION)
+_PATTERNS = re.compile(r"cell\d+-repeat\d+(\.\d+)?|profile-\w+\.folded|kernel\.config")
 
 # What the runner adds to the metrics of any workload.
-_ADDED = ("wall_seconds", "cpu_cores", "iops_per_core", "fast_path_share", "ios_done")
+_ADDED = (
+    *("wall_seconds", "cpu_cores", "iops_per_core", "other_work_cores"),
+    *("fast_path_share", "ios_done"),
+)
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
@@ -43,6 +59,7 @@ class Run:
     """The hosts that failed in the operation which returned this. It is not stored."""
     method: int = method.CURRENT
     """The revision of the defaults and definitions that its trials were made under."""
+    format: int = FORMAT
 
     def __repr__(self) -> str:
         return f"<Run '{self.plan.name}' in {self.path}>"
@@ -72,9 +89,24 @@ class Run:
         """The number of planned trials that have no record."""
         return self.planned - len(self.records)
 
+    def left(
+        self, host: str, through: int | None = None, retry: Collection[Status] = ()
+    ) -> set[Trial]:
+        """Return a host's trials, up to a repeat, that have no record or one of those statuses."""
+        repeats = range(1, min(through or self.plan.repeat, self.plan.repeat) + 1)
+        planned = {Trial(cell, repeat) for cell in self.cells_of(host) for repeat in repeats}
+        settled = (r for r in self.records if r.host == host and r.status not in retry)
+        return planned - {Trial(record.cell, record.repeat) for record in settled}
+
+    def kernel_configs(self, host: str) -> dict[str, dict[str, str]]:
+        """Return the options of each kernel of a host. With no `kernel` axis its name is ''."""
+        files = sorted((self.path / host_folder(host)).glob("kernel*.config"))
+        names = [file.stem[len("kernel-") :] for file in files]
+        return {name: kconfig.parse(self.text(config_file(host, name)) or "") for name in names}
+
     def provenance(self, host: str) -> dict[str, Any]:
         """Return what is known of a host, which is nothing if it was never reached."""
-        path = self.path / host_folder(host) / "provenance.json"
+        path = self.path / host_file(host, PROVENANCE)
         if not self.holds(path):
             return {}
         try:
@@ -106,7 +138,8 @@ class Run:
         """A user's parameter keeps its name."""
         named = {c.get("filesystem") for c in self.plan.cells if c.get("directory")}
         own = named - {None, "none"}
-        return ["filesystem"] * (not own) + ["drive"] * ("drive" not in self.plan.cells[0])
+        free = {"filesystem": not own, "drive": "drive" not in self.plan.cells[0]}
+        return [name for name in free if free[name]]
 
     def raw(self, record: Record) -> Path | None:
         """Return the folder of a trial's raw output, if it got far enough to have one."""
@@ -118,7 +151,7 @@ class Run:
     def text(self, name: str) -> str | None:
         """Return one of the run's files, if it is there."""
         path = self.path / name
-        return decode(path.read_bytes()) if path.is_file() and self.holds(path) else None
+        return decode_loosely(path.read_bytes()) if path.is_file() and self.holds(path) else None
 
     def holds(self, path: Path) -> bool:
         """Return whether a path stays inside the run. One from elsewhere may point anywhere."""
@@ -126,36 +159,53 @@ class Run:
         return Path(os.path.realpath(path)).is_relative_to(self.path.resolve())
 
 
-def decode(data: bytes) -> str:
-    """Return a file that a person or a tool wrote as text, with or without a byte order mark."""
-    return data.decode(json.detect_encoding(data), errors="replace")
-
-
-def decode_exactly(data: bytes) -> tuple[str, str]:
-    """Return text, and the encoding that gives the same bytes again with `surrogateescape`."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        start = data[:64].decode(encoding, "replace")
-        if start.startswith("\ufeff") or (start[:8].isascii() and "\0" not in start):
-            with suppress(UnicodeDecodeError):
-                return data.decode(encoding), encoding
-    return data.decode(errors="surrogateescape"), "utf-8"
-
-
 def host_folder(host: str) -> str:
     name = quote(host, safe="")
-    return f"hosts/{name if name.strip('.') else name.replace('.', '%2E')}"
+    return f"{HOSTS}/{name if name.strip('.') else name.replace('.', '%2E')}"
 
 
 def trial_folder(host: str, cell: int, repeat: int) -> str:
     return f"{host_folder(host)}/cell{cell}-repeat{repeat}"
 
 
+def host_file(host: str, name: str) -> str:
+    return f"{host_folder(host)}/{name}"
+
+
+def config_file(host: str, kernel: str) -> str:
+    return host_file(host, f"kernel-{kernel}.config" if kernel else "kernel.config")
+
+
+def is_layout(name: str) -> bool:
+    """Return whether a file or folder of a run is found by this name."""
+    return name in (*_NAMES, STDOUT, STDERR, COMMAND, EXIT_CODE) or bool(_PATTERNS.fullmatch(name))
+
+
+def exists(path: Path) -> bool:
+    return (path / HEADER).is_file()
+
+
+def holds_results(folder: Path) -> bool:
+    """Return whether a folder is a run or a reproduction, even one that was only begun."""
+
+    def has(*names: str) -> bool:
+        return all(os.path.lexists(folder / name) for name in names)
+
+    reproduction = has(REPRODUCTION) and (has(FITTED) or bool(inside(folder)))
+    return reproduction or has(JOURNAL, PLAN) or has(JOURNAL, EXPERIMENT)
+
+
+def inside(path: Path) -> list[Path]:
+    """Return the runs that lie directly in a folder."""
+    return sorted(header.parent for header in path.glob(f"*/{HEADER}"))
+
+
 def find(path: Path) -> list[Path]:
     """Return a run directory, or else those that a folder holds, as `demo` and `reproduce` make."""
-    if (path / "run.json").is_file():
+    if exists(path):
         return [path]
-    headers = [*path.glob("*/run.json"), *path.glob("*/*/run.json")]
-    if not (found := sorted(h.parent for h in headers if h.with_name("plan.json").is_file())):
+    headers = [*path.glob(f"*/{HEADER}"), *path.glob(f"*/*/{HEADER}")]
+    if not (found := sorted(h.parent for h in headers if h.with_name(PLAN).is_file())):
         raise _no_run(path)
     return found
 
@@ -168,36 +218,36 @@ def read(directory: str | os.PathLike[str]) -> Run:
 
 def read_plan(path: Path) -> Run:
     """Return a run without its records."""
-    if not (path / "run.json").is_file():
+    if not exists(path):
         raise _no_run(path)
-    place = str(path / "run.json")
+    place = str(path / HEADER)
     try:
-        header = json.loads((path / "run.json").read_bytes())
+        header = json.loads((path / HEADER).read_bytes())
         if header["format"] not in range(1, FORMAT + 1):
             raise InputError(
                 f"it has format {header['format']}, and this release reads up to format {FORMAT}",
                 "Upgrade Hitchhike.",
                 place=str(path),
             )
-        place = str(path / "plan.json")
-        plan = Plan.from_json(_parse(_plain(path / "plan.json").read_bytes()))
+        place = str(path / PLAN)
+        plan = Plan.from_json(stored := _parse(_plain(path / PLAN).read_bytes()))
         soundness.check_plan(plan)
-        place = str(path / "run.json")
+        place = str(path / HEADER)
         soundness.check_header(header, plan)
     except _UNREADABLE as error:
         raise _damaged(error, place) from None
+    if "meanings" not in stored:
+        plan = old_formats.with_meanings(plan)
     if header["format"] < 3:
-        for cell in plan.cells:
-            if cell.get("directory") and cell.get("filesystem") == "none":
-                cell["filesystem"] = None  # It stood for one that was not looked at.
+        old_formats.blank_unseen_file_systems(plan)
     shards, started = header.get("shards"), header.get("started")
     revision = header.get("method", method.FIRST)
-    return Run(path, header["hosts"], plan, [], shards, started, method=revision)
+    return Run(path, header["hosts"], plan, [], shards, started, [], revision, header["format"])
 
 
 def journal(run: Run) -> Iterator[Record]:
     """Yield every attempt, in the order in which they ended."""
-    path, number = run.path / "journal.jsonl", 0
+    path, number = run.path / JOURNAL, 0
     try:
         with _plain(path).open("rb") as file:
             for number, line in enumerate(file, 1):  # noqa: B007 (an error names it)
@@ -230,10 +280,10 @@ def _damaged(error: Exception, place: str) -> InputError:
 
 
 def _no_run(path: Path) -> InputError:
-    inner = sorted(str(header.parent) for header in path.glob("*/run.json"))
+    inner = inside(path)
     remedy = "Name a directory that `hitchhike run` made."
     if inner:
         remedy = f"Name one of the runs in it, such as {inner[-1]}."
     elif path.name.endswith((".tar.gz", ".tgz")):
         remedy = "Unpack it with `tar xf`, and name the directory."
-    return InputError("not a run directory: it has no run.json", remedy, place=str(path))
+    return InputError(f"not a run directory: it has no {HEADER}", remedy, place=str(path))

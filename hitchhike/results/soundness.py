@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from types import NoneType, UnionType
 from typing import Any, get_args
 
+from hitchhike.model.metrics import Better
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Record, Status
 
@@ -22,6 +23,9 @@ def check_plan(plan: Plan) -> None:
     for name in ("better", "units"):
         words = getattr(plan, name)
         _require(name, isinstance(words, dict) and _all(list(words.values()), str))
+    for found in plan.meanings.values():
+        _require("meanings", _all([found.title, found.unit, found.heading], str))
+        _require("meanings", found.better in (None, *get_args(Better)) and 0 <= found.step < 1)
     for axis in plan.axes:
         values = [cell[axis] for cell in plan.cells if axis in cell]
         _require(axis, len(values) == len(plan.cells) and _all(values, str | float | int | None))

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from hitchhike.model.errors import InputError, suggest
+from hitchhike.model.metrics import IO_LATENCY
 from hitchhike.model.plan import Plan
-from hitchhike.model.trial import Record
+from hitchhike.model.trial import SEE_OUTPUT, Record
 from hitchhike.results import (
     cells,
     diagnosis,
@@ -17,17 +18,16 @@ from hitchhike.results import (
     fast_path,
     gate,
     labels,
-    meanings,
     stats,
 )
 from hitchhike.results.cells import Result
+from hitchhike.results.markup import Displayed
 from hitchhike.results.rundir import Run
 
 Tone = Literal["good", "bad", "muted"]
 
 _METRICS_A_TABLE = 6
 _MOST_PLANNED = 300
-_BUSY = re.compile(r"(\d+\.\d+) cores of other work")
 # What nearly every trial has. A table shows these only if the experiment or the user names them.
 _ROUTINE = re.compile(
     r"(read|write)_iops|bandwidth_mib_s|cpu_cores|iops_per_core"
@@ -36,7 +36,7 @@ _ROUTINE = re.compile(
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Displayed):
     """Text in rows. Nothing in it is ever read as markup."""
 
     headings: Sequence[str]
@@ -47,11 +47,6 @@ class Table:
     emulated: bool = False
     tones: Sequence[Tone | None] = field(default=(), kw_only=True)
     """A colour for each line's first column, in HTML."""
-
-    def _repr_html_(self) -> str:
-        from hitchhike.results import html
-
-        return html.fragment(self)
 
 
 class _Column(NamedTuple):
@@ -165,7 +160,7 @@ def check_metrics(wanted: Iterable[str], have: Collection[str]) -> None:
 
 
 def _is_routine(name: str) -> bool:
-    pattern = _ROUTINE.fullmatch(name) or meanings.IO_LATENCY.fullmatch(name)
+    pattern = _ROUTINE.fullmatch(name) or IO_LATENCY.fullmatch(name)
     return bool(pattern) or fast_path.is_column(name)
 
 
@@ -278,18 +273,9 @@ def _remarks(results: Sequence[Result]) -> list[str]:
     reasons: dict[str, str] = {}
     for reason in (record.reason for result in results for record in result.records):
         if reason:  # One trial stands for all that failed alike.
-            reasons.setdefault(reason.partition("\n  Its output is in ")[0], reason)
-    notes = _one_of_a_busy_host([note for result in results for note in result.notes])
+            reasons.setdefault(reason.partition(SEE_OUTPUT)[0], reason)
+    notes = (note for result in results for note in result.notes)
     return list(dict.fromkeys([*reasons.values(), *notes, *diagnosis.sentences(results)]))
-
-
-def _one_of_a_busy_host(notes: list[str]) -> list[str]:
-    """Each trial on a busy host has a figure of its own. The worst stands for them all."""
-    busy = {note: float(found[1]) for note in notes if (found := _BUSY.search(note))}
-    if len(busy) < 2:
-        return notes
-    worst = _BUSY.sub(r"up to \g<0>", max(busy, key=busy.__getitem__))
-    return [worst if note in busy else note for note in notes]
 
 
 def _notes(results: Sequence[Result], names: list[str], held: list[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Making a run directory and adding to it. Whatever a call has written survives a crash."""
 
-import fcntl
 import json
 import os
 import shlex
@@ -13,16 +12,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import lock_descriptor
+
 from hitchhike.model import files, method, release
 from hitchhike.model.errors import HitchhikeError, InputError, RefusedError
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Output, Record, Trial
+from hitchhike.privacy.passwords import Passwords
 from hitchhike.results import rundir
-from hitchhike.results.passwords import Passwords
+from hitchhike.results.rundir import JOURNAL
 
-_JOURNAL = "journal.jsonl"
 # All that there can be of a run that was killed before its header was written.
-_PRELUDE = {_JOURNAL, "experiment.yaml", "plan.json", "inputs"}
+_PRELUDE = {JOURNAL, rundir.EXPERIMENT, rundir.PLAN, rundir.INPUTS}
 
 
 def check_unused(path: Path) -> None:
@@ -32,7 +33,7 @@ def check_unused(path: Path) -> None:
     except OSError:
         used = True
     if used and not _stillborn(path):
-        resume = ", or add --resume to go on with it" * (path / "run.json").is_file()
+        resume = ", or add --resume to go on with it" if rundir.exists(path) else ""
         raise RefusedError(
             "this already exists, and results are never overwritten",
             f"Give --out a new directory{resume}.",
@@ -46,7 +47,7 @@ def check_unused(path: Path) -> None:
 def _stillborn(path: Path) -> bool:
     try:
         names = {entry.name for entry in path.iterdir() if entry.suffix != ".partial"}
-        return names <= _PRELUDE and (path / _JOURNAL).stat().st_size == 0
+        return names <= _PRELUDE and (path / JOURNAL).stat().st_size == 0
     except OSError:
         return False
 
@@ -59,15 +60,13 @@ class Writer:
         self.path = path
         self._passwords = passwords or Passwords()
         self._mutex = threading.Lock()
-        with self._writing(path / _JOURNAL):
-            self._journal = (path / _JOURNAL).open("a+b", buffering=0)
-        try:
-            fcntl.flock(self._journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        with self._writing(path / JOURNAL):
+            self._journal = (path / JOURNAL).open("a+b", buffering=0)
+        if not lock_descriptor(self._journal.fileno(), blocking=False):
             self.close()
             raise RefusedError(
                 "another run is writing here", "Wait for it, or stop it.", place=str(path)
-            ) from None
+            )
         self._drop_torn_line()
 
     @classmethod
@@ -88,8 +87,8 @@ class Writer:
         writer = cls(path, passwords)
         try:
             check_unused(path)  # Again, now that no other run can be making it.
-            writer.add_file("experiment.yaml", source)
-            writer.add_file("plan.json", json.dumps(plan.to_json()))
+            writer.add_file(rundir.EXPERIMENT, source)
+            writer.add_plan(plan)
             writer._add_inputs(inputs or {})
             ours = release.current()
             header = {
@@ -102,7 +101,7 @@ class Writer:
                 "hosts": hosts,
                 "shards": shards,
             }
-            writer.add_file("run.json", json.dumps(header, indent=2))
+            writer.add_file(rundir.HEADER, json.dumps(header, indent=2))
         except BaseException:
             writer.close()
             raise
@@ -117,9 +116,12 @@ class Writer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def add_plan(self, plan: Plan) -> None:
+        self.add_file(rundir.PLAN, json.dumps(plan.to_json()))
+
     def add_host(self, host: str, provenance: dict[str, Any]) -> None:
         hidden = self._passwords.hide_in_provenance(provenance)
-        self.add_file(f"{rundir.host_folder(host)}/provenance.json", json.dumps(hidden, indent=2))
+        self.add_file(rundir.host_file(host, rundir.PROVENANCE), json.dumps(hidden, indent=2))
 
     def add_output(
         self,
@@ -133,9 +135,9 @@ class Writer:
         first = rundir.trial_folder(host, *trial)
         names = (f"{first}.{attempt}" if attempt > 1 else first for attempt in count(1))
         name = next(name for name in names if not (self.path / name).exists())
-        said = {"stdout": output.stdout, "stderr": output.stderr}
-        said["command"] = f"{shlex.join(self._passwords.hide_all(list(command)))}\n"
-        texts = self._passwords.hide_all(said) | {"exit_code": f"{output.exit_code}\n"}
+        said = {rundir.STDOUT: output.stdout, rundir.STDERR: output.stderr}
+        said[rundir.COMMAND] = f"{shlex.join(self._passwords.hide_all(list(command)))}\n"
+        texts = self._passwords.hide_all(said) | {rundir.EXIT_CODE: f"{output.exit_code}\n"}
         folder = self.path / name
         with self._writing(folder):
             folder.mkdir(parents=True)
@@ -147,7 +149,7 @@ class Writer:
     def add_record(self, record: Record) -> None:
         said = self._passwords.hide_all({"reason": record.reason, "notes": record.notes})
         line = f"{json.dumps(vars(record) | said)}\n".encode()
-        with self._mutex, self._writing(self.path / _JOURNAL):
+        with self._mutex, self._writing(self.path / JOURNAL):
             try:
                 while line:
                     line = line[self._journal.write(line) :]
@@ -166,9 +168,9 @@ class Writer:
             files.write(path, contents)
 
     def _add_inputs(self, inputs: Mapping[str, Path]) -> None:
-        shutil.rmtree(self.path / "inputs", ignore_errors=True)
+        shutil.rmtree(self.path / rundir.INPUTS, ignore_errors=True)
         for name, source in inputs.items():
-            target = self.path / "inputs" / name
+            target = self.path / rundir.INPUTS / name
             with self._writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(source, target)
@@ -187,7 +189,7 @@ class Writer:
     @contextmanager
     def _writing(self, path: Path) -> Iterator[None]:
         # Someone else's run may have links in it, to anywhere.
-        behind = path if path.name == _JOURNAL else path.parent
+        behind = path if path.name == JOURNAL else path.parent
         if not behind.resolve().is_relative_to(self.path.resolve()):
             raise RefusedError("this leads out of the run", "Remove the link.", place=str(behind))
         try:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hitchhike import collectors
-from hitchhike.collectors import _outside, _window
-from hitchhike.collectors._other_work import Others
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement, Needs
+from hitchhike.runner import outside, window
+from hitchhike.runner.other_work import Others
 from hitchhike.runner.watch import Watch
 
 OUTSIDE = "window"
@@ -35,11 +35,13 @@ class Figures:
         """`names` are the collectors that ran, and `others` is what else the host did meanwhile."""
         from_outside = found.window is None and self.watch.seconds > 0
         if from_outside:
-            found = replace(found, window=_outside.window(self._sample(OUTSIDE, None)))
+            found = replace(found, window=outside.window(self._sample(OUTSIDE, None)))
         seconds = (found.window or {}).get("elapsed_ns", 0) / 1e9
         if self.needs.program:
             found = replace(found, metrics={"wall_seconds": seconds or None} | found.metrics)
-        metrics = _window.metrics(found, counted=self.counted, traced=self.needs.traced)
+        clock = window.COUNTED if self.counted else window.TIMED
+        clock = window.TRACED if self.needs.traced else clock
+        metrics = window.metrics(found, clock)
         self.notes += found.notes
         ios = metrics["ios_done"]
         # A window that opens by the clock also has as much of the ramp as the start-up took.
@@ -48,14 +50,15 @@ class Figures:
         for name in names if self.watch.seconds else ():
             metrics |= self._collected(name, ios)
 
-        if others and (busy := others.note(_window.busy_cores(found))):
-            shared = [*_window.CPU_METRICS, *found.of_busy_time]
+        if others and (busy := others.note(window.busy_cores(found))):
+            shared = [*window.CPU_METRICS, *found.of_busy_time]
             for name in filter(collectors.whole_host, names):
                 shared += collectors.get(name).METRICS
             metrics |= dict.fromkeys(metrics.keys() & shared)
+            metrics.setdefault("other_work_cores", others.cores)
             self.notes.append(busy)
-        elif not (self.counted or self.needs.traced):
-            self.notes += _window.notes(found)
+        elif clock.tells_time:
+            self.notes += window.notes(found)
         return metrics
 
     def _sample(self, name: str, ios: float | None) -> collectors.Sample:

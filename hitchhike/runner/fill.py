@@ -14,7 +14,7 @@ from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError
 from hitchhike.model.units import MIB, format_capacity
-from hitchhike.workloads import _fio_output
+from hitchhike.workloads.fio import reports
 
 _SAMPLES = 4
 # Steady state as the SNIA Performance Test Specification has it.
@@ -105,7 +105,7 @@ def precondition(host: Host, name: str, drive: Drive, tools: dict[str, str]) -> 
         with progress.step(f"Preconditioning {host.name}: {name}, round {len(rates) + 1}"):
             command = _fio(tools, drive.path, *options, f"--randseed={len(rates) + 1}")
             report = host.run(command, root=True, timeout=600)
-        rates.append(_fio_output.parse(report).metrics["write_iops"] or 0.0)
+        rates.append(reports.parse(report).metrics["write_iops"] or 0.0)
     remember(host, drive, done := replace(filling, steady=True))
     return done
 

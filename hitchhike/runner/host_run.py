@@ -1,4 +1,7 @@
-"""One host's part of a run: the checks before it, then its blocks, each trial recorded at once."""
+"""One host's part of a run: the checks before it, then its blocks, each trial recorded at once.
+
+`fleet` makes these, and calls their steps in order.
+"""
 
 import secrets
 from collections.abc import Callable, Collection, Hashable
@@ -11,7 +14,7 @@ from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HostError, KernelError, RefusedError, TrialError
-from hitchhike.model.trial import Needs, Record, Status, Trial
+from hitchhike.model.trial import SEE_OUTPUT, Needs, Record, Status, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
 from hitchhike.runner import schedule, storage, survey, tools
@@ -63,17 +66,14 @@ class HostRun:
         `locked` has the machines that the run holds already, under other names.
         """
         host = self.machine.boot(None)
-        self.machine_id = f"{host.facts['boot_id']} {host.facts['locks']}"
+        self.machine_id = f"{host.facts.boot_id} {host.facts.locks}"
         self._locks = self.machine_id not in locked
         locked.add(self.machine_id)
         session = self._open(host)
         for index, needs in self._runnable().items():
-            here = not self.machine.restarts(Boot.of(needs))
-            if (
-                reason := session.obstacles.now(needs)
-                if here
-                else session.obstacles.anywhere(needs)
-            ):
+            restarts = self.machine.restarts(Boot.of(needs))
+            obstacle = session.obstacles.anywhere if restarts else session.obstacles.now
+            if reason := obstacle(needs):
                 self.skips[index] = reason
         named = survey.named(host, self.guard, self._job)
         # Before any question: a resumed run must have the drives that it began with.
@@ -111,8 +111,8 @@ class HostRun:
         """Equal for hosts whose results may stand in one table."""
         assert self._session
         drives = [(name, d.model, d.size) for name, d in sorted(self._session.drives.items())]
-        facts = (self.host.facts.get(name) for name in ("cpu", "cpus"))
-        return (*facts, self.host.facts["kernel"].split()[0], *drives, *self.skips)
+        facts = self.host.facts
+        return (facts.cpu, len(facts.cpus), facts.release, *drives, *self.skips)
 
     def reason(self, index: int) -> str:
         cell = self._job.plan.cells[index]
@@ -269,7 +269,7 @@ class HostRun:
 
     def _explain(self, trial: Trial, attempt: Attempt, error: Exception) -> tuple[str, str | None]:
         raw = self._store(trial, attempt)
-        return str(error) + (f"\n  Its output is in {self._writer.path / raw}" if raw else ""), raw
+        return str(error) + (f"{SEE_OUTPUT}{self._writer.path / raw}" if raw else ""), raw
 
     def _record(self, trial: Trial, status: Status, **details: Any) -> None:
         self._writer.add_record(Record(self.name, *trial, status, self._emulated, **details))
@@ -317,16 +317,16 @@ class HostRun:
 
     def _run_id(self) -> str:
         """Return a word that is this run's alone, and that it keeps when it is resumed."""
-        name = f"{rundir.host_folder(self.name)}/run-id"
+        name = rundir.host_file(self.name, rundir.RUN_ID)
         if not (self._writer.path / name).exists():
             self._writer.add_file(name, secrets.token_hex(6))
         return (self._writer.path / name).read_text(errors="replace")
 
     def _keep_log(self, text: str) -> Path:
-        name = f"{rundir.host_folder(self.name)}/build.log"
+        name = rundir.host_file(self.name, rundir.BUILD_LOG)
         self._writer.add_file(name, text)
         return self._writer.path / name
 
 
 def _writes(needs: Needs) -> bool:
-    return needs.storage.destructive and needs.storage.driver == "kernel"
+    return bool(needs.storage.overwrites) and needs.storage.driver == "kernel"

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from hitchhike import collectors, workloads
-from hitchhike.builds import program
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Needs, Program
+from hitchhike.results.rundir import SOURCE
+from hitchhike.runner import user_source
 from hitchhike.workloads import Workload
 
 
@@ -63,7 +64,7 @@ class Job:
         found = dict.fromkeys(needs.program for needs in self.needs if needs.program)
         if self.staged:
             return {p: staged["key"] for p, staged in zip(found, self.staged.programs, strict=True)}
-        return {p: program.key(p) for p in found}
+        return {p: user_source.key(p) for p in found}
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -71,13 +72,15 @@ class Job:
         found = dict.fromkeys(
             n.program.source for n in self.needs if n.program and n.program.source
         )
-        return {path: f"source-{n}" if n > 1 else "source" for n, path in enumerate(found, 1)}
+        return {path: f"{SOURCE}-{n}" if n > 1 else SOURCE for n, path in enumerate(found, 1)}
 
     def inputs(self) -> dict[str, Path]:
         """Return the user's own files, by their names in the run directory."""
         found = self.named_inputs()
         for source, kept in self.sources.items():
-            found |= {f"{kept}/{name}": path for name, path in program.files(Path(source)).items()}
+            found |= {
+                f"{kept}/{name}": path for name, path in user_source.files(Path(source)).items()
+            }
         return found
 
     def named_inputs(self) -> dict[str, Path]:

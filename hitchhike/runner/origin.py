@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any, NoReturn
 
-from hitchhike.collectors import _provenance
 from hitchhike.hosts.devices import Drive
 from hitchhike.model import method, release
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Storage
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
+from hitchhike.runner import provenance
 from hitchhike.runner.fill import Filling
 from hitchhike.runner.schedule import Boot
 from hitchhike.runner.session import Session
@@ -29,10 +29,10 @@ class Origin:
     def add_host(self, session: Session, command: str, named: dict[str, Drive]) -> None:
         """`named` has the drives that a user's program is given, by their paths."""
         directories = session.obstacles.placements(session.job.needs)
-        found = _provenance.machine(session.host, named | session.drives, directories)
+        found = provenance.machine(session.host, named | session.drives, directories)
         found["command"] = command
         found["hitchhike"] = {**release.current(), "method": method.CURRENT}
-        found["began_on"] = session.host.facts["kernel"].split()[0]
+        found["began_on"] = session.host.facts.release
         if hashes := sorted(session.job.programs.values()):
             found["program_hash"] = " ".join(hashes)
         self._follow_directories(list(found.get("directories", ())))
@@ -59,18 +59,21 @@ class Origin:
         return str(self._known["began_on"])
 
     def add_tools(self, session: Session) -> None:
-        paths = session.tools.items()
-        self._add({"tools": {name: _provenance.tool(session.host, path) for name, path in paths}})
+        also = {name for needs in session.job.needs for name in needs.also}
+        found = {
+            name: provenance.tool(session.host, path, runs=name not in also)
+            for name, path in session.tools.items()
+        }
+        self._add({"tools": found})
 
     def add_kernel(self, boot: Boot, built: Json, session: Session | None = None) -> None:
         """Add what a kernel was built from and, once it runs, what it says of itself."""
-        found = built | (_provenance.kernel(session.host) if session else {})
-        name = "+".join(filter(None, (boot.kernel, "trace" * boot.traced)))
+        found = built | (provenance.kernel(session.host) if session else {})
+        name = "+".join(filter(None, (boot.kernel, "trace" if boot.traced else None)))
         if session and "kernel" not in (
             self._known.get("kernels", {}).get(name, {}) if name else self._known
         ):
-            config = _provenance.kernel_config(session.host)
-            self._configs |= {f"kernel{'-' * bool(name)}{name}.config": config} if config else {}
+            self._configs[name] = provenance.kernel_config(session.host) or ""
         self._add({"kernels": {name: found}} if name else found)
 
     def add_fillings(self, fillings: dict[str, Filling]) -> None:
@@ -118,13 +121,14 @@ class Origin:
     def save(self, writer: Writer) -> None:
         while self._configs:
             name, text = self._configs.popitem()
-            writer.add_file(f"{rundir.host_folder(self._host)}/{name}", text)
+            if text:
+                writer.add_file(rundir.config_file(self._host, name), text)
         if not self._saved:
             writer.add_host(self._host, self._known)
             self._saved = True
 
     def _add(self, found: Json) -> None:
-        if changes := list(_provenance.changes(self._known, found)):
+        if changes := list(provenance.changes(self._known, found)):
             self._refuse(changes)
         self._known = _merged(self._known, found)
         self._saved = False

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hitchhike.builds import apps, cache, system
-from hitchhike.builds import program as sources
 from hitchhike.hosts import shell
 from hitchhike.hosts.host import Host
 from hitchhike.model import paths, progress
 from hitchhike.model.errors import BuildError, DeadlineError, HostError, RefusedError
 from hitchhike.model.trial import Program
+from hitchhike.runner import user_source as sources
 
 _BUILD_SECONDS = 4 * 3600
 
@@ -29,8 +29,8 @@ class Installed:
 def install(host: Host, program: Program, key: str, keep_log: KeepLog) -> Installed:
     """`key` is the program's hash. A host that has that build needs nothing from the controller."""
     prefix = _prefix(host, program)
-    name = cache.digest(key, host.facts["hostname"])  # Hosts may share a home folder.
-    folder = f"{host.facts['home']}/.cache/hitchhike/programs/{name}"
+    name = cache.digest(key, host.facts.hostname)  # Hosts may share a home folder.
+    folder = f"{host.facts.home}/.cache/hitchhike/programs/{name}"
     if host.spec.local and not host.in_lab:
         folder = f"{paths.cache()}/programs/{name}"
     installed = Installed(folder, sources.search_paths(prefix) if prefix else {})
@@ -69,7 +69,7 @@ def _script(*arguments: str) -> list[str]:
 
 
 def _prefix(host: Host, program: Program) -> str | None:
-    if "tool_reads" in host.facts:
+    if "reads" in host.facts.tools:
         return host.spec.prefix
     if host.spec.local and program.build:
         with suppress(RefusedError):  # This machine lacks what it takes to build them.

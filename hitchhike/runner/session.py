@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import cached_property
 
-from hitchhike.collectors._kernel_log import KernelLog
 from hitchhike.hosts import iommu
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
@@ -12,6 +11,7 @@ from hitchhike.model.errors import BuildError, HostError, TrialError
 from hitchhike.model.trial import Needs, Program
 from hitchhike.runner import programs, settings, storage, survey
 from hitchhike.runner.job import Job
+from hitchhike.runner.kernel_log import KernelLog
 from hitchhike.runner.programs import Installed, KeepLog
 
 
@@ -53,7 +53,7 @@ class Session:
         return KernelLog(self.host)
 
     def check_kernel(self) -> None:
-        if (running := self.host.running_kernel()) != self.host.facts["version"]:
+        if (running := self.host.running_kernel()) != self.host.facts.version:
             raise HostError(f"it now runs another kernel: {running}", place=self.host.name)
 
     def program(self, program: Program) -> Installed:

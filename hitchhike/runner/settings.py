@@ -8,8 +8,7 @@ from contextlib import ExitStack, contextmanager
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
-from hitchhike.model.trial import Needs
-from hitchhike.workloads._common import DRIVE_SETTINGS
+from hitchhike.model.trial import DRIVE_SETTINGS, Needs
 
 _AUTO_MERGE = "/proc/sys/fs/hitchhike_auto"
 _PREMAP = "/proc/sys/fs/hitchhike_premap"
@@ -106,7 +105,7 @@ class Settings:
         governor = f"{_CPUS}/cpufreq/policy*/scaling_governor"
         self._cpus.set({governor: named["governor"]} if "governor" in named else {})
         # Off matters too: a host that has it on would merge the baseline.
-        merging = "auto_merge" in self._host.facts
+        merging = self._host.facts.auto_merge
         sysctls = {_AUTO_MERGE: str(int(needs.auto_merge))} if merging else {}
         if needs.premap is not None:
             sysctls[_PREMAP] = str(int(needs.premap))
@@ -145,7 +144,7 @@ class Settings:
 @contextmanager
 def upgrades_paused(host: Host) -> Iterator[None]:
     """Keep apt's timers from starting an upgrade in the middle of a trial."""
-    if "systemd" not in host.facts or (host.spec.local and host.facts["uid"] != "0"):
+    if not host.facts.systemd or (host.spec.local and not host.facts.is_root):
         yield
         return
     services = [name.replace(".timer", ".service") for name in _UPGRADES]

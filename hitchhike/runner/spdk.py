@@ -8,32 +8,15 @@ from pathlib import Path
 from hitchhike.hosts import shell
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
+from hitchhike.runner import tools
 from hitchhike.runner.settings import Held
 
 _HUGE_PAGES = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
 _PAGES = 1024
 
 
-def plugin(host: Host) -> str | None:
-    return host.spec.variables.get("hitchhike_spdk_plugin")
-
-
-def fio(host: Host) -> str | None:
-    """Return the fio that loads the plugin. Ours is static, and cannot."""
-    return host.spec.variables.get("hitchhike_spdk_fio")
-
-
-def command(host: Host, line: list[str], cpus: str | None) -> list[str]:
-    """Return fio's line with the plugin preloaded, which no other program has the symbols to load.
-
-    SPDK sets the affinity of the thread that starts it, so fio must pin its jobs itself.
-    """
-    pin = [f"--cpus_allowed={cpus}"] if cpus else []
-    return ["env", f"LD_PRELOAD={plugin(host)}", line[0], *pin, *line[1:]]
-
-
 def obstacle(host: Host, drives: list[Drive]) -> str | None:
-    paths = (plugin(host), fio(host))
+    paths = [tools.of_inventory(host, name) for name in ("spdk_plugin", "spdk_fio")]
     if not all(paths):
         return (
             "needs your own SPDK on the host\n"
@@ -58,7 +41,7 @@ def lent(host: Host, drive: Drive) -> Iterator[str]:
     group = shlex.quote(f"/sys/bus/pci/devices/{drive.pci}/iommu_group")
     isolated = not host.run(f"test -e {group}", check=False).exit_code
     memory = Held(host)
-    pages = min(_PAGES, int(host.facts["memory_kib"]) // 2048 // 4)
+    pages = min(_PAGES, host.facts.memory_kib // 2048 // 4)
     try:
         if int(host.run(["cat", _HUGE_PAGES], check=False).stdout or 0) < pages:
             memory.set({_HUGE_PAGES: str(pages)})

@@ -126,8 +126,7 @@ class Target:
 
     def _filled(self, name: str, drive: Drive, size: int) -> tuple[str, Filling]:
         host, wanted = self._host, self._storage.fill
-        claimed = self._storage.destructive or wanted == "steady"
-        if not claimed and (objection := self._guard.objection(host, name)):
+        if not self._storage.overwrites and (objection := self._guard.objection(host, name)):
             return name, self._as_it_is(name, size, objection)
         found = fill.recall(host, drive, size)
         if wanted == "steady" and not found.steady:

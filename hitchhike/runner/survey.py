@@ -10,7 +10,7 @@ from hitchhike.hosts.guard import Guard, Named, check_controller
 from hitchhike.hosts.host import Host
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs, Storage
-from hitchhike.model.units import KIB, format_capacity, format_size, parse_cpus
+from hitchhike.model.units import KIB, format_capacity, format_cpus, format_size, parse_cpus
 from hitchhike.runner import fill, spdk, storage, volume
 from hitchhike.runner.job import Job
 
@@ -75,14 +75,13 @@ def approve(
 ) -> None:
     """Pass every drive that would be written, if only to be filled, by the guard."""
     storages = list(dict.fromkeys(needs.storage for needs in all_needs))
-    written = [s for s in storages if s.destructive or s.fill == "steady"]
-    names = dict.fromkeys(name for target in written for name in target.devices)
+    names = dict.fromkeys(name for target in storages for name in target.overwrites)
     for name in names:
         guard.approve(host, name)
     sizes: dict[str, int] = {}
     for target in storages:
-        for name in target.devices:
-            if target.fill != "never" and name not in names:
+        for name in target.fills:
+            if name not in names:
                 sizes[name] = max(sizes.get(name, 0), target.size or found[name].size)
     for name, size in sizes.items():
         if not found[name].readable:
@@ -159,17 +158,17 @@ class Obstacles:
 
     def _kernel(self, needs: Needs) -> str | None:
         facts = self._host.facts
-        if needs.series and "series" not in facts:
+        if needs.series and not facts.series:
             return (
-                f"needs the Hitchhike kernel, and Linux {facts['kernel'].split()[0]} on "
+                f"needs the Hitchhike kernel, and Linux {facts.release} on "
                 f"{self._host.name} is without it\n"
                 "Run `hitchhike provision`, or use the lab VM with its own kernel."
             )
-        if needs.auto_merge and "auto_merge" not in facts:
+        if needs.auto_merge and not facts.auto_merge:
             return (
                 "needs fs.hitchhike_auto, which this kernel lacks\nBoot one with the whole series."
             )
-        if needs.premap is not None and "premap" not in facts:
+        if needs.premap is not None and not facts.premap:
             return (
                 "needs fs.hitchhike_premap, which this kernel lacks\n"
                 "Boot one with the whole series, or leave premap out."
@@ -186,22 +185,22 @@ class Obstacles:
 
     def _room(self, needs: Needs) -> str | None:
         facts, named = self._host.facts, dict(needs.settings)
-        allowed = parse_cpus(facts["allowed_cpus"])
+        allowed = facts.cpus
         pinned = parse_cpus(needs.pin) if needs.pin not in (None, "auto") else []
         if not set(pinned) <= set(allowed):
-            return f"needs the CPUs {needs.pin}\nThis host has the CPUs {facts['allowed_cpus']}."
+            return f"needs the CPUs {needs.pin}\nThis host has the CPUs {format_cpus(allowed)}."
         if not pinned and needs.cpus > len(allowed):
             return f"needs {needs.cpus} CPUs, and this host has {len(allowed)}\nUse a larger host."
-        if needs.memory > (memory := int(facts["memory_kib"]) * KIB):
+        if needs.memory > (memory := facts.memory_kib * KIB):
             return (
                 f"needs {format_capacity(needs.memory)} of memory, and this host has "
                 f"{format_capacity(memory)}\nUse a larger host."
             )
-        if "governor" in named and named["governor"] not in facts.get("governors", "").split():
-            offered = facts.get("governors", "none")
+        if "governor" in named and named["governor"] not in facts.governors:
+            offered = " ".join(facts.governors) or "none"
             return f"needs the governor {named['governor']}\nThis host has: {offered}."
-        if "smt" in named and facts.get("smt") not in ("on", "off"):
-            return f"needs SMT, whose switch here is {facts.get('smt', 'absent')}\nLeave smt out."
+        if "smt" in named and not facts.switches_smt:
+            return f"needs SMT, whose switch here is {facts.smt or 'absent'}\nLeave smt out."
         return None
 
     def _drive(self, needs: Needs) -> str | None:

@@ -1,6 +1,7 @@
 """Finds the programs that a plan needs on a host, or puts them there."""
 
 import hashlib
+import os
 import platform
 from collections.abc import Collection
 from pathlib import Path
@@ -14,35 +15,46 @@ from hitchhike.model.trial import Needs
 
 def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
     """Return each tool's path. All cells get the same build, or they would not compare."""
-    names = {needs.tool for needs in all_needs if needs.tool}
+    names = {name for needs in all_needs for name in needs.tools}
     names |= {"fio" for needs in all_needs if needs.storage.fill == "steady"}
     names |= {"reads" for needs in all_needs if needs.storage.extents}
-    ours = names & {*apps.BASE_TOOLS, *apps.applications()}
-    found = {name: _on_path(host, name) for name in names - ours}
+    ours, facts = set(filter(_is_ours, names)), host.facts
+    found = {name: of_inventory(host, name) or _on_path(host, name) for name in names - ours}
     # `reads` also fills drives and files, if it is to be had without a build.
-    for name in {*ours, "reads"}:
-        installed = host.facts.get(f"tool_{name}")
-        if installed and not (name in ours and host.has_outdated_tools):
-            found[name] = installed
+    for name in {*ours, "reads"} & facts.tools.keys():
+        if not (name in ours and host.has_outdated_tools):
+            found[name] = facts.tools[name]
     if ours and host.has_outdated_tools:
         progress.say(f"The tools in {host.spec.prefix} on {host.name} are of another release")
     any_fio = all(needs.any_build for needs in all_needs if needs.tool == "fio")
-    other_fio = host.facts.get("path_fio") not in (None, host.facts.get("tool_fio"))
-    if "fio" in ours and "fio" not in found and any_fio and other_fio:
-        found["fio"] = host.facts["path_fio"]
+    if "fio" in ours - found.keys() and any_fio and (other := _other_fio(host)):
+        found["fio"] = other
     if missing := ours - found.keys():
-        found |= _build(host, {*missing, "reads"} - found.keys())
+        found |= _build(host, {*missing, "reads"} - found.keys(), ours)
     return found
+
+
+def of_inventory(host: Host, name: str) -> str | None:
+    """Return the path of a tool that the user has built, such as `hitchhike_spdk_fio`."""
+    return host.spec.variables.get(f"hitchhike_{name}")
 
 
 def reports_window(host: Host, name: str | None, path: str) -> bool:
     """Return whether a tool is our build, which measures its own window."""
-    ours = name in (*apps.BASE_TOOLS, *apps.applications())
-    return ours and (path != host.facts.get("path_fio") or path == host.facts.get("tool_fio"))
+    return name is not None and _is_ours(name) and path != _other_fio(host)
+
+
+def _is_ours(name: str) -> bool:
+    return name.startswith("lib/") or name in (*apps.BASE_TOOLS, *apps.applications())
+
+
+def _other_fio(host: Host) -> str | None:
+    found = host.facts.programs.get("fio")
+    return None if found == host.facts.tools.get("fio") else found
 
 
 def can_build_for(host: Host) -> bool:
-    return host.facts["system"] == f"{platform.system()} {platform.machine()}"
+    return host.facts.system == f"{platform.system()} {platform.machine()}"
 
 
 def _on_path(host: Host, name: str) -> str:
@@ -52,7 +64,8 @@ def _on_path(host: Host, name: str) -> str:
     return found
 
 
-def _build(host: Host, names: set[str]) -> dict[str, str]:
+def _build(host: Host, names: set[str], wanted: set[str]) -> dict[str, str]:
+    """A library among `names` may come with any application that is `wanted`."""
     if not can_build_for(host):
         raise RefusedError(
             f"{host.spec.prefix} lacks this release's tools, and this machine cannot build for it",
@@ -60,18 +73,20 @@ def _build(host: Host, names: set[str]) -> dict[str, str]:
             "For stock engines, the host's own fio will do: sudo apt-get install fio",
             place=host.name,
         )
-    prefix = apps.build(*names)
+    prefix = apps.build(*wanted)
+    built = {name: prefix / (name if "/" in name else f"bin/{name}") for name in names}
     if host.spec.local:
-        return {name: str(prefix / "bin" / name) for name in names}
-    folder = f"{host.facts['home']}/.cache/hitchhike/tools/{prefix.name}"
-    for name in names:
-        if not _has_copy(host, prefix / "bin" / name, f"{folder}/{name}"):
+        return {name: str(path) for name, path in built.items()}
+    folder = f"{host.facts.home}/.cache/hitchhike/tools/{prefix.name}"
+    for name, path in built.items():
+        if not _has_copy(host, path, f"{folder}/{name}"):
             with progress.step(f"Copying {name} to {host.name}"):
-                host.run(["mkdir", "-p", folder])
-                host.put(prefix / "bin" / name, f"{folder}/{name}")
+                host.run(["mkdir", "-p", f"{folder}/lib"])
+                host.put(path, f"{folder}/{name}")
     return {name: f"{folder}/{name}" for name in names}
 
 
 def _has_copy(host: Host, program: Path, path: str) -> bool:
-    found = host.run(["sh", "-c", 'test -x "$0" && sha256sum <"$0"', path], check=False)
+    usable = "-x" if os.access(program, os.X_OK) else "-f"
+    found = host.run(["sh", "-c", 'test "$1" "$0" && sha256sum <"$0"', path, usable], check=False)
     return found.stdout.startswith(hashlib.sha256(program.read_bytes()).hexdigest())

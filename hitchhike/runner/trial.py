@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from hitchhike import collectors
-from hitchhike.collectors import _other_work, _outside
-from hitchhike.collectors._other_work import Census
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
-from hitchhike.runner import figures, schedule, spdk, tools
+from hitchhike.runner import figures, other_work, outside, schedule, tools
 from hitchhike.runner.figures import Figures
+from hitchhike.runner.other_work import Census
 from hitchhike.runner.session import Session
 from hitchhike.runner.storage import Target
 from hitchhike.runner.watch import Watch
@@ -134,17 +133,19 @@ class Attempt:
         self._step("after", line, keep, timeout)
 
     def _site(self) -> Site:
-        target, needs = self._target, self._needs
-        tool, paths = self._session.tools.get(needs.tool or "", ""), target.paths
-        if needs.generic:
-            paths = [str(drive.generic) for drive in target.drives]
-        elif needs.storage.driver == "spdk":
-            tool = str(spdk.fio(self._host))
-        elif target.folder and not needs.storage.dataset and needs.tool in ("fio", "reads"):
-            # A path relative to the folder needs no escaping.
-            paths = [path.removeprefix(f"{target.folder}/") for path in paths]
-        stamped, seed, plugin = target.stamped, self._trial.repeat, spdk.plugin(self._host)
-        return Site(tool, tuple(paths), target.size, stamped, seed, self._plan.counted, plugin)
+        target, needs, found = self._target, self._needs, self._session.tools
+        paths = [str(drive.generic) for drive in target.drives] if needs.generic else target.paths
+        return Site(
+            tool=found.get(needs.tool or "", ""),
+            paths=tuple(paths),
+            size=target.size,
+            stamped=target.stamped,
+            seed=self._trial.repeat,
+            counted=self._plan.counted,
+            also={name: found[name] for name in needs.also},
+            folder=target.folder,
+            cpus=self._cpus(),
+        )
 
     def _placed(self, command: Sequence[str]) -> tuple[str, list[str]]:
         """Return the folder to run a command in, and the command with its environment."""
@@ -200,30 +201,28 @@ class Attempt:
         pin, drives = self._needs.pin, self._target.drives
         if pin != "auto":
             return pin
-        allowed = parse_cpus(self._host.facts["allowed_cpus"])
+        allowed = self._host.facts.cpus
         near = parse_cpus(drives[0].local_cpus) if drives and drives[0].local_cpus else []
         # CPU 0 last, as it does most of the kernel's housekeeping.
         ranked = sorted(allowed, key=lambda cpu: (cpu not in near, cpu == 0))
         return ",".join(map(str, ranked[: max(self._needs.threads, self._needs.cpus)]))
 
     def _command(self, site: Site) -> list[str]:
-        command, cpus = self._workload.command(self._cell, site), self._cpus()
-        if self._needs.storage.driver == "spdk":
-            return spdk.command(self._host, command, cpus)
-        return ["taskset", "-c", cpus, *command] if cpus else command
+        command = self._workload.command(self._cell, site)
+        pinned = site.cpus and not self._needs.pins_itself
+        return ["taskset", "-c", str(site.cpus), *command] if pinned else command
 
     def _census(self, *, root: bool) -> Census | None:
         """A counted run has a VM to itself."""
-        return None if self._plan.counted else _other_work.take(self._host, root=root)
+        return None if self._plan.counted else other_work.take(self._host, root=root)
 
     def _run(self, names: list[str], set_up_began: Census | None) -> dict[str, float | None]:
         needs, counted, site = self._needs, self._plan.counted, self._site()
         drives = self._session.observed(self._target, needs)
         probes = {name: collectors.get(name).probe(drives) for name in names}
-        told = needs.storage.driver == "kernel"
-        told = told and tools.reports_window(self._host, needs.tool, site.tool)
+        told = tools.reports_window(self._host, needs.tool, site.tool)
         if not told:
-            probes[figures.OUTSIDE] = _outside.probe(counted=counted)
+            probes[figures.OUTSIDE] = outside.probe(counted=counted)
         watch = Watch(probes, None if told else needs.ramp)
         self.evidence.command = self._command(site)
         root = self._root() or any(getattr(collectors.get(n), "ROOT", False) for n in names)
@@ -233,10 +232,10 @@ class Attempt:
         after, others = self._census(root=root), None
         if before and after:
             since = set_up_began.seconds if set_up_began else None
-            others = _other_work.between(before, after, self._host.shell_pids, since)
+            others = other_work.between(before, after, self._host.shell_pids, since)
 
         found = self._workload.parse(self._cell, output)
-        own = {*found.metrics, *found.counts, *["wall_seconds"] * bool(needs.program)}
+        own = {*found.metrics, *found.counts, *(["wall_seconds"] if needs.program else [])}
         if taken := own & {*self._cell, *OUTCOME}:
             raise TrialError(
                 f"the metric '{min(taken)}' has the name of another column", "Rename it."
@@ -245,7 +244,7 @@ class Attempt:
         return made.metrics(found, names, others)
 
     def _watched(self, watch: Watch, *, probed: bool, root: bool) -> Output:
-        limit = schedule.deadline(self._needs) + 300 * self._needs.traced
+        limit = schedule.deadline(self._needs) + (300 if self._needs.traced else 0)
         folder, command = self._placed(self.evidence.command)
         if probed:
             # It ends its whole process group.

@@ -69,7 +69,7 @@ class Layout:
 
 def obstacle(host: Host, kind: str) -> str | None:
     program = "mdadm" if kind == "raid0" else "dmsetup"
-    if f"has_{program}" in host.facts:
+    if program in host.facts.programs:
         return None
     return (
         f"needs {program} for volume: {kind}, and {host.name} lacks it\n"

@@ -14,10 +14,10 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from hitchhike.model.errors import HitchhikeError, InputError, TrialError
-from hitchhike.model.plan import Better
+from hitchhike.model.metrics import Better, declared
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
 from hitchhike.model.units import GIB
-from hitchhike.workloads import _common, _mentions, _pass_through
+from hitchhike.workloads import _common, _mentions
 from hitchhike.workloads._types import devices
 
 _REQUIRED = ("Params", "needs", "command", "parse")
@@ -40,6 +40,7 @@ class Workload:
         self.defaults: Cell = self.params().model_dump()
         self.common = {*_common.Params.model_fields, "traced"} - self.defaults.keys()
         self.metrics: tuple[str, ...] = tuple(getattr(module, "METRICS", ()))
+        self.meanings = declared(getattr(module, "METRICS", ()))
         self.headline = list(self.metrics[: getattr(module, "HEADLINE", 2)])
         self.better: dict[str, Better] = self._declared("BETTER", get_args(Better))
         self.units: dict[str, str] = self._declared("UNITS")
@@ -100,8 +101,13 @@ class Workload:
         return _one_device(cell) if joined or self._joins(cell) else cell
 
     def command(self, cell: Cell, site: Site) -> list[str]:
+        """Return a trial's command line, with its environment."""
         with self._blaming(TrialError):
-            return _words(self._module.command(self._seen(cell), site))
+            words = _words(self._module.command(self._seen(cell), site))
+            environment = getattr(self._module, "environment", None)
+            variables = environment(self._seen(cell), site) if environment else {}
+            settings = [f"{name}={value}" for name, value in variables.items()]
+            return ["env", *settings, *words] if settings else words
 
     def steps(self, hook: str, cell: Cell, site: Site) -> list[list[str]]:
         """Return the command lines of `prepare`, `before` or `after`."""
@@ -122,13 +128,14 @@ class Workload:
             found = (_mentions.in_line(line, values) for line in self._lines.values())
             return _mentions.with_those_in_dev(_mentions.words(values.values()).union(*found))
         if self._file is None:
-            passed = _pass_through.of(cell) if self.option else {}
-            return _mentions.words(passed.values()) if passed else set()
+            named = getattr(self._module, "mentions", None)
+            return _mentions.words(named(cell)) if named else set()
         built = self.build_mentions(cell, needs)
         if not needs.storage.writes:
             return built
         paths = (_NOWHERE,) * (len(needs.storage.devices) or 1)
-        site = site or Site(needs.tool or "", paths, needs.storage.size or GIB, False, 1)
+        size, also = needs.storage.size or GIB, dict.fromkeys(needs.also, _NOWHERE)
+        site = site or Site(needs.tool or "", paths, size, stamped=False, seed=1, also=also)
         lines = []
         # A module may insist on a real site. Its trials are checked with theirs.
         with suppress(HitchhikeError):

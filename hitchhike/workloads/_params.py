@@ -4,28 +4,25 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
-from hitchhike.model.engines import ENGINES, MAX_MERGE, at_most_depth, most_depth
+from hitchhike.model.engines import ENGINES, MAX_MERGE, most_depth, submitted
 from hitchhike.model.trial import Cell, Needs, Storage
 from hitchhike.model.units import MIB, format_size, parse_count, parse_duration, parse_size
+from hitchhike.workloads import _programs
 from hitchhike.workloads._types import (
     Devices,
     Filesystem,
     Location,
     Runtime,
     bounded,
-    devices,
+    in_files,
     one_of,
     place,
+    place_of,
 )
 
 FILE_SIZE = 256 * MIB
 # For estimates and deadlines only: the pace of an emulated drive on a busy machine.
 _SLOW_IOPS = 20_000
-_DEPTH_LIMITS = {
-    "posix-aio": "glibc reads a file one request at a time",
-    "threads": "each worker has one read in flight",
-    "spdk": "the queues of SPDK's fio plugin hold no more",
-}
 COUNTED = {"ios": 100_000}
 """A counting guest's seconds mean nothing, so a count ends its trials."""
 
@@ -68,17 +65,14 @@ def resolve(defaults: Cell, given: Cell) -> Cell:
             raise ValueError("both depth and groups are set\nKeep one: depth = groups x merge.")
         cell["depth"] = cell["groups"] * cell["merge"]
     cell["depth"] = min(cell["depth"], most_depth(cell) or cell["depth"])
-    if cell["engine"] == "posix-aio":
-        cell["batch"] = 1  # Each aio_read starts by itself.
-    if ENGINES[cell["engine"]].merges:
-        merge = min(cell["merge"], cell["depth"])
-        return cell | {"merge": merge, "groups": -(-cell["depth"] // merge), "batch": None}
-    return cell | {"merge": None, "groups": None, "batch": min(cell["batch"], cell["depth"])}
+    cell |= submitted(cell)
+    cell["groups"] = cell["merge"] and -(-cell["depth"] // cell["merge"])
+    return cell
 
 
 def _resolve_storage(cell: Cell) -> None:
     place(cell)
-    if cell["directory"] or cell["filesystem"] != "none":
+    if in_files(cell):
         cell["size"] = cell["size"] or FILE_SIZE
     if cell["size"] and cell["size"] < cell["bs"]:
         raise ValueError(f"size is less than one block of {format_size(cell['bs'])}\nRaise it.")
@@ -96,9 +90,7 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
     counted_seconds = (cell["ios"] or 0) * max(1, cell["bs"] / 4096) / _SLOW_IOPS
     return Needs(
         storage=Storage(
-            devices=devices(cell),
-            directory=cell["directory"],
-            filesystem=cell["filesystem"],
+            **place_of(cell),
             size=cell["size"],
             writes=writes(cell),
             random=cell["rw"].startswith("rand"),
@@ -110,11 +102,8 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
         timed=not cell["ios"],
         ramp=cell["ramp"] or 0,
         any_build=any_build,
-        series=engine.needs_series,
-        auto_merge=engine.auto,
         registered=bool(cell.get("registered_buffers")),
-        poll_queues=engine.polled,
-        generic=engine.generic,
+        **_programs.needs_of(engine),
         skip="needs a raw drive, not a file\nLeave out filesystem and directory."
         if whole_drive and not raw
         else None,
@@ -122,7 +111,7 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
 
 
 def engine_notes(cell: Cell) -> list[str]:
-    engine = cell["engine"]
-    if engine in _DEPTH_LIMITS and at_most_depth(cell):
-        return [f"{engine} goes no deeper than {cell['depth']}: {_DEPTH_LIMITS[engine]}"]
+    engine, limit = cell["engine"], ENGINES[cell["engine"]].limit
+    if limit and limit.because and cell["depth"] == most_depth(cell):
+        return [f"{engine} goes no deeper than {cell['depth']}: {limit.because}"]
     return ["nil does no I/O"] if engine == "nil" else []

@@ -64,9 +64,10 @@ def resolve(cell: Cell) -> Cell:
         ring["sqpoll_cpu"] = None
     elif cell["taskrun"] in (None, "interrupt"):
         ring["taskrun"] = None  # The polling thread runs the task work, and nothing interrupts it.
-    if cell["engine"] == "threads":
+    engine = ENGINES[cell["engine"]]
+    if engine.limit and engine.limit.per == "worker":
         ring["max_workers"] = cell["max_workers"] or POOL
-    if cell["engine"] != "psync":
+    if not engine.synchronous:
         # With more than 1, the drive's queue drains while the slowest of them finishes.
         reap = group(cell) if cell["reap"] == _SUBMISSION else cell["reap"] or 1
         ring["reap"] = min(reap, cell["depth"])

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, ValidationInfo
 
@@ -41,7 +41,7 @@ def locate(value: str, info: ValidationInfo) -> str:
     return os.path.normpath((folder / Path(value).expanduser()).absolute())
 
 
-def _index(value: object) -> int:
+def parse_index(value: object) -> int:
     return 0 if str(value).strip() == "0" else parse_count(value)
 
 
@@ -59,7 +59,7 @@ def _devices(value: str) -> str:
 
 
 Count = Annotated[int, bounded(parse_count, 1 << 48)]
-Index = Annotated[int, bounded(_index, 1 << 48)]
+Index = Annotated[int, bounded(parse_index, 1 << 48)]
 """A whole number from zero."""
 Size = Annotated[int, bounded(parse_size, 1 << 62)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -73,6 +73,22 @@ Filesystem = Annotated[str, one_of("filesystem", ("none", "ext4", "xfs"))]
 
 def devices(cell: Cell) -> tuple[str, ...]:
     return tuple(cell["device"].split(",")) if cell.get("device") else ()
+
+
+class Place(TypedDict):
+    devices: tuple[str, ...]
+    directory: str | None
+    filesystem: str
+
+
+def place_of(cell: Cell) -> Place:
+    """Return where a cell has its data, as arguments of `Storage`."""
+    directory, filesystem = cell["directory"], cell["filesystem"]
+    return {"devices": devices(cell), "directory": directory, "filesystem": filesystem}
+
+
+def in_files(cell: Cell) -> bool:
+    return bool(cell["directory"]) or cell["filesystem"] != "none"
 
 
 def place(cell: Cell) -> None:

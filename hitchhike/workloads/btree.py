@@ -1,31 +1,30 @@
 """The `btree` workload: YCSB on our larger-than-memory B+-tree."""
 
-import json
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, GetPydanticSchema
 
-from hitchhike.model.engines import ENGINES, MAX_MERGE
+from hitchhike.model.engines import ENGINES, MAX_MERGE, submitted
 from hitchhike.model.errors import TrialError
+from hitchhike.model.metrics import MISS_RATE, PEAK_MEMORY, Metric
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site, Storage
 from hitchhike.model.units import GIB, KIB, MIB, format_size, parse_count
-from hitchhike.workloads import _folders, _types
+from hitchhike.workloads import _programs, _types
 
-_LATENCIES = ("p99", "mean", "p50", "p90", "p999", "max")
-METRICS = (
-    "ops_per_second",
-    "miss_rate",
-    *(f"lat_{name}_us" for name in _LATENCIES),
-    "write_rate",
-    "read_iops",
-    "write_iops",
-    "peak_memory_mib",
-)
+METRICS = {
+    "ops_per_second": None,
+    "miss_rate": MISS_RATE,
+    **_programs.LATENCIES,
+    "write_rate": Metric("Write rate", "pages per operation", "lower", "write\nrate"),
+    "read_iops": None,
+    "write_iops": None,
+    "peak_memory_mib": PEAK_MEMORY,
+}
 HEADLINE = 3
 COUNTED = {"operations": 100_000}
 
 _MIXES = tuple("ABCDEF")
-_CONTENTS = "records page_fill insert_order"
+_CONTENTS = ("records", "page_fill", "insert_order")
 _PAGE, _LEAF_RECORDS, _FANOUT = 4096, 31, 255
 _FRAME = _PAGE + 64  # what a page takes of the cache
 _LEAST_CACHE = 256 * KIB
@@ -52,7 +51,7 @@ _Mix = Annotated[
 
 class Params(BaseModel):
     engine: Annotated[
-        str, _types.one_of("engine for the btree workload", _folders.FILE_ENGINES)
+        str, _types.one_of("engine for the btree workload", _programs.APPLICATION_ENGINES)
     ] = "io_uring"
     device: _types.Devices | None = None
     directory: _types.Location | None = None
@@ -90,10 +89,7 @@ def resolve(given: Cell) -> Cell:
     if cell["operations"]:
         cell["runtime"] = cell["ramp"] = None
     cell["tasks"] = min(cell["tasks"], cell["cache"] // _FRAME // cell["threads"] // 4)
-    if cell["engine"] == "psync":
-        cell["batch"] = 1
-    used, unused = ("merge", "batch") if ENGINES[cell["engine"]].merges else ("batch", "merge")
-    return cell | {used: min(cell[used], cell["tasks"]), unused: None}
+    return cell | submitted(cell)
 
 
 def store_size(cell: Cell) -> int:
@@ -115,9 +111,7 @@ def needs(cell: Cell) -> Needs:
     unmeasured = (store_size(cell) + 2 * cell["cache"]) / _PAGE / _SLOW_PAGES_A_SECOND
     return Needs(
         storage=Storage(
-            devices=_types.devices(cell),
-            directory=cell["directory"],
-            filesystem=cell["filesystem"],
+            **_types.place_of(cell),
             size=store_size(cell),
             writes=True,
             dataset=f"btree-{cell['records']}-{cell['page_fill']}-{cell['insert_order']}",
@@ -127,10 +121,8 @@ def needs(cell: Cell) -> Needs:
         timed=not cell["operations"],
         ramp=cell["ramp"] or 0,
         deadline=600 + _seconds(cell) * (20 if cell["operations"] else 1.1) + 10 * unmeasured,
-        series=engine.needs_series,
-        auto_merge=engine.auto,
         registered=engine.registers,
-        poll_queues=engine.polled,
+        **_programs.needs_of(engine),
         # Loading sorts the hashed keys, a 32nd of them at a time.
         memory=max(cell["cache"], cell["records"] // 4) + _OTHER_MEMORY,
         skip=skip,
@@ -144,44 +136,42 @@ def _seconds(cell: Cell) -> float:
     return float(cell["operations"] * pages_each / _SLOW_PAGES_A_SECOND)
 
 
-def _btree(action: str, cell: Cell, site: Site, names: str, *more: str) -> list[str]:
-    given = [name for name in names.split() if cell[name] is not None]
-    options = [f"--{name.replace('_', '-')}={cell[name]}" for name in given]
-    raw = not cell["directory"] and cell["filesystem"] == "none"
-    return [site.tool, action, *options, *more, site.path if raw else f"{site.path}/store.btree"]
+def _store(cell: Cell, site: Site) -> str:
+    return f"{site.path}/store.btree" if _types.in_files(cell) else site.path
+
+
+def _load(cell: Cell, site: Site, *more: str) -> list[list[str]]:
+    options = [*_programs.flags(cell, *_CONTENTS), "--overwrite", *more]
+    return [[site.tool, "load", *options, _store(cell, site)]]
 
 
 def prepare(cell: Cell, site: Site) -> list[list[str]]:
     # Without --reuse: another workload may have written behind an intact superblock.
-    return [_btree("load", cell, site, _CONTENTS, "--overwrite")]
+    return _load(cell, site)
 
 
 def before(cell: Cell, site: Site) -> list[list[str]]:
     """Load the store again if the last trial changed it, or was killed while it could."""
-    return [_btree("load", cell, site, _CONTENTS, "--overwrite", "--reuse")]
+    return _load(cell, site, "--reuse")
 
 
 def command(cell: Cell, site: Site) -> list[str]:
-    names = "ycsb distribution cache threads tasks operations runtime ramp merge batch"
+    names = ("ycsb", "distribution", "cache", "threads", "tasks", "operations", "runtime", "ramp")
     backend = ENGINES[cell["engine"]].backend
-    return _btree("run", cell, site, names, f"--engine={backend}", f"--seed={site.seed}")
+    options = _programs.flags(cell, *names, "merge", "batch", engine=backend, seed=site.seed)
+    return [site.tool, "run", *options, _store(cell, site)]
 
 
 def parse(cell: Cell, output: Output) -> Measurement:
-    if output.exit_code:
-        raise TrialError(output.stderr.strip() or f"btree exited with {output.exit_code}")
-    try:
-        report = json.loads(output.stdout)
-        window, done, seconds = report["window"], report["operations"], report["seconds"]
-    except (ValueError, KeyError, TypeError):
-        raise TrialError("btree printed no report") from None
+    report = _programs.report("btree", output)
+    window, done, seconds = report["window"], report["operations"], report["seconds"]
     if not done:
         raise TrialError("btree made no operation")
     metrics = {
         "ops_per_second": report["ops_per_second"],
         "read_iops": window["reads"] / seconds,
         "write_iops": window["writes"] / seconds,
-    } | {f"lat_{name}_us": report["latency_ns"][name] / 1000 for name in _LATENCIES}
+    } | _programs.latencies(report)
     counts = {
         "miss_rate": window["reads"] / done,
         "write_rate": window["writes"] / done,
@@ -194,6 +184,6 @@ def _notes(cell: Cell, report: Cell) -> list[str]:
     notes = []
     if cell["engine"].startswith("hitchhike-uring") and not report["registered_buffers"]:
         notes.append("the cache was not registered: it exceeds 1GiB or 'ulimit -l'")
-    if cell["engine"] == "psync" and cell["tasks"] > 1:
-        notes.append("psync is synchronous: it had one read in flight a thread")
+    if ENGINES[cell["engine"]].synchronous and cell["tasks"] > 1:
+        notes.append(f"{cell['engine']} is synchronous: it had one read in flight per thread")
     return notes

@@ -8,16 +8,22 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
-from hitchhike.model.engines import ENGINES, MAX_MERGE
+from hitchhike.model.engines import ENGINES, MAX_MERGE, submitted
+from hitchhike.model.metrics import PEAK_MEMORY, SECONDS, Metric
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site, Storage
 from hitchhike.model.units import GIB, KIB, MIB, parse_count
-from hitchhike.workloads import _folders, _types
+from hitchhike.workloads import _programs, _types
 
-METRICS = (
-    *("seconds", "io_seconds", "checksum", "reached", "components", "largest_component"),
-    *("rounds", "edges_visited", "pages_per_read", "io_cpu_share", "peak_memory_mib"),
-    "start_vertex",
-)
+METRICS = {
+    "seconds": SECONDS,
+    "io_seconds": Metric("I/O time", "s", "lower", "I/O\nseconds", timed=True),
+    **dict.fromkeys(("checksum", "reached", "components", "largest_component")),
+    **dict.fromkeys(("rounds", "edges_visited")),
+    "pages_per_read": Metric("Pages per read", "", None, "pages\nper read"),
+    "io_cpu_share": None,
+    "peak_memory_mib": PEAK_MEMORY,
+    "start_vertex": None,
+}
 _MOST_READS = 4096
 COUNTED = {"reap": _MOST_READS}
 """Waiting for a whole submission takes the fewest instructions, and a count ignores the wait."""
@@ -50,7 +56,7 @@ def _graph(value: str, info: ValidationInfo) -> str:
 
 
 def _vertex(value: object) -> int:
-    vertex = 0 if str(value).strip() == "0" else parse_count(value)
+    vertex = _types.parse_index(value)
     # The program takes ids up to 2^64, but a column of results holds a signed integer.
     if vertex >> 63:
         raise ValueError(f"'{value}' is too large\nGive a vertex below 2^63.")
@@ -66,7 +72,7 @@ def _tolerance(value: object) -> float:
     raise ValueError(f"'{value}' is not a number between 0 and 1\nWrite it like 0.001.")
 
 
-class Params(_folders.FolderParams):
+class Params(_programs.FolderParams):
     algorithm: Annotated[str, _types.one_of("algorithm", VERTEX_BYTES)] = "bfs"
     graph: Annotated[str, AfterValidator(_graph)] = "rmat18"
     start: Annotated[int, BeforeValidator(_vertex)] | None = None
@@ -74,7 +80,7 @@ class Params(_folders.FolderParams):
     stripes: Annotated[int, _types.bounded(parse_count, 64)] | None = None
     workers: Annotated[int, _types.bounded(parse_count, 256)] = 1
     budget: _types.Size = 64 * MIB
-    engine: Annotated[str, _types.one_of("engine", _folders.FILE_ENGINES)] = "io_uring"
+    engine: Annotated[str, _types.one_of("engine", _programs.APPLICATION_ENGINES)] = "io_uring"
     depth: Annotated[int, _types.bounded(parse_count, _MOST_READS)] = 256
     merge: Annotated[int, _types.bounded(parse_count, MAX_MERGE)] = 64
     batch: Annotated[int, _types.bounded(parse_count, _MOST_READS)] = 64
@@ -85,7 +91,7 @@ _DEFAULTS = Params().model_dump()
 
 
 def resolve(given: Cell) -> Cell:
-    cell = _folders.resolve(_DEFAULTS | given)
+    cell = _programs.in_folders(_DEFAULTS | given)
     drives = len(_types.devices(cell))
     if cell["stripes"] and cell["stripes"] < drives:
         raise ValueError(f"{drives} devices need at least {drives} stripes\nLeave out stripes.")
@@ -103,17 +109,11 @@ def resolve(given: Cell) -> Cell:
         )
     if cell["algorithm"] != "pagerank":
         cell["tolerance"] = None
-    if cell["engine"] == "psync":
-        return cell | {"depth": 1, "merge": None, "batch": 1, "reap": None}
-    depth = min(cell["depth"], _buffers(cell))
-    used, unused = ("merge", "batch") if ENGINES[cell["engine"]].merges else ("batch", "merge")
-    together = min(cell[used], depth)
-    return cell | {
-        "depth": depth,
-        used: together,
-        unused: None,
-        "reap": min(cell["reap"], together),
-    }
+    synchronous = ENGINES[cell["engine"]].synchronous
+    cell["depth"] = 1 if synchronous else min(cell["depth"], _buffers(cell))
+    cell |= submitted(cell)
+    cell["reap"] = None if synchronous else min(cell["reap"], cell["merge"] or cell["batch"])
+    return cell
 
 
 def _buffers(cell: Cell) -> int:
@@ -140,9 +140,7 @@ def needs(cell: Cell) -> Needs:
         uploads = tuple(f"{stem}.{kind}.{part}" for kind in ("gr", "tgr") for part in parts)
     return Needs(
         storage=Storage(
-            devices=_types.devices(cell),
-            directory=cell["directory"],
-            filesystem=cell["filesystem"],
+            **_types.place_of(cell),
             # What the first drive holds of the graph and its transpose. Copies arrive there whole.
             size=2 * (4 * edges // (1 if uploads else drives) + 5 * vertices + id_bytes) or None,
             writes=False,
@@ -152,10 +150,8 @@ def needs(cell: Cell) -> Needs:
         tool="graph",
         seconds=max(visits / _FAST, 1) if vertices else 60,
         deadline=600 + visits / _SLOW if vertices else 12 * 3600,
-        series=engine.needs_series,
-        auto_merge=engine.auto,
         registered=engine.registers,
-        poll_queues=engine.polled,
+        **_programs.needs_of(engine),
         threads=cell["workers"] + (cell["stripes"] or 1),
         memory=int(vertices * VERTEX_BYTES[cell["algorithm"]]) + 2 * id_bytes + cell["budget"],
     )
@@ -170,14 +166,15 @@ def prepare(cell: Cell, site: Site) -> list[list[str]]:
 def command(cell: Cell, site: Site) -> list[str]:
     names = ["start", "tolerance", "workers", "budget"]
     # The program holds psync to one read, and without a depth lets it run ahead of the workers.
-    if cell["engine"] != "psync":
+    engine = ENGINES[cell["engine"]]
+    if not engine.synchronous:
         names += ["depth", "merge", "batch", "reap"]
-    options = {"engine": ENGINES[cell["engine"]].backend} | {name: cell[name] for name in names}
-    return [site.tool, cell["algorithm"], *_folders.flags(options), *_files(cell, site)]
+    options = _programs.flags(cell, *names, engine=engine.backend)
+    return [site.tool, cell["algorithm"], *options, *_files(cell, site)]
 
 
 def parse(cell: Cell, output: Output) -> Measurement:
-    report = _folders.report("graph", output)
+    report = _programs.report("graph", output)
     names = ("checksum", "reached", "components", "largest_component", "rounds", "edges_visited")
     counts = {name: report.get(name) for name in names} | {
         "pages_per_read": report["pages"] / report["reads"] if report["reads"] else None,
@@ -248,7 +245,7 @@ def _stripe_files(cell: Cell) -> list[Path]:
 
 def _files(cell: Cell, site: Site) -> list[str]:
     return [
-        *_folders.flags({"stripes": cell["stripes"]}),
+        *_programs.flags(cell, "stripes"),
         *(f"--folder={folder}" for folder in site.paths),
         f"{site.path}/{_name(cell)}{_INDEX}",
     ]

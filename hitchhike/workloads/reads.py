@@ -1,6 +1,5 @@
 """The `reads` workload: reads by our minimal client, at almost no cost of its own."""
 
-import json
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from hitchhike.model.engines import ENGINES
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
 from hitchhike.model.units import MIB
-from hitchhike.workloads import _params, _ring, _types
+from hitchhike.workloads import _params, _programs, _ring, _types
 
 
 class Params(_ring.RingParams, _params.IoParams):
@@ -44,36 +43,32 @@ def needs(cell: Cell) -> Needs:
 
 
 def command(cell: Cell, site: Site) -> list[str]:
-    options = {"engine": ENGINES[cell["engine"]].backend, "size": site.size, "seed": site.seed}
-    for name in ("depth", "merge", "batch", "reap", "bs", "threads", "runtime", "ramp", "ios"):
-        if cell[name] is not None:
-            options[name] = cell[name]
-    if cell["rw"] != "randread":
-        options["rw"] = cell["rw"]
-    if ring := _ring.text(cell):
-        options["ring"] = ring
-    if cell["max_workers"]:
-        options["max-workers"] = cell["max_workers"]
-    if cell["verify"]:
-        options["verify"] = "stamp" if site.stamped else "pread"
-    return [site.tool, *(f"--{name}={value}" for name, value in options.items()), *site.paths]
+    names = ("depth", "merge", "batch", "reap", "bs", "threads", "runtime", "ramp", "ios")
+    reference = "stamp" if site.stamped else "pread"
+    options = _programs.flags(
+        cell,
+        *names,
+        max_workers=cell["max_workers"],
+        engine=ENGINES[cell["engine"]].backend,
+        size=site.size,
+        seed=site.seed,
+        rw=None if cell["rw"] == "randread" else cell["rw"],
+        ring=_ring.text(cell) or None,
+        verify=reference if cell["verify"] else None,
+    )
+    return [site.tool, *options, *site.paths]
 
 
 def parse(cell: Cell, output: Output) -> Measurement:
-    if output.exit_code:
-        raise TrialError(output.stderr.strip() or f"reads exited with {output.exit_code}")
-    try:
-        report = json.loads(output.stdout)
-        iops, done = report["iops"], report["reads"]
-    except (ValueError, KeyError, TypeError):
-        raise TrialError("reads printed no report") from None
-    if not done:
+    report = _programs.report("reads", output, "reads")
+    if not report["reads"]:
         raise TrialError("reads did no I/O")
+    iops = report["iops"]
     metrics = {
         "iops": iops,
         "read_iops": iops,
         "bandwidth_mib_s": iops * cell["bs"] / MIB,
-        "achieved_depth": 1 if cell["engine"] == "psync" else None,
+        "achieved_depth": 1 if ENGINES[cell["engine"]].synchronous else None,
     }
     counts = {"verified": report["verified"] if cell["verify"] else None}
     notes = _params.engine_notes(cell)

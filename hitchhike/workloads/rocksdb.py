@@ -3,20 +3,21 @@
 from typing import Annotated
 
 from hitchhike.model.engines import ENGINES, Engine
+from hitchhike.model.metrics import MISS_RATE
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site, Storage
 from hitchhike.model.units import MIB, parse_count, parse_size
-from hitchhike.workloads import _folders, _types
+from hitchhike.workloads import _programs, _types
 
-_LATENCIES = ("p99", "mean", "p50", "p90", "p999", "max")
-METRICS = (
-    *("ops_per_second", "requests_per_multiread"),
-    *(f"lat_{name}_us" for name in _LATENCIES),
-    *("found", "miss_rate"),
-)
+METRICS = {
+    **dict.fromkeys(("ops_per_second", "requests_per_multiread")),
+    **_programs.LATENCIES,
+    "found": None,
+    "miss_rate": MISS_RATE,
+}
 HEADLINE = 3
 
-_ENGINES = {"posix": Engine("posix", "posix")} | {
-    name: ENGINES[name] for name in _folders.FILE_ENGINES
+_ENGINES = {"posix": Engine("posix", "", "")} | {
+    name: ENGINES[name] for name in _programs.APPLICATION_ENGINES
 }
 # What a table adds to a value: the key, its header and a share of the block's padding.
 _RECORD_OVERHEAD = 24
@@ -24,7 +25,7 @@ _RECORD_OVERHEAD = 24
 _SLOW_KEYS_A_SECOND = 5000
 
 
-class Params(_folders.FolderParams):
+class Params(_programs.FolderParams):
     engine: Annotated[str, _types.one_of("engine", _ENGINES)] = "posix"
     records: Annotated[int, _types.bounded(parse_count, 1 << 40)] = 1_000_000
     value_size: Annotated[int, _types.bounded(parse_size, MIB)] = 120
@@ -39,7 +40,7 @@ _DEFAULTS = Params().model_dump()
 
 
 def resolve(given: Cell) -> Cell:
-    cell = _folders.resolve(_DEFAULTS | given)
+    cell = _programs.in_folders(_DEFAULTS | given)
     if len(_types.devices(cell)) > 1:
         raise ValueError("a database lies on one device\nName one.")
     cell["files"] = cell["files"] or (_size(cell) >> 30) + 1
@@ -58,9 +59,7 @@ def needs(cell: Cell) -> Needs:
         skip = "reads into registered buffers, and RocksDB brings its own"
     return Needs(
         storage=Storage(
-            devices=_types.devices(cell),
-            directory=cell["directory"],
-            filesystem=cell["filesystem"],
+            **_types.place_of(cell),
             size=_size(cell),
             writes=False,
             dataset=_name(cell),
@@ -68,32 +67,28 @@ def needs(cell: Cell) -> Needs:
         tool="rocksdb",
         seconds=cell["operations"] / _SLOW_KEYS_A_SECOND,
         deadline=300 + 10 * (cell["operations"] + warm_up) / _SLOW_KEYS_A_SECOND,
-        series=engine.needs_series,
-        auto_merge=engine.auto,
         registered=False,
-        poll_queues=engine.polled,
+        **_programs.needs_of(engine),
         memory=cached,
         skip=skip,
     )
 
 
 def prepare(cell: Cell, site: Site) -> list[list[str]]:
-    options = {"engine": "posix", "records": cell["records"], "files": cell["files"]}
-    options["value-size"] = cell["value_size"]
-    return [[site.tool, "load", *_folders.flags(options), f"{site.path}/{_name(cell)}"]]
+    options = _programs.flags(cell, "records", "files", "value_size", engine="posix")
+    return [[site.tool, "load", *options, f"{site.path}/{_name(cell)}"]]
 
 
 def command(cell: Cell, site: Site) -> list[str]:
-    options = {name: cell[name] for name in ("operations", "batch", "cache", "threads")}
-    options |= {"engine": _ENGINES[cell["engine"]].backend, "seed": site.seed}
-    return [site.tool, "get", *_folders.flags(options), f"{site.path}/{_name(cell)}"]
+    names, backend = ("operations", "batch", "cache", "threads"), _ENGINES[cell["engine"]].backend
+    options = _programs.flags(cell, *names, engine=backend, seed=site.seed)
+    return [site.tool, "get", *options, f"{site.path}/{_name(cell)}"]
 
 
 def parse(cell: Cell, output: Output) -> Measurement:
-    report = _folders.report("rocksdb", output)
+    report = _programs.report("rocksdb", output)
     calls = report["multi_reads"]
-    metrics = {"ops_per_second": report["ops_per_second"]}
-    metrics |= {f"lat_{name}_us": report["latency_ns"][name] / 1000 for name in _LATENCIES}
+    metrics = {"ops_per_second": report["ops_per_second"]} | _programs.latencies(report)
     counts = {
         "found": report["found"],
         "requests_per_multiread": report["requests"] / calls if calls else None,

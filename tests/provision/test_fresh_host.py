@@ -8,7 +8,8 @@ import server_image
 
 from hitchhike.hosts.host import connect
 from hitchhike.model.errors import RefusedError
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +25,7 @@ def box(boot_server, tmp_path_factory):
 def test_apts_timers_are_stopped_for_a_run(box, experiment, tmp_path):
     box.run("systemctl unmask apt-daily.timer apt-daily.service; systemctl start apt-daily.timer")
     path = experiment("command: {run: '! systemctl is-active apt-daily.timer'}", "command")
-    (record,) = run(path, inventory=box.inventory, out=tmp_path / "out").records
+    (record,) = run(Request(path, tmp_path / "out"), Where(box.inventory)).records
     assert record.status == "ok"
     assert box.run("systemctl is-active apt-daily.timer") == "active"
 
@@ -43,7 +44,7 @@ def test_a_drive_is_lent_to_spdk_and_comes_back(box, experiment, tmp_path):
     box.configure(hitchhike_spdk_fio="/tmp/fio", hitchhike_spdk_plugin=plugin)
     path = experiment("params: {engine: spdk, size: 1MiB, ramp: 0s}")
     pages = box.run("cat /proc/sys/vm/nr_hugepages")
-    result = run(path, inventory=box.inventory, out=tmp_path / "out")
+    result = run(Request(path, tmp_path / "out"), Where(box.inventory))
     (record,) = result.records
     assert record.status == "ok", record.reason
     assert "uio_pci_generic" in (result.raw(record) / "stderr").read_text()
@@ -58,6 +59,8 @@ def test_sudo_that_wants_a_password_fails_at_once_or_is_given_it(box, experiment
     path = experiment("command: {run: 'test -w {device}'}\nparams: {size: 1MiB}", "command")
     for password, words in ((None, "wants a password"), ("wrong", "refuses the password")):
         with pytest.raises(RefusedError, match=words):
-            run(path, inventory=box.inventory, out=tmp_path / "out", become_password=password)
-    result = run(path, inventory=box.inventory, out=tmp_path / "out", become_password="open sesame")
+            run(Request(path, tmp_path / "out"), Where(box.inventory, become_password=password))
+    result = run(
+        Request(path, tmp_path / "out"), Where(box.inventory, become_password="open sesame")
+    )
     assert [record.status for record in result.records] == ["ok"]

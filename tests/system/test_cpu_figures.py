@@ -3,7 +3,8 @@
 import pytest
 
 import hitchhike
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 
 SPIN = "sh -c 'while :; do :; done'"
 COLUMNS = ["cpu_cores", "iops_per_core", "cpu_user_cores", "cpu_system_cores", "busiest_cpu"]
@@ -12,7 +13,7 @@ COLUMNS = ["cpu_cores", "iops_per_core", "cpu_user_cores", "cpu_system_cores", "
 @pytest.fixture
 def trial(experiment, inventory, tmp_path):
     def measure(text, workload, out="out"):
-        run(experiment(text, workload), inventory=inventory(), out=tmp_path / out)
+        run(Request(experiment(text, workload), tmp_path / out), Where(inventory()))
         (row,) = (row for _, row in hitchhike.load(tmp_path / out).iterrows())
         assert row.status == "ok", row.reason
         return row
@@ -46,7 +47,7 @@ def test_a_server_that_the_set_up_starts_is_part_of_the_trial(trial):
 
 def test_a_short_command_has_a_fine_time_and_no_cpu_figure(experiment, tmp_path):
     path = experiment("repeat: 3\ncommand: {run: sleep 0.034}", "command")
-    run(path, local=True, out=tmp_path / "out")
+    run(Request(path, tmp_path / "out"), Where(local=True))
     frame = hitchhike.load(tmp_path / "out")
     assert (frame.wall_seconds >= 0.034).all()
     assert (frame.wall_seconds != frame.wall_seconds.round(3)).any()

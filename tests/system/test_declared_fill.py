@@ -7,7 +7,8 @@ import pytest
 from loops import Loops
 
 from hitchhike.hosts import records
-from hitchhike.operations.run import run, succeeded
+from hitchhike.operations.run import Request, run, succeeded
+from hitchhike.operations.where import Where
 from hitchhike.results import rows
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a loop device takes root")
@@ -47,7 +48,9 @@ def test_verdicts_follow_the_inventory(declared, experiment, monkeypatch, tmp_pa
         host = {"ansible_connection": "local", "hitchhike_devices": devices}
         inventory.write_text(json.dumps({"all": {"hosts": {"me": host}}}))
         before = loops.contents(drive)
-        done = run(experiment(EXPERIMENT, "./reader.py"), inventory=inventory, out=tmp_path / "out")
+        done = run(
+            Request(experiment(EXPERIMENT, "./reader.py"), tmp_path / "out"), Where(inventory)
+        )
         assert loops.contents(drive) == before
     row = rows.cells(done)[1]
     assert (row["bytes"], row["bytes_ratio"]) == (1024, 2 if declared else None)

@@ -17,7 +17,8 @@ from hitchhike.lab import hardware
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations.detached import follow
 from hitchhike.operations.detached.start import start
-from hitchhike.operations.run import prepared, run
+from hitchhike.operations.run import Request, prepared, run
+from hitchhike.operations.where import Where
 from hitchhike.results import rundir
 from hitchhike.runner import fill
 
@@ -44,7 +45,7 @@ def attempt(experiment, guest, inventory, tmp_path):
     def go(text, path, workload="fio", erase=True, **flags):
         hosts = inventory(hitchhike_devices={"ssd0": {"id": path, "erase": erase}})
         out = tmp_path / f"out{len(list(tmp_path.glob('out*')))}"
-        return run(experiment(text, workload), inventory=hosts, out=out, **flags)
+        return run(Request(experiment(text, workload), out), Where(hosts, **flags))
 
     return go
 
@@ -177,7 +178,7 @@ def only_ssd0(experiment, inventory, lab_variables, tmp_path):
     def begin(text, workload="command", **variables):
         kept = drives | {"ssd1": drives["ssd1"] | {"erase": False}}
         hosts = inventory(hitchhike_devices=kept, **variables)
-        return prepared(experiment(text, workload), inventory=hosts, out=tmp_path / "out")
+        return prepared(Request(experiment(text, workload), tmp_path / "out"), Where(hosts))
 
     return begin
 
@@ -209,9 +210,9 @@ def test_a_kept_drive_is_not_lent_to_spdk_or_reached_by_its_character_device(gue
 def test_a_detached_run_checks_each_trial_on_the_host(experiment, inventory, guest, loop, tmp_path):
     hosts = inventory(hitchhike_devices={"ssd0": {"id": loop, "erase": True}})
     text = f"repeat: 2\ncommand: {{run: 'mkfs.ext4 -qF {loop} && mount {loop} /mnt'}}"
-    out, _ = start(experiment(text, "command"), inventory=hosts, out=tmp_path / "out")
+    out, _ = start([Request(experiment(text, "command"), tmp_path / "out")], Where(hosts))
     ended = 'grep -qE \'"phase": "(finished|failed)\' ~/.local/state/hitchhike/*/state.json'
     guest.run(f"until {ended}; do sleep 1; done", timeout=600)
-    follow.fetch(out)
+    follow.fetch(out, Where())
     first, second = rundir.read(out).records
     assert first.status == "ok" and "mounted on /mnt" in second.reason

@@ -11,12 +11,13 @@ import time
 import pytest
 
 import hitchhike
-from hitchhike.collectors._kernel_log import KernelLog, News
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
 from hitchhike.lab import hardware, images, vm
 from hitchhike.model.errors import RefusedError
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
+from hitchhike.runner.kernel_log import KernelLog, News
 
 SHORT = "params: {ios: 512, engine: hitchhike-uring}"
 
@@ -71,7 +72,7 @@ def test_tools_of_an_earlier_release_are_not_used(experiment, inventory, guest, 
     guest.run("mkdir -p /var/tmp/old/bin && cp /bin/false /var/tmp/old/bin/reads")
     for name, prefix in (("old", "/var/tmp/old"), ("current", "/opt/hitchhike")):
         path = inventory(hitchhike_prefix=prefix)
-        result = run(experiment(SHORT, "reads"), inventory=path, out=tmp_path / name)
+        result = run(Request(experiment(SHORT, "reads"), tmp_path / name), Where(path))
         (record,) = result.records
         command = (result.raw(record) / "command").read_text()
         assert record.status == "ok" and command.startswith(prefix) == (name == "current")

@@ -19,8 +19,9 @@ from hitchhike.hosts.inventory import DeviceSpec
 from hitchhike.model.errors import HostError, RefusedError
 from hitchhike.model.units import MIB
 from hitchhike.operations.detached import start
-from hitchhike.operations.reproduce import preparation, testbed
-from hitchhike.operations.run import prepared
+from hitchhike.operations.reproduce import Choice, preparation
+from hitchhike.operations.run import Request, prepared
+from hitchhike.operations.where import Where
 from hitchhike.runner.storage import Target
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a loop device takes root")
@@ -138,9 +139,11 @@ def written(drive, experiment, tmp_path):
 def prepare(listing, tmp_path, written):
     numbers = count()
 
-    def begin(workload="fio", text=WRITE, **flags):
-        flags = {"out": tmp_path / f"out{next(numbers)}"} | flags
-        return prepared(written(workload, text), local=True, **flags)
+    def begin(workload="fio", text=WRITE, out=None, resume=False, confirm=None):
+        request = Request(
+            written(workload, text), out or tmp_path / f"out{next(numbers)}", resume=resume
+        )
+        return prepared(request, Where(local=True, confirm=confirm))
 
     return begin
 
@@ -244,10 +247,12 @@ def test_a_named_drive_keeps_its_file_system_for_the_program(drive, listing, ref
 def test_reproduce_and_a_detached_run_are_refused_alike(listing, loops, tmp_path, written):
     listing(erase=[large := loops.new(64 * MIB)], keep=[large])
     with pytest.raises(RefusedError, match="with it ssd1"):
-        start.start(written("fio", WRITE), local=True, out=tmp_path / "out", confirm=yes)
+        start.start(
+            [Request(written("fio", WRITE), tmp_path / "out")], Where(local=True, confirm=yes)
+        )
     with pytest.raises(RefusedError, match="with it ssd1"):
-        hosts = testbed.Hosts(local=True, confirm=yes)
-        preparation.prepare(hosts, figures=["15"], quick=True, out=tmp_path / "out")
+        hosts = Where(local=True, confirm=yes)
+        preparation.prepare(hosts, Choice(figures=["15"], quick=True), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -277,7 +282,7 @@ def test_erase_false_wins_over_another_name_of_the_host(drive, limit, listing, t
     }
     file = tmp_path / "hosts.json"
     file.write_text(json.dumps({"all": {"hosts": hosts, "vars": {"ansible_connection": "local"}}}))
-    run = prepared(written(*WAYS["run"]), inventory=file, limit=limit, out=tmp_path / "out")
+    run = prepared(Request(written(*WAYS["run"]), tmp_path / "out"), Where(file, limit=limit))
     with pytest.raises(RefusedError, match="with it ssd0 of the host two"), run:
         pass
 
@@ -438,6 +443,8 @@ def test_a_drive_is_unmounted_though_a_server_is_slow_to_end(drive, listing, exp
           cleanup: echo > {directory}/stop
         params: {filesystem: ext4}
     """
-    with prepared(experiment(text, "command"), out=tmp_path / "out", local=True) as ready:
+    with prepared(
+        Request(experiment(text, "command"), tmp_path / "out"), Where(local=True)
+    ) as ready:
         assert [record.status for record in ready.run().records] == ["ok"]
     assert drive not in sh("findmnt -rno SOURCE").split()

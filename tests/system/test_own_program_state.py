@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from test_own_programs import start, wait_for
 
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 
 
 @pytest.fixture
@@ -15,7 +16,9 @@ def local(experiment, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
     def go(text, out="out", **flags):
-        result = run(experiment(text, "command"), out=tmp_path / out, local=True, **flags)
+        result = run(
+            Request(experiment(text, "command"), tmp_path / out, **flags), Where(local=True)
+        )
         assert {record.status for record in result.records} == {"ok"}
         return [(result.raw(record) / "stdout").read_text().strip() for record in result.records]
 
@@ -124,7 +127,7 @@ def parse(cell, output):
 def test_no_process_is_named_like_a_later_step_of_after(experiment, tmp_path):
     """A step that ends a server by its name would end that process, and the steps after it."""
     (tmp_path / "mine.py").write_text(AFTER.replace("FOLDER", str(tmp_path)))
-    result = run(experiment("repeat: 1", "./mine.py"), out=tmp_path / "out", local=True)
+    result = run(Request(experiment("repeat: 1", "./mine.py"), tmp_path / "out"), Where(local=True))
     assert [record.status for record in result.records] == ["ok"]
     assert (tmp_path / "it's over").exists()
     assert f"{tmp_path}/it".encode() not in (tmp_path / "seen").read_bytes()

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from hitchhike.model.errors import HitchhikeError, RefusedError
-from hitchhike.operations.run import run, succeeded
+from hitchhike.operations.run import Request, run, succeeded
+from hitchhike.operations.where import Where
 from hitchhike.results import rundir
 
 COUNTING = r"""
@@ -26,7 +27,7 @@ COUNTING = r"""
 def local(experiment, tmp_path):
     def go(text=None, **flags):
         path = experiment(text, "command") if text else tmp_path / "experiment.yaml"
-        return run(path, out=tmp_path / "out", local=True, **flags)
+        return run(Request(path, tmp_path / "out", **flags), Where(local=True))
 
     return go
 
@@ -235,7 +236,7 @@ def test_a_cancelled_run_keeps_its_trials_and_can_be_resumed(detached, experimen
     detached("run", path, "--local", "--detach", "--out=out")
     wait_for((tmp_path / "2").exists)
     with pytest.raises(HitchhikeError, match="another run"):
-        run(path, out=tmp_path / "other", local=True)
+        run(Request(path, tmp_path / "other"), Where(local=True))
     assert "cancelled" in detached("cancel", "out").stdout
     assert [record.cell for record in rundir.read(tmp_path / "out").records] == [0]
     (tmp_path / "go").touch()

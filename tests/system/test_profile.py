@@ -53,7 +53,7 @@ def test_any_command_is_profiled_between_the_same_edges(cli, experiment, tmp_pat
 
 def test_perf_samples_a_local_run(cli, experiment, tmp_path):
     with connect(LOCALHOST) as host:
-        if reason := profile.obstacle(host) if host.facts["uid"] == "0" else "it needs root":
+        if reason := profile.obstacle(host) if host.facts.is_root else "it needs root":
             pytest.skip(reason)
     text = """
         repeat: 1

@@ -9,7 +9,8 @@ import pytest
 
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations.export import export
-from hitchhike.operations.run import run, succeeded
+from hitchhike.operations.run import Request, prepared, succeeded
+from hitchhike.operations.where import Where
 
 PASSWORD = "made-up-pa55word"
 PROJECT = {
@@ -43,8 +44,10 @@ def project(tmp_path):
     return folder
 
 
-def go(folder, **flags):
-    return run(folder / "x.yaml", out=folder / "runs/a", local=True, **flags)
+def go(folder, resume=False, through_repeat=None):
+    request = Request(folder / "x.yaml", folder / "runs/a", resume=resume)
+    with prepared(request, Where(local=True)) as fleet:
+        return fleet.run(through_repeat)
 
 
 def test_no_secret_reaches_the_run_or_the_host(cli, project, tmp_path):

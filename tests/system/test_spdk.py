@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 
 FIO = """#include <stdio.h>
 int fio_debug;
@@ -48,7 +49,7 @@ def test_only_fio_gets_the_plugin_and_pins_itself(experiment, tmp_path, params, 
     inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
     (tmp_path / "mine.py").write_text(WORKLOAD)
     path = experiment(f"params: {params}", "./mine.py")
-    result = run(path, inventory=inventory, out=tmp_path / "out")
+    result = run(Request(path, tmp_path / "out"), Where(inventory))
     (record,) = result.records
     assert (record.metrics["exit_code"], record.metrics["ios_done"]) == (0, 1234), record.reason
     assert (result.raw(record) / "stdout").read_text() == said

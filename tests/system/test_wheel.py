@@ -18,6 +18,8 @@ def test_an_installed_wheel_runs_the_quickstart(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert "hitchhike/_data/kernel/patches/series" in names
+    for tests_alone in ("/stdout", "kernel/tests/", "lab/server"):
+        assert not [name for name in names if tests_alone in name]
     assert all(name.startswith(("hitchhike/", "hitchhike-")) for name in names)
 
     run(sys.executable, "-m", "venv", "venv")

@@ -20,7 +20,7 @@ FILE = {"libaio": 1.625, "io_uring": 1.44, "io_uring-fixed": 1.19, "io_uring-iop
 
 @cache
 def planned(name):
-    return plan.make(schema.load(catalog.folder() / f"{name}.yaml"))
+    return plan.make(schema.load(catalog.load().folder / f"{name}.yaml"))
 
 
 @dataclass

@@ -151,7 +151,10 @@ def test_a_sample_logs_in_where_ansible_does(site, name, monkeypatch):
     assert site.logins(lambda: log_in(spec)) == theirs
     if "ansible_user" not in wanted:
         with connect(spec) as host:
-            assert host.facts["connection"].split()[2:] == ["127.0.0.1", str(server.port)]
+            assert host.run("echo $SSH_CONNECTION").stdout.split()[2:] == [
+                "127.0.0.1",
+                str(server.port),
+            ]
 
 
 def test_a_new_host_key_is_recorded_and_another_is_refused(site, cli):

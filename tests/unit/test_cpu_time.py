@@ -7,9 +7,11 @@ from dataclasses import replace
 import pytest
 from made_up import make
 
-from hitchhike.collectors import Sample, _other_work, _outside, _window, cpu, diskstats
+from hitchhike.collectors import Sample, cpu, diskstats
 from hitchhike.model.trial import Measurement
 from hitchhike.results import cells, tables
+from hitchhike.runner import other_work, outside
+from hitchhike.runner.window import TIMED, metrics, notes
 
 TICK = 10**7
 
@@ -18,25 +20,25 @@ def sample(before, after, seconds=10):
     return Sample(before, after, seconds, None, (), False)
 
 
-def outside(cpus, ticks, date=10 * 10**9):
+def sampled(cpus, ticks, date=10 * 10**9):
     names = "".join(f"cpu{number} 0\n" for number in range(cpus))
     before = f"{names}date=5\ncpu  0 0 0 0 0 0 0 0\nuptime 7.00\n"
-    return _outside.window(sample(before, f"date={5 + date}\ncpu  {ticks}\nuptime 17.00\n"))
+    return outside.window(sample(before, f"date={5 + date}\ncpu  {ticks}\nuptime 17.00\n"))
 
 
 def test_interrupts_that_are_in_no_column_are_busy_time():
-    window = outside(2, "200 0 800 450 50 0 20 0")
-    assert _window.metrics(Measurement({}, window), counted=False)["cpu_cores"] == 1.5
+    window = sampled(2, "200 0 800 450 50 0 20 0")
+    assert metrics(Measurement({}, window), TIMED)["cpu_cores"] == 1.5
     assert "hitchhike" not in window  # This kernel has no counters, and the clock is none.
 
 
 def test_the_clocks_hundredths_are_not_multiplied_by_the_cpus():
-    window = outside(200, "0 0 1000 199180 0 0 0 0", date=10_009_000_000)
+    window = sampled(200, "0 0 1000 199180 0 0 0 0", date=10_009_000_000)
     assert window["busy_ns"] == 10**10
 
 
 def test_a_date_that_was_set_meanwhile_does_not_stretch_the_window():
-    assert outside(1, "0 0 0 1000 0 0 0 0", date=3600 * 10**9)["elapsed_ns"] == 10**10
+    assert sampled(1, "0 0 0 1000 0 0 0 0", date=3600 * 10**9)["elapsed_ns"] == 10**10
 
 
 @pytest.mark.parametrize(
@@ -52,9 +54,9 @@ def test_a_date_that_was_set_meanwhile_does_not_stretch_the_window():
 def test_too_few_ticks_give_no_figure_and_a_reason(elapsed, busy, resolution, expected, why):
     window = {"elapsed_ns": elapsed * TICK, "busy_ns": busy * TICK}
     measured = Measurement({"iops": 100}, window | {"busy_resolution_ns": resolution})
-    found = _window.metrics(measured, counted=False)
+    found = metrics(measured, TIMED)
     assert (found["cpu_cores"], found["iops_per_core"]) == expected
-    assert [why in note for note in _window.notes(measured)] == ([True] if why else [])
+    assert [why in note for note in notes(measured)] == ([True] if why else [])
 
 
 def test_the_cpu_collector_leaves_empty_what_the_kernel_does_not_time():
@@ -77,7 +79,7 @@ def test_other_drives_count_only_for_a_program_that_names_no_storage():
 
 def test_a_programs_own_count_goes_before_the_block_layers():
     measured = Measurement({}, {"reads": 70, "writes": 0}, ios=5000)
-    assert _window.metrics(measured, counted=False)["ios_done"] == 5000
+    assert metrics(measured, TIMED)["ios_done"] == 5000
 
 
 SHELL = 30
@@ -93,11 +95,11 @@ def census(seconds, times=None, born=None, *, user=0, kernel=True):
         flags = 0x208040 if pid == 2 else 0x400100
         fields = f"{parent} 1 1 0 -1 {flags} 0 0 0 0 0 {own} {reaped} 0 20 0 1 0 {start} 9 9"
         lines.append(f"{pid} ({name}) S {fields}")
-    return _other_work.parse("\n".join(lines))
+    return other_work.parse("\n".join(lines))
 
 
 def note(after, *, busy=1, adopt=None, before=None):
-    return _other_work.between(before or census(100), after, {SHELL}, adopt).note(busy)
+    return other_work.between(before or census(100), after, {SHELL}, adopt).note(busy)
 
 
 @pytest.mark.parametrize(
@@ -163,8 +165,8 @@ def test_in_a_container_hidden_work_shows_in_the_hosts_user_time():
 def test_this_machines_processes_are_read_by_a_plain_shell(tmp_path):
     odd = tmp_path / "a) S 1 \\n"
     odd.symlink_to("/bin/sh")
-    line = f"{_other_work._LINE}; echo $$ >&2"
+    line = f"{other_work._LINE}; echo $$ >&2"
     done = subprocess.run(["sh", "-c", shlex.join([str(odd), "-c", line])], capture_output=True)
-    found = _other_work.parse(done.stdout.decode(errors="replace"))
+    found = other_work.parse(done.stdout.decode(errors="replace"))
     assert found.processes[int(done.stderr)].name == odd.name
     assert len(list(found.lineage(int(done.stderr)))) > 1

@@ -8,8 +8,9 @@ import pytest
 import hitchhike
 from hitchhike.experiment import plan, schema
 from hitchhike.model.errors import RefusedError
+from hitchhike.operations.reproduce import Choice
 from hitchhike.operations.reproduce.preparation import prepare
-from hitchhike.operations.reproduce.testbed import Hosts
+from hitchhike.operations.where import Where
 from hitchhike.results import rows, rundir
 from hitchhike.results.paper.manifest import Manifest
 from hitchhike.runner.job import Job
@@ -34,4 +35,4 @@ def test_a_reproduction_of_an_earlier_method_does_not_go_on(tmp_path):
     shutil.copytree(DATA / "format-2", tmp_path / "fig02")
     Manifest(scale="quick").save(tmp_path)
     with pytest.raises(RefusedError, match="an earlier release began"):
-        prepare(Hosts(), out=tmp_path, resume=True)
+        prepare(Where(), Choice(), tmp_path, resume=True)

@@ -2,6 +2,7 @@
 
 import socket
 
+from hitchhike.hosts.facts import Facts
 from hitchhike.hosts.host import Host
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import method
@@ -34,8 +35,10 @@ def test_a_host_that_is_down_is_a_finding(cli, tmp_path):
 class Provisioned(Host):
     def __init__(self, **facts):
         self.spec = HostSpec("one")
-        self.facts = dict.fromkeys(("series", "tool_fio", "tool_reads"), "1")
-        self.facts |= {"kernel": "6.12.1 #1", "tools_method": str(method.CURRENT)} | facts
+        said = dict.fromkeys(("series", "tool_fio", "tool_reads", "allowed_cpus", "uid"), "1")
+        said |= dict.fromkeys(("system", "version", "memory_kib", "user"), "1")
+        said |= {"kernel": "6.12.1 #1", "tools_method": str(method.CURRENT)}
+        self.facts = Facts.parse(said | facts)
 
     def require_root(self, purpose):
         pass

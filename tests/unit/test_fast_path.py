@@ -8,9 +8,9 @@ import pytest
 from made_up import make
 
 import hitchhike
-from hitchhike.collectors import _window
 from hitchhike.model.trial import Measurement
 from hitchhike.results import cells, diagnosis, fast_path
+from hitchhike.runner.window import TIMED, metrics
 
 ROOT = Path(__file__).parents[2]
 READS = 1000
@@ -22,7 +22,7 @@ def measured(fast=READS, batches=20, **more):
     counters |= {"fallback_scheduler": 0, "fallback_length": 0} | more
     counters["fallback_segments"] = sum(n for name, n in counters.items() if "fallback" in name)
     window = {"reads": READS, "writes": 0, "hitchhike": counters}
-    return _window.metrics(Measurement({"iops": 5e5}, window), counted=False)
+    return metrics(Measurement({"iops": 5e5}, window), TIMED)
 
 
 def said(tmp_path, cell, metrics):

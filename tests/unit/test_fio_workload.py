@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from hitchhike.collectors import _window as window
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement, Output, Site
+from hitchhike.runner import window as window
+from hitchhike.runner.window import COUNTED, TIMED, metrics
 from hitchhike.workloads import fio
 
 OUTPUTS = Path(__file__).parents[1] / "data/fio-outputs"
@@ -97,24 +98,24 @@ WINDOW = {"elapsed_ns": 2000, "busy_ns": 1000, "busy_resolution_ns": 1, "reads":
 
 
 def test_a_counted_trial_has_no_time_metrics():
-    found = window.metrics(Measurement({"iops": 5.0}, WINDOW), counted=True)
+    found = metrics(Measurement({"iops": 5.0}, WINDOW), COUNTED)
     assert (found["instructions_per_io"], found["iops"]) == (100, None)
     assert "cpu_cores" not in found
 
 
 def test_a_count_from_rounded_idle_times_is_not_reported():
     with pytest.raises(TrialError, match="exact idle time"):
-        window.metrics(Measurement({}, WINDOW | {"busy_resolution_ns": 10**7}), counted=True)
+        metrics(Measurement({}, WINDOW | {"busy_resolution_ns": 10**7}), COUNTED)
 
 
 def test_cpu_is_the_hosts_over_the_window():
-    found = window.metrics(Measurement({"iops": 5.0}, WINDOW), counted=False)
+    found = metrics(Measurement({"iops": 5.0}, WINDOW), TIMED)
     assert (found["cpu_cores"], found["iops_per_core"]) == (0.5, 10)
 
 
 def test_the_share_leaves_out_redone_reads_and_is_null_without_counters():
     stats = {"batches": 1, "fast_segments": 9, "redone_segments": 2, "fallback_segments": 0}
     counters = {"hitchhike": stats}
-    found = window.metrics(Measurement({}, WINDOW | counters), counted=False)
+    found = metrics(Measurement({}, WINDOW | counters), TIMED)
     assert found["fast_path_share"] == 0.7
-    assert window.metrics(Measurement({}, WINDOW), counted=False)["fast_path_share"] is None
+    assert metrics(Measurement({}, WINDOW), TIMED)["fast_path_share"] is None

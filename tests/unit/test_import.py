@@ -8,7 +8,7 @@ from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.trial import Output
 from hitchhike.operations.importing import import_fio
 from hitchhike.results import rows, rundir
-from hitchhike.workloads._fio_output import parse, values
+from hitchhike.workloads.fio.reports import parse, values
 
 OUTPUTS = Path(__file__).parents[1] / "data/fio-outputs"
 CASES = json.loads((OUTPUTS / "expected.json").read_text())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hitchhike.collectors._kernel_log import judge
+from hitchhike.runner.kernel_log import judge
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from hitchhike.model import method
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations import resume
 from hitchhike.operations.detached.start import start
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, prepared, run
+from hitchhike.operations.where import Where
 from hitchhike.results import rundir
 
 DATA = Path(__file__).parents[1] / "data"
@@ -43,13 +44,14 @@ def test_the_next_revision_refuses_todays_runs_and_names_only_its_own_changes(
     experiment, tmp_path, monkeypatch
 ):
     file = experiment("command: {run: 'true'}\nrepeat: 3", "command")
-    flags = {"local": True, "out": tmp_path / "out", "resume": True}
-    run(file, through_repeat=1, **flags)
-    assert len(run(file, through_repeat=2, **flags).records) == 2
+    request, here = Request(file, tmp_path / "out", resume=True), Where(local=True)
+    for repeat in (1, 2):
+        with prepared(request, here) as fleet:
+            assert len(fleet.run(repeat).records) == repeat
     monkeypatch.setitem(method.CHANGES, method.CURRENT + 1, ("seconds are longer",))
     monkeypatch.setattr(method, "CURRENT", method.CURRENT + 1)
     with pytest.raises(RefusedError) as refusal:
-        run(file, **flags)
+        run(request, here)
     assert refusal.value.cause.splitlines()[1:] == ["seconds are longer"]
 
 

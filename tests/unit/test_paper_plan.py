@@ -9,17 +9,18 @@ import made_up
 import pytest
 from made_up_paper import planned
 
-from hitchhike.collectors import _proc
 from hitchhike.experiment import plan, schema
+from hitchhike.hosts import proc
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.units import GIB
 from hitchhike.operations import reproduce
-from hitchhike.operations.reproduce import rounds, testbed
+from hitchhike.operations.reproduce import Choice, rounds, testbed
+from hitchhike.operations.where import Where
 from hitchhike.results import paper
 from hitchhike.results.paper import catalog
 
 EVERY = catalog.experiments(catalog.load().figure)
-LAB = reproduce.Hosts()
+LAB = Where()
 
 
 def cells(step):
@@ -33,13 +34,13 @@ def server(monkeypatch):
     def use(**given):
         found = testbed.Testbed(["node0"], emulated=False, **given)
         monkeypatch.setattr(testbed, "surveyed", lambda *_: nullcontext(found))
-        return reproduce.Hosts(local=True)
+        return Where(local=True)
 
     return use
 
 
 def test_every_file_belongs_to_a_figure():
-    assert sorted(EVERY) == sorted(path.stem for path in catalog.folder().glob("*.yaml"))
+    assert sorted(EVERY) == sorted(path.stem for path in catalog.load().folder.glob("*.yaml"))
 
 
 @pytest.mark.parametrize("name", EVERY)
@@ -72,7 +73,7 @@ def test_figures_are_named_as_people_write_them(words, ids):
 
 
 def test_figures_that_share_cells_run_them_once(tmp_path):
-    steps = reproduce.prepare(LAB, figures=["9c", "11a", "11b"], out=tmp_path / "out").steps
+    steps = reproduce.prepare(LAB, Choice(figures=["9c", "11a", "11b"]), tmp_path / "out").steps
     assert [(step.name, step.counted) for step in steps] == [
         ("fig09c", False),
         ("fig09c-counted", True),
@@ -80,7 +81,7 @@ def test_figures_that_share_cells_run_them_once(tmp_path):
 
 
 def test_quick_covers_every_figure_within_the_labs_drive(tmp_path):
-    prepared = reproduce.prepare(LAB, quick=True, out=tmp_path / "out")
+    prepared = reproduce.prepare(LAB, Choice(quick=True), tmp_path / "out")
     assert {n for step in prepared.steps for n in step.figures} == set(prepared.manifest.figures)
     assert list(prepared.manifest.left_out) == ["fig14-real"]
     assert {step.repeat for step in prepared.steps} == {1}
@@ -91,14 +92,14 @@ def test_quick_covers_every_figure_within_the_labs_drive(tmp_path):
 
 
 def test_quick_windows_are_long_enough_for_cpu_figures(tmp_path):
-    steps = reproduce.prepare(LAB, quick=True, out=tmp_path / "out").steps
+    steps = reproduce.prepare(LAB, Choice(quick=True), tmp_path / "out").steps
     runtimes = {cell.get("runtime") for step in steps for cell in cells(step)} - {None}
-    assert min(runtimes) > _proc.FEWEST_TICKS / _proc.TICKS_A_SECOND
+    assert min(runtimes) > proc.FEWEST_TICKS / proc.TICKS_A_SECOND
 
 
 def test_a_server_gets_the_papers_scale_on_what_it_has(server, tmp_path):
     hosts = server(drives={"a": 120 * GIB, "b": 900 * GIB, "tiny": GIB}, cores=4, lacks=("smt",))
-    prepared = reproduce.prepare(hosts, figures=["10", "14"], out=tmp_path / "out")
+    prepared = reproduce.prepare(hosts, Choice(figures=["10", "14"]), tmp_path / "out")
     drives, threads, graphs = map(cells, prepared.steps)
     assert {cell["device"] for cell in drives} == {"a", "b"}
     assert {(cell["device"], cell["runtime"]) for cell in threads} == {("a", 30)}
@@ -110,13 +111,13 @@ def test_a_server_gets_the_papers_scale_on_what_it_has(server, tmp_path):
 
 def test_a_drive_too_small_for_anything_is_refused(server, tmp_path):
     with pytest.raises(RefusedError, match=r"needs 100\.0 GiB"):
-        reproduce.prepare(server(drives={"a": GIB}), figures=["9"], out=tmp_path / "out")
+        reproduce.prepare(server(drives={"a": GIB}), Choice(figures=["9"]), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
 def test_real_graphs_come_from_the_users_folder_with_their_start_vertices(tmp_path):
     (tmp_path / "sk2005.gr.index").touch()
-    prepared = reproduce.prepare(LAB, figures=["14"], graphs=tmp_path, out=tmp_path / "out")
+    prepared = reproduce.prepare(LAB, Choice(figures=["14"], graphs=tmp_path), tmp_path / "out")
     starts = {c["graph"]: c["start"] for c in cells(prepared.steps[2]) if c["start"]}
     names = {"twitter": 12, "sk2005": 50395005, "friendster": 101}
     assert starts == {f"{tmp_path}/{name}.gr.index": start for name, start in names.items()}
@@ -125,16 +126,16 @@ def test_real_graphs_come_from_the_users_folder_with_their_start_vertices(tmp_pa
 
 def test_resuming_keeps_the_scale_and_edits_and_may_add_figures(tmp_path):
     out = tmp_path / "out"
-    file = reproduce.prepare(LAB, figures=["9a"], quick=True, out=out).steps[0].file
+    file = reproduce.prepare(LAB, Choice(figures=["9a"], quick=True), out).steps[0].file
     file.write_text(file.read_text().replace("repeat: 1", "repeat: 2"))
     with pytest.raises(RefusedError, match="--resume"):
-        reproduce.prepare(LAB, out=out)
-    again = reproduce.prepare(LAB, figures=["3"], out=out, resume=True)
+        reproduce.prepare(LAB, Choice(), out)
+    again = reproduce.prepare(LAB, Choice(figures=["3"]), out, resume=True)
     assert (again.manifest.scale, again.manifest.figures) == ("quick", ["3", "9a"])
     assert [step.repeat for step in again.steps] == [1, 1, 2, 1]
-    reproduce.prepare(LAB, figures=["9a"], out=tmp_path / "lab")
+    reproduce.prepare(LAB, Choice(figures=["9a"]), tmp_path / "lab")
     with pytest.raises(InputError, match="began at the lab scale"):
-        reproduce.prepare(LAB, quick=True, out=tmp_path / "lab", resume=True)
+        reproduce.prepare(LAB, Choice(quick=True), tmp_path / "lab", resume=True)
 
 
 def test_a_dry_run_shows_the_time_and_writes_nothing(cli, tmp_path):
@@ -166,11 +167,15 @@ def order(monkeypatch, tmp_path):
     """Goes through two figures with a stand-in for the runner. `turn` says if there was time."""
 
     def go(turn=lambda name, number: True, budget=None):
-        prepared = reproduce.prepare(LAB, figures=["9a", "9b"], out=tmp_path / "out", resume=True)
+        prepared = reproduce.prepare(
+            LAB, Choice(figures=["9a", "9b"]), tmp_path / "out", resume=True
+        )
         calls, copies = [], itertools.count(len(list(tmp_path.iterdir())))
 
         @contextmanager
-        def runner(file, out, count_instructions, **_):
+        def runner(request, where):
+            out, count_instructions = request.out, request.counted
+
             def run(number, until):
                 calls.append((out.name, number))
                 last = number if turn(out.name, number) else number - 1

@@ -10,7 +10,7 @@ from made_up_paper import Server, planned
 from hitchhike.model.errors import RefusedError
 from hitchhike.operations import report as reporting
 from hitchhike.operations.reproduce import conclude
-from hitchhike.results import html, paper
+from hitchhike.results import paper
 from hitchhike.results.paper import catalog, report
 from hitchhike.results.stats import Estimate
 
@@ -217,7 +217,7 @@ def test_the_sample_has_instruction_ratios_beside_untestable_claims(monkeypatch)
     found = verdict(whole, "10a", "libaio")
     assert found.word == UNTESTABLE
     assert found.savings["paper"][0] > found.savings["per-read"][0] > 1
-    assert "Emulated" in html.fragment(report.overview(whole))
+    assert "Emulated" in report.overview(whole)._repr_html_()
 
 
 def test_a_conclusion_follows_no_link_and_keeps_others_files(tmp_path):

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from hitchhike.operations.run import run
-from hitchhike.workloads._template import Template
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
+from hitchhike.workloads.command.template import Template
 
 SHELLS = (["dash"], ["bash", "--posix"])
 KILLED = "sh -c 'echo ops=12; kill -KILL $$'"
@@ -142,6 +143,8 @@ def test_every_line_of_an_experiment_is_covered(experiment, tmp_path, monkeypatc
     keys = ("build", "setup", "run", "cleanup")
     lines = "".join(f"  {key}: expr {{where}} != {key} | cat\n" for key in keys)
     file = experiment(f"command:\n{lines}matrix: {{where: [{', '.join(keys)}, none]}}", "command")
-    records = sorted(run(file, local=True, out=tmp_path / "out").records, key=lambda r: r.cell)
+    records = sorted(
+        run(Request(file, tmp_path / "out"), Where(local=True)).records, key=lambda r: r.cell
+    )
     assert [record.status for record in records] == ["failed"] * 4 + ["ok"]
     assert all("expr failed before a pipe" in record.reason for record in records[:4])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hitchhike.experiment import plan, schema
 from hitchhike.model.errors import InputError
 from hitchhike.runner.job import Job
-from hitchhike.workloads._template import Template
+from hitchhike.workloads.command.template import Template
 
 # What /bin/sh is on Debian and Ubuntu, and on other distributions.
 SHELLS = (["dash"], ["bash", "--posix"])

@@ -11,7 +11,8 @@ from hitchhike.hosts import mounts
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import LOCALHOST
 from hitchhike.model.errors import RefusedError
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 from hitchhike.results import comparison
 
 PRINTS = "command: {run: 'echo n=1 {directory}', metrics: {n: 'n=(1)'}}\nrepeat: 2\n"
@@ -81,9 +82,9 @@ def test_a_mounts_options_name_nobody():
 def test_compare_says_that_one_run_was_in_memory(experiment, mount, tmp_path):
     folders = mount("ext4", "-o", "loop", ext4_image(tmp_path)), mount("ram", "-t", "tmpfs", "none")
     first, second = (
-        run(experiment(f"{PRINTS}params: {{directory: {folder.name}}}", "command"), **flags)
+        run(Request(file, tmp_path / f"on-{folder.name}"), Where(local=True))
         for folder in folders
-        for flags in [{"local": True, "out": tmp_path / f"on-{folder.name}"}]
+        for file in [experiment(f"{PRINTS}params: {{directory: {folder.name}}}", "command")]
     )
     assert first.placement("localhost", 0)["filesystem"] == "ext4"
     assert second.placement("localhost", 0) == {"filesystem": "tmpfs", "drive": "memory"}
@@ -95,10 +96,10 @@ def test_compare_says_that_one_run_was_in_memory(experiment, mount, tmp_path):
 def test_a_run_does_not_go_on_once_its_directory_is_on_something_else(experiment, mount, tmp_path):
     mount("scratch", "-t", "tmpfs", "none")
     file = experiment(PRINTS + "params: {directory: scratch}", "command")
-    flags = {"local": True, "out": tmp_path / "out", "resume": True}
-    run(file, through_repeat=1, **flags)
+    request, here = Request(file, tmp_path / "out", resume=True), Where(local=True)
+    run(request, here)
     known = json.loads((tmp_path / "out/hosts/localhost/provenance.json").read_text())
     assert known["directories"][str(tmp_path / "scratch")]["drive"] == "memory"
     mount("scratch", "-t", "ramfs", "none")
     with pytest.raises(RefusedError, match="its file system was tmpfs, and is ramfs"):
-        run(file, **flags)
+        run(request, here)

@@ -131,7 +131,7 @@ def test_the_nanoseconds_of_a_counted_run_are_called_instructions(tmp_path):
 
 
 def test_every_engine_has_a_look_of_its_own():
-    looks = [palette.engine(name) for name in {*ENGINES, *palette.ENGINES}]
+    looks = [palette.engine(name) for name in (*ENGINES, "posix")]
     assert (
         len({look.colour for look in looks}) == len({look.marker for look in looks}) == len(looks)
     )

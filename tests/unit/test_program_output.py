@@ -7,7 +7,7 @@ import pytest
 from hitchhike.model import json_objects
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Output
-from hitchhike.workloads._command_output import measurement
+from hitchhike.workloads.command.printed_metrics import measurement
 
 NUMBER = r"mean (\S+)"
 

@@ -60,5 +60,5 @@ def test_provision_goes_on_under_its_own_lock_but_only_on_that_machine(book):
 
     with connect(LOCALHOST) as host:
         host.claim("hitchhike provision")
-        assert provision(host.facts["boot_id"]) is None
+        assert provision(host.facts.boot_id) is None
         assert "reached another machine" in str(provision("another"))

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from hitchhike.model import method, release
-from hitchhike.operations.run import run
+from hitchhike.operations.run import Request, prepared
+from hitchhike.operations.where import Where
 
 ROOT = Path(__file__).parents[2]
 COPIED = ("pyproject.toml", "hatch_build.py", "README.md", "hitchhike/model/release.py")
@@ -76,7 +77,8 @@ def test_a_run_records_each_release_that_ran_its_trials(experiment, tmp_path, mo
     second = {"version": "1.1", "commit": "b" * 40, "modified": True}
     for repeat, each in enumerate((first, second), 1):
         monkeypatch.setattr(release, "current", each.copy)
-        found = run(file, local=True, out=tmp_path / "out", resume=True, through_repeat=repeat)
+        with prepared(Request(file, tmp_path / "out", resume=True), Where(local=True)) as fleet:
+            found = fleet.run(repeat)
     header = json.loads((tmp_path / "out/run.json").read_text())
     assert [header[key] for key in ("hitchhike", "commit", "modified")] == [*first.values()]
     assert found.provenance("localhost")["hitchhike"] == {

@@ -10,8 +10,8 @@ from hitchhike.experiment import schema
 from hitchhike.hosts import inventory
 from hitchhike.model.errors import InputError
 from hitchhike.operations import resume
-from hitchhike.workloads._fio_output import forms
-from hitchhike.workloads._fio_output.report import UnreadableError
+from hitchhike.workloads.fio.reports import forms
+from hitchhike.workloads.fio.reports.report import UnreadableError
 
 TERSE = (Path(__file__).parents[1] / "data/fio-outputs/imports/terse-v3.txt").read_text()
 NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -71,7 +71,7 @@ def test_a_grouped_or_rounded_count_in_terse_output_is_named(field, number):
 
 
 def test_a_name_from_macos_keeps_its_accents():
-    assert resume.new_directory(unicodedata.normalize("NFD", "Büvä")).name.startswith("Büvä-")
+    assert resume.directory(unicodedata.normalize("NFD", "Büvä")).name.startswith("Büvä-")
 
 
 def test_an_ascii_locale_is_named(cli, experiment):

@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives import serialization as forms
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
 
-from hitchhike.builds import program
 from hitchhike.model.errors import InputError
 from hitchhike.operations import inputs
-from hitchhike.results.passwords import Passwords
+from hitchhike.privacy.passwords import Passwords
+from hitchhike.runner import user_source
 
 TOP = Path(__file__).parents[2]
 VAULT = f"$ANSIBLE_VAULT;1.1;AES256\n{'3861' * 20}\n"
@@ -87,7 +87,7 @@ def test_secrets_are_told_from_sources_by_name_and_by_contents(tmp_path):
 
 
 def test_none_of_our_own_applications_files_is_taken_for_a_secret():
-    assert kept(TOP / "apps") == set(program.files(TOP / "apps"))
+    assert kept(TOP / "apps") == set(user_source.files(TOP / "apps"))
 
 
 def test_private_keys_of_every_form_stay_out_and_public_ones_do_not(tmp_path):
@@ -145,17 +145,17 @@ def test_a_loop_of_links_is_refused(tmp_path, links):
     for name, target in links.items():
         (tmp_path / "src" / name).symlink_to(target)
     with pytest.raises(InputError, match="this link leads back"):
-        program.files(tmp_path / "src")
+        user_source.files(tmp_path / "src")
 
 
 def test_a_huge_source_is_refused(tmp_path, monkeypatch):
     lay_out(tmp_path, {"a": "", "b": "", "disk.img": ""})
     os.truncate(tmp_path / "disk.img", 3 << 30)
     with pytest.raises(InputError, match=r"more than 2 GiB.*disk\.img"):
-        program.files(tmp_path)
-    monkeypatch.setattr(program, "_MOST_ENTRIES", 1)
+        user_source.files(tmp_path)
+    monkeypatch.setattr(user_source, "_MOST_ENTRIES", 1)
     with pytest.raises(InputError, match="more than 1 files"):
-        program.files(tmp_path)
+        user_source.files(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,6 @@ attribute version /proc/version
 attribute provisioned /var/lib/hitchhike/provisioned
 attribute detached /var/lib/hitchhike/detached/owner
 attribute cmdline /proc/cmdline
-attribute vendor /sys/class/dmi/id/sys_vendor
 attribute governor $cpus/cpu0/cpufreq/scaling_governor
 attribute governors $cpus/cpu0/cpufreq/scaling_available_governors
 attribute smt $cpus/smt/control
@@ -34,11 +33,10 @@ for group in /sys/kernel/iommu_groups/*; do
 	[ -r "$group/type" ] && read -r value <"$group/type" && printf '%s ' "$value"
 done
 echo
-for program in dmsetup mdadm; do
-	command -v $program >/dev/null && echo "has_$program=1"
+for program in fio dmsetup mdadm; do
+	printf %s "path_$program="
+	command -v $program || echo
 done
-printf path_fio=
-command -v fio || echo
 [ -e /sys/kernel/hitchhike/stats ] && echo series=1
 [ -e /proc/sys/fs/hitchhike_auto ] && echo auto_merge=1
 [ -e /proc/sys/fs/hitchhike_premap ] && echo premap=1
@@ -46,6 +44,9 @@ command -v fio || echo
 attribute tools_method "$1/share/hitchhike/method"
 for tool in "$1"/bin/*; do
 	[ -x "$tool" ] && echo "tool_${tool##*/}=$tool"
+done
+for library in "$1"/lib/*.so; do
+	[ -f "$library" ] && echo "tool_lib/${library##*/}=$library"
 done
 for folder in "$HITCHHIKE_LOCK_DIR" /run/lock /tmp; do
 	[ -w "$folder" ] && echo "locks=$folder" && break

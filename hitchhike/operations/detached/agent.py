@@ -9,7 +9,6 @@ import os
 import platform
 import shutil
 import signal
-import sys
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -21,11 +20,11 @@ from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
 from hitchhike.model import progress
 from hitchhike.model.errors import HitchhikeError, KernelError
-from hitchhike.model.trial import Trial
 from hitchhike.operations.detached.order import Order, State, removal
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
-from hitchhike.runner.host_run import HostRun, Owner
+from hitchhike.runner.fleet import admitted
+from hitchhike.runner.host_run import Owner
 from hitchhike.runner.job import Job, Staged
 from hitchhike.runner.machine import Machine
 from hitchhike.runner.schedule import Boot
@@ -110,7 +109,7 @@ class Agent(Machine):
         return (self._folder / "cancel").exists()
 
     def _recorded(self) -> int:
-        return sum((run / "journal.jsonl").read_bytes().count(b"\n") for run in self._runs)
+        return sum((run / rundir.JOURNAL).read_bytes().count(b"\n") for run in self._runs)
 
     def _check_for_crash_loop(self) -> None:
         starts = self._state.starts
@@ -127,12 +126,9 @@ class Agent(Machine):
                 self._run(rundir.read(path), details, through)
 
     def _run(self, stored: rundir.Run, details: dict[str, Any], through: int) -> None:
-        # What failed here is not tried again, or a bad trial would come round at every boot.
-        numbers = range(1, min(through, stored.plan.repeat) + 1)
-        wanted = {Trial(cell, n) for cell in stored.cells_of(self.name) for n in numbers}
-        wanted -= {Trial(record.cell, record.repeat) for record in stored.records}
-        until = self._order.until or math.inf
-        if not wanted or time.time() > until:
+        left = (self._order.until or math.inf) - time.time()
+        until = time.monotonic() + left
+        if not stored.left(self.name, through) or left < 0:
             return
         self._kernels = {
             name: {"error": self._failure(Boot(name), built["release"])}
@@ -142,15 +138,13 @@ class Agent(Machine):
         }
         job = Job(stored.plan, Staged(**details["staged"]))
         owner = Owner(self._order.owner, command="", resumed=True)
-        provenance = stored.provenance(self.name)
         with (
             Writer(stored.path) as writer,
-            closing(HostRun(self, job, self._guard, owner, provenance)) as run,
+            admitted(job, [self], owner, lambda: self._guard, stored) as fleet,
         ):
-            run.inspect(set())
-            run.equip()
-            run.attach(writer)
-            run.run(wanted, lambda seconds: time.time() + seconds <= until)
+            fleet.attach(writer)
+            # What failed is not tried again, or a bad trial would come round at every boot.
+            fleet.run(through, until, retry=())
 
     def _end(self) -> None:
         state, home = self._state, self._order.began_on
@@ -167,11 +161,7 @@ class Agent(Machine):
         state.save(self._folder)
 
 
-def main() -> None:
+def main(folder: Path) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(Agent(Path(sys.argv[1]))) as agent, suppress(KeyboardInterrupt):
+    with closing(Agent(folder)) as agent, suppress(KeyboardInterrupt):
         agent.carry_on()
-
-
-if __name__ == "__main__":
-    main()

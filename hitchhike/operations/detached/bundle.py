@@ -41,9 +41,9 @@ def files(host: Host, version: str) -> dict[str, Path]:
     """Return files and folders by their names in a folder for PYTHONPATH."""
     found = {path.name: path for path in map(_installed, _PURE)}
     ours = f"{sys.version_info[0]}.{sys.version_info[1]}"
-    alike = (version, host.facts["system"]) == (ours, f"{platform.system()} {platform.machine()}")
+    alike = (version, host.facts.system) == (ours, f"{platform.system()} {platform.machine()}")
     found[_NATIVE] = (
-        _installed(_NATIVE) if alike else _foreign(version, host.facts["system"].split()[1])
+        _installed(_NATIVE) if alike else _foreign(version, host.facts.system.split()[1])
     )
     for path in Path(hitchhike.__file__).parent.iterdir():
         if path.name != "_data":

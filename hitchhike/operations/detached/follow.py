@@ -10,14 +10,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.host import Host, connect
-from hitchhike.model import files, progress
+from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HostError, InputError
 from hitchhike.model.trial import Record
-from hitchhike.operations.detached.order import RECEIPT, State, removal
+from hitchhike.operations.detached.order import RECEIPT, Receipt, State, removal
+from hitchhike.operations.where import Where
 from hitchhike.results import expectations, rundir
 from hitchhike.results.writer import Writer
 
@@ -56,8 +55,8 @@ class _Remote:
         return state, not self.host.run(alive, check=False).exit_code
 
     def records(self, number: int) -> list[Record]:
-        lines = self.host.read(f"{self.folder}/runs/{number}/journal.jsonl").split("\n")[:-1]
-        return [Record(**json.loads(line)) for line in lines]
+        journal = self.host.read(f"{self.folder}/runs/{number}/{rundir.JOURNAL}")
+        return [Record(**json.loads(line)) for line in journal.split("\n")[:-1]]
 
     def progress(self) -> Progress:
         state, alive = self.state()
@@ -66,7 +65,7 @@ class _Remote:
         said = self.host.run(["tail", "-n5", f"{self.folder}/log"], check=False).stdout.splitlines()
         counts = _counts(r for n in range(len(self.runs)) for r in self.records(n))
         phase: str = state.phase
-        crashed = any("Error" in line for line in said[-1:])
+        crashed = not self.host.run(["test", "-e", f"{self.folder}/crashed"], check=False).exit_code
         if not alive and not state.over and (state.pid or crashed):
             service = json.loads(self.host.read(f"{self.folder}/order.json"))["service"]
             phase = "restarting" if service and not crashed else "stopped"
@@ -78,21 +77,21 @@ class _Remote:
 
 def as_expected(top: Path) -> bool:
     """Return whether no expectation has failed. None can before all is fetched."""
-    runs = [] if _receipt(top)["hosts"] else map(rundir.read, rundir.find(top))
+    runs = [] if Receipt.read(top).hosts else map(rundir.read, rundir.find(top))
     whole = (run for run in runs if not run.missing)
     return all(outcome.holds is not False for run in whole for outcome in expectations.check(run))
 
 
-def status(top: Path, **flags: Any) -> list[Progress]:
-    return _each(top, _Remote.progress, **flags)
+def status(top: Path, where: Where) -> list[Progress]:
+    return _each(top, where, _Remote.progress)
 
 
-def fetch(top: Path, **flags: Any) -> list[Progress]:
+def fetch(top: Path, where: Where) -> list[Progress]:
     """Bring home the trials so far. A host that has ended is then cleared."""
-    return _each(top, lambda remote: _fetch(top, remote), **flags)
+    return _each(top, where, lambda remote: _fetch(top, remote))
 
 
-def cancel(top: Path, **flags: Any) -> list[Progress]:
+def cancel(top: Path, where: Where) -> list[Progress]:
     """End the run, with the hosts' settings and kernels put back, and fetch what there is."""
 
     def one(remote: _Remote) -> Progress:
@@ -115,7 +114,7 @@ def cancel(top: Path, **flags: Any) -> list[Progress]:
                 host.name, "restarting", _planned(remote.runs, host.name), detail=detail
             )
 
-    return _each(top, one, **flags)
+    return _each(top, where, one)
 
 
 def _counts(records: Iterable[Record]) -> tuple[int, int, int]:
@@ -128,24 +127,19 @@ def _planned(runs: list[Path], host: str) -> int:
     return sum(run.plan.repeat * len(run.cells_of(host)) for run in stored)
 
 
-def _each(
-    top: Path,
-    action: Callable[[_Remote], Progress],
-    inventory: Path | None = None,
-    become_password: str | None = None,
-) -> list[Progress]:
+def _each(top: Path, where: Where, action: Callable[[_Remote], Progress]) -> list[Progress]:
+    """An inventory in `where` takes the place of the one that the run began with."""
     runs = [rundir.read(path) for path in rundir.find(top)]
-    receipt = _receipt(top)
-    specs = {}
-    if receipt["hosts"] and (source := inventory or receipt["inventory"]):
-        specs = {spec.name: spec for spec in inventories.load(Path(source), None, become_password)}
-    elif receipt["hosts"]:
-        specs = {"localhost": replace(inventories.LOCALHOST, become_password=become_password)}
+    receipt = Receipt.read(top)
+    if not where.inventory:
+        began_with = Path(receipt.inventory) if receipt.inventory else None
+        where = replace(where, inventory=began_with, local=not began_with)
+    specs = {spec.name: spec for spec in where.specs()} if receipt.hosts else {}
     found = []
     for name in dict.fromkeys(host for run in runs for host in run.hosts):
         counts = _counts(r for run in runs for r in run.records if r.host == name)
         known = Progress(name, "fetched", _planned([run.path for run in runs], name), *counts)
-        if not (entry := receipt["hosts"].get(name)):
+        if not (entry := receipt.hosts.get(name)):
             found.append(known)
             continue
         if name not in specs:
@@ -163,16 +157,6 @@ def _each(
             detail = f"{error.cause.splitlines()[-1]}. To give it up, remove {top / RECEIPT}"
             found.append(replace(known, phase="stopped", detail=detail))
     return found
-
-
-def _receipt(top: Path) -> dict[str, Any]:
-    try:
-        receipt: dict[str, Any] = json.loads((top / RECEIPT).read_bytes())
-    except FileNotFoundError:
-        return {"inventory": None, "hosts": {}}
-    except ValueError as error:
-        raise InputError(f"damaged: {error}", "Restore it.", place=str(top / RECEIPT)) from None
-    return receipt
 
 
 def _fetch(top: Path, remote: _Remote) -> Progress:
@@ -217,12 +201,9 @@ def _download(host: Host, there: str, own: str, folders: list[str], writer: Writ
 
 
 def _clear(top: Path, remote: _Remote) -> None:
-    receipt = _receipt(top)
-    del receipt["hosts"][remote.host.name]
-    if receipt["hosts"]:
-        files.write(top / RECEIPT, json.dumps(receipt, indent=2))
-    else:
-        (top / RECEIPT).unlink()
+    receipt = Receipt.read(top)
+    del receipt.hosts[remote.host.name]
+    receipt.save(top)
     host, remove = remote.host, ["rm", "-rf", "--one-file-system", remote.folder]
     service = json.loads(host.read(f"{remote.folder}/order.json"))["service"]
     if service and host.has_root:

@@ -3,13 +3,13 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from hitchhike.model import files
+from hitchhike.model.errors import InputError
 
 UNIT = "hitchhike-run.service"
 RECEIPT = "detached.json"
-"""In the controller's directory, until all is fetched: where each host has its folder."""
 
 
 def removal(folder: str) -> str:
@@ -19,6 +19,29 @@ def removal(folder: str) -> str:
         f"systemctl --quiet --no-reload disable {UNIT}; rm -f {unit} {Path(folder).parent}/owner"
     )
     return f"if grep -qsF {folder} {unit}; then {remove}; systemctl daemon-reload; fi"
+
+
+@dataclass
+class Receipt:
+    """In the controller's directory, until all is fetched."""
+
+    inventory: str | None = None
+    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each host's `folder`, and its `runs` within the controller's directory."""
+
+    @classmethod
+    def read(cls, top: Path) -> Self:
+        path = top / RECEIPT
+        try:
+            return cls(**json.loads(path.read_bytes())) if path.is_file() else cls()
+        except (ValueError, TypeError) as error:
+            raise InputError(f"damaged: {error}", "Restore it.", place=str(path)) from None
+
+    def save(self, top: Path) -> None:
+        if self.hosts:
+            files.write(top / RECEIPT, json.dumps(asdict(self), indent=2))
+        else:
+            (top / RECEIPT).unlink()
 
 
 @dataclass(frozen=True)

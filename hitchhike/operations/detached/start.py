@@ -15,11 +15,12 @@ from typing import Any
 from hitchhike.hosts.guard import Terms
 from hitchhike.hosts.host import DETACHED, Host, connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.model import files, progress, release
-from hitchhike.model.errors import HostError, InputError, RefusedError
+from hitchhike.model import progress, release
+from hitchhike.model.errors import HostError, RefusedError
 from hitchhike.operations.detached import bundle
-from hitchhike.operations.detached.order import RECEIPT, UNIT, Order, State
-from hitchhike.operations.run import prepared
+from hitchhike.operations.detached.order import UNIT, Order, Receipt, State
+from hitchhike.operations.run import Request, prepared
+from hitchhike.operations.where import Where
 from hitchhike.results import rundir
 from hitchhike.runner import storage
 from hitchhike.runner.host_run import HostRun
@@ -37,44 +38,29 @@ class _Share:
     runs: list[dict[str, Any]] = field(default_factory=list)
 
 
-def start(file: Path, **flags: Any) -> tuple[Path, list[str]]:
-    """Start an experiment, with the flags of `prepared`. Returns its place and the lost hosts."""
-    _check(flags)
-    shares: dict[str, _Share] = defaultdict(_Share)
-    path, lost = _prepare(file, flags, shares)
-    return path, _hand_over(path, shares, flags.get("inventory"), None, lost)
-
-
-def start_all(
-    top: Path, runs: Sequence[tuple[Path, Path]], budget: float | None, **flags: Any
-) -> list[str]:
-    """Start experiments, each with its directory under `top`, to be run a repeat at a time."""
-    _check(flags)
-    shares: dict[str, _Share] = defaultdict(_Share)
-    lost = [name for file, out in runs for name in _prepare(file, flags | {"out": out}, shares)[1]]
-    return _hand_over(top, shares, flags.get("inventory"), budget, lost)
-
-
-def _check(flags: dict[str, Any]) -> None:
-    if not flags.get("inventory") and not flags.get("local"):
-        raise InputError(
-            "--detach needs a host that outlives this command",
-            "Add -i INVENTORY. For the lab: hitchhike lab up; hitchhike lab inventory > lab.yaml",
-        )
-
-
-def _prepare(
-    file: Path, flags: dict[str, Any], shares: dict[str, _Share]
+def start(
+    requests: Sequence[Request], where: Where, top: Path | None = None, budget: float | None = None
 ) -> tuple[Path, list[str]]:
-    with prepared(file, check=bundle.python, **flags) as ready:
-        for run in ready.hosts:
-            share = shares[run.name]
-            share.spec, share.began_on = run.host.spec, run.began_on
-            share.paths.append(ready.writer.path)
-            share.runs.append({"staged": asdict(run.stage()), "kernels": run.kernels()})
-            share.terms.add(run.guard.terms)
-            share.runs[-1]["uploads"] = _uploads(ready.job, run)
-        return ready.writer.path, ready.lost
+    """Start an experiment, or several under `top` that are to be run a repeat at a time.
+
+    Returns the directory to follow, and the hosts that did not take their part.
+    """
+    where.check_outlives_us()
+    shares: dict[str, _Share] = defaultdict(_Share)
+    lost: list[str] = []
+    for request in requests:
+        with prepared(request, where, check=bundle.python) as fleet:
+            for run in fleet.hosts:
+                share = shares[run.name]
+                share.spec, share.began_on = run.host.spec, run.began_on
+                share.paths.append(fleet.path)
+                share.runs.append({"staged": asdict(run.stage()), "kernels": run.kernels()})
+                share.terms.add(run.guard.terms)
+                share.runs[-1]["uploads"] = _uploads(fleet.job, run)
+        top = top or fleet.path
+        lost += fleet.lost
+    assert top
+    return top, _hand_over(top, shares, where.inventory, budget, lost)
 
 
 def _uploads(job: Job, run: HostRun) -> list[list[str]]:
@@ -90,18 +76,18 @@ def _hand_over(
     budget: float | None,
     lost: list[str],
 ) -> list[str]:
-    receipt: dict[str, Any] = {"inventory": inventory and str(inventory.absolute()), "hosts": {}}
+    receipt = Receipt(str(inventory.absolute()) if inventory else None)
     for name, share in shares.items():
         assert share.spec
         try:
             with connect(share.spec) as host, progress.step(f"Handing the run over to {name}"):
-                service = "systemd" in host.facts and host.has_root
-                home = DETACHED if service else f"{host.facts['home']}/.local/state/hitchhike"
+                service = host.facts.systemd and host.has_root
+                home = DETACHED if service else f"{host.facts.home}/.local/state/hitchhike"
                 folder = f"{home}/{secrets.token_hex(6)}"
                 runs = [str(path.relative_to(top)) for path in share.paths]
                 # First, so that a run which has begun can always be found.
-                receipt["hosts"][name] = {"folder": folder, "runs": runs}
-                files.write(top / RECEIPT, json.dumps(receipt, indent=2))
+                receipt.hosts[name] = {"folder": folder, "runs": runs}
+                receipt.save(top)
                 _launch(host, folder, share, f"{top.resolve()}, detached", budget, service=service)
         except (HostError, RefusedError) as error:
             progress.say(f"Error: {error}")
@@ -118,14 +104,15 @@ def _launch(
     user = (
         "root"
         if host.has_root and host.run("sudo -n true", check=False).exit_code
-        else host.facts["user"]
+        else host.facts.user
     )
     host.run(["mkdir", "-p", f"{folder}/uploads"], root=service)
     if service:
-        host.run(["chown", "-R", host.facts["user"], folder], root=True)
+        host.run(["chown", "-R", host.facts.user, folder], root=True)
     for number, details in enumerate(share.runs):
         if module := details["staged"]["module"]:
-            details["staged"]["module"] = f"{folder}/runs/{number}/inputs/{Path(module).name}"
+            inputs = f"{folder}/runs/{number}/{rundir.INPUTS}"
+            details["staged"]["module"] = f"{inputs}/{Path(module).name}"
         for patterns in details.pop("uploads"):
             place = f"{folder}/uploads/{number}-{len(details['staged']['uploads'])}"
             host.run(["mkdir", place])
@@ -154,9 +141,9 @@ def _launch(
         host.run(f"systemctl --quiet enable {UNIT} && sync && systemctl start {UNIT}", root=True)
         return
     progress.say(f"{host.name} has no systemd, or we no root: the run will not survive a reboot.")
-    agent = [python, "-S", "-P", "-m", "hitchhike.operations.detached.agent", folder]
+    agent = [python, "-S", "-P", "-m", "hitchhike.operations.detached", folder]
     line = shlex.join(["setsid", "-f", "env", f"PYTHONPATH={folder}/python", *agent])
-    host.run(f"cd / && {line} >>{shlex.quote(folder)}/log 2>&1", root=user != host.facts["user"])
+    host.run(f"cd / && {line} >>{shlex.quote(folder)}/log 2>&1", root=user != host.facts.user)
 
 
 def _archive(host: Host, order: Order, runs: list[Path], python: dict[str, Path]) -> bytes:
@@ -178,13 +165,13 @@ def _archive(host: Host, order: Order, runs: list[Path], python: dict[str, Path]
         own = rundir.host_folder(host.name)
         for number, path in enumerate(runs):
             run, there = rundir.read(path), f"runs/{number}"
-            for name in ("run.json", "plan.json", f"{own}/provenance.json"):
+            for name in (rundir.HEADER, rundir.PLAN, f"{own}/{rundir.PROVENANCE}"):
                 tar.add(path / name, f"{there}/{name}")
             if module := order.runs[number]["staged"]["module"]:
-                name = f"inputs/{Path(module).name}"
+                name = f"{rundir.INPUTS}/{Path(module).name}"
                 tar.add(path / name, f"{there}/{name}")
             good = [r for r in run.records if r.host == host.name and r.status == "ok"]
-            add(f"{there}/journal.jsonl", "".join(f"{json.dumps(vars(r))}\n" for r in good))
+            add(f"{there}/{rundir.JOURNAL}", "".join(f"{json.dumps(vars(r))}\n" for r in good))
             # Empty, so that new attempts are numbered after these.
             for attempt in (path / own).glob("cell*"):
                 add(f"{there}/{own}/{attempt.name}", None)

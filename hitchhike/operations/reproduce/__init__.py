@@ -5,8 +5,7 @@ or `hand_over` has the hosts run. `conclude` makes the report from whatever runs
 """
 
 from hitchhike.operations.reproduce.conclusion import conclude
-from hitchhike.operations.reproduce.preparation import Prepared, Step, prepare
+from hitchhike.operations.reproduce.preparation import Choice, Prepared, Step, prepare
 from hitchhike.operations.reproduce.rounds import go_through, hand_over
-from hitchhike.operations.reproduce.testbed import Hosts
 
-__all__ = ["Hosts", "Prepared", "Step", "conclude", "go_through", "hand_over", "prepare"]
+__all__ = ["Choice", "Prepared", "Step", "conclude", "go_through", "hand_over", "prepare"]

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,16 +14,18 @@ from hitchhike.model.trial import Needs
 from hitchhike.model.units import format_capacity
 from hitchhike.operations import resume as resuming
 from hitchhike.operations.reproduce import scaling, testbed
-from hitchhike.operations.reproduce.testbed import Hosts, Testbed
+from hitchhike.operations.reproduce.testbed import Testbed
+from hitchhike.operations.run import Request
+from hitchhike.operations.where import Where
 from hitchhike.results import outputs, rundir
 from hitchhike.results.paper import catalog, columns, manifest
+from hitchhike.results.paper.catalog import Catalog
 from hitchhike.results.paper.manifest import Manifest, Scale
 from hitchhike.results.writer import check_unused
 from hitchhike.runner import schedule
 from hitchhike.runner.job import Job
 
 _NAME = "paper"
-_FILES = "experiments"
 _SECONDS_A_LAB_BOOT = 10
 _NO_GRAPHS = (
     "twitter, sk2005 and friendster do not come with Hitchhike.\n"
@@ -51,6 +53,10 @@ class Step:
     def name(self) -> str:
         return self.directory.name
 
+    @property
+    def request(self) -> Request:
+        return Request(self.file, self.directory, self.counted, resume=True)
+
     def left(self, rounds: int = 0) -> float:
         """Return the seconds that it still takes after so many rounds."""
         return self.seconds * (1 - max(self.done, rounds / self.repeat))
@@ -62,7 +68,7 @@ class Prepared:
     manifest: Manifest
     steps: list[Step]
     """In the order of each round."""
-    hosts: Hosts
+    where: Where
     """Its `confirm` remembers the answers that were given."""
     names: list[str]
     """Of the hosts."""
@@ -71,14 +77,22 @@ class Prepared:
     """Why some cells will be skipped."""
 
 
+@dataclass(frozen=True)
+class Choice:
+    """What of the paper to run. By default that is all of it."""
+
+    figures: Sequence[str] = ()
+    quick: bool = False
+    graphs: Path | None = None
+    devices: Sequence[str] = ()
+    paper: Catalog = field(default_factory=catalog.load)
+
+
 def prepare(
-    hosts: Hosts,
-    *,
-    figures: Sequence[str] = (),
-    quick: bool = False,
-    graphs: Path | None = None,
-    devices: Sequence[str] = (),
+    where: Where,
+    choice: Choice,
     out: Path | None = None,
+    *,
     resume: bool = False,
     dry_run: bool = False,
 ) -> Prepared:
@@ -87,40 +101,37 @@ def prepare(
     Every refusal comes before there is a directory, and with `dry_run` there never is one. With
     `resume`, the files that are there stay as they are, and `figures` add to the earlier ones.
     """
-    hosts.check()
-    wanted = [figure.id for figure in catalog.load().figures(figures)]
-    out = out or (resuming.latest_directory if resume else resuming.new_directory)(_NAME)
+    paper = choice.paper
+    wanted = [figure.id for figure in paper.figures(choice.figures)]
+    out = out or resuming.directory(_NAME, resume=resume)
     earlier = _earlier(out, resume)
     if earlier:
-        wanted = [*earlier.figures, *wanted * bool(figures)]
-    hosts = replace(hosts, confirm=hosts.confirm and cache(hosts.confirm))
-    with testbed.surveyed(hosts, devices) as found, tempfile.TemporaryDirectory() as staging:
-        scale: Scale = "quick" if quick else "lab" if found.emulated else "paper"
+        wanted = [*earlier.figures, *(wanted if choice.figures else ())]
+    where = replace(where, confirm=where.confirm and cache(where.confirm))
+    with testbed.surveyed(where, choice.devices) as found, tempfile.TemporaryDirectory() as staging:
+        scale: Scale = "quick" if choice.quick else "lab" if found.emulated else "paper"
         if earlier:
             _check_same(out, earlier, scale, found)
             scale = earlier.scale
-        chosen = [figure.id for figure in catalog.load().figures(wanted)]
+        chosen = [figure.id for figure in paper.figures(wanted)]
         notes = list(earlier.notes if earlier else found.notes)
-        plan = _Plan(out, Path(staging), Manifest(scale=scale, figures=chosen, notes=notes), found)
-        for name in catalog.experiments(catalog.load().figures(chosen)):
-            for counted in (False, True)[: 1 + hosts.own_lab]:
-                plan.add(name, graphs, counted=counted, boots=hosts.own_lab)
+        record = Manifest(scale=scale, figures=chosen, notes=notes)
+        plan = _Plan(paper, out, Path(staging), record, found)
+        for name in catalog.experiments(paper.figures(chosen)):
+            for counted in (False, True) if where.own_lab else (False,):
+                plan.add(name, choice.graphs, counted=counted, boots=where.own_lab)
         if not plan.steps:
             name, reason = next(iter(plan.manifest.left_out.items()))
             raise RefusedError(f"nothing can run here. {name}: {reason}")
-        found.approve(plan.needs, (lambda *_: True) if dry_run else hosts.confirm)
-        written = [
-            d for needs in plan.needs if needs.storage.destructive for d in needs.storage.devices
-        ]
-        filled = [d for needs in plan.needs for d in needs.storage.devices]
-        lost = found.overwritten(written, filled)
+        found.approve(plan.needs, (lambda *_: True) if dry_run else where.confirm)
+        lost = found.overwritten(plan.needs)
         if not dry_run:
             out.mkdir(parents=True, exist_ok=True)
             plan.manifest.save(out)
-            outputs.make_folder(out / _FILES)
+            outputs.make_folder(out / rundir.FITTED)
             for file in Path(staging).iterdir():
-                files.write(out / _FILES / file.name, file.read_bytes())
-    return Prepared(out, plan.manifest, plan.steps, hosts, found.names, lost, list(plan.skips))
+                files.write(out / rundir.FITTED / file.name, file.read_bytes())
+    return Prepared(out, plan.manifest, plan.steps, where, found.names, lost, list(plan.skips))
 
 
 def _earlier(out: Path, resume: bool) -> Manifest | None:
@@ -144,7 +155,7 @@ def _check_same(out: Path, earlier: Manifest, scale: Scale, found: Testbed) -> N
             "Give the flags that it began with, or start a new one without --resume.",
             place=str(out),
         )
-    began = {host for run in out.glob("*/run.json") for host in rundir.read_plan(run.parent).hosts}
+    began = {host for run in rundir.inside(out) for host in rundir.read_plan(run).hosts}
     if began and (new := [name for name in found.names if name not in began]):
         raise RefusedError(
             f"this ran on {', '.join(sorted(began))}, and not on {new[0]}",
@@ -156,30 +167,33 @@ def _check_same(out: Path, earlier: Manifest, scale: Scale, found: Testbed) -> N
 class _Plan:
     """Gathers the steps. Their files wait in `staging` until nothing more can be refused."""
 
-    def __init__(self, out: Path, staging: Path, record: Manifest, found: Testbed) -> None:
-        self._out, self._staging, self._testbed = out, staging, found
+    def __init__(
+        self, paper: Catalog, out: Path, staging: Path, record: Manifest, found: Testbed
+    ) -> None:
+        self._paper, self._out, self._staging, self._testbed = paper, out, staging, found
         self.manifest = record
         self.steps: list[Step] = []
         self.needs: list[Needs] = []
         self.skips: dict[str, None] = {}
 
     def add(self, name: str, graphs: Path | None, *, counted: bool, boots: bool) -> None:
-        stem = name + "-counted" * counted
-        file, directory = self._out / _FILES / f"{stem}.yaml", self._out / stem
-        begun = (directory / "run.json").is_file()
+        stem = f"{name}-counted" if counted else name
+        file, directory = self._out / rundir.FITTED / f"{stem}.yaml", self._out / stem
+        begun = rundir.exists(directory)
         # Until its run has begun, the real graphs may yet be somewhere else.
         kept = file.is_file() and (begun or not (graphs and name.endswith("-real")))
         if not (job := _job(file, counted) if kept else self._write(name, stem, graphs, counted)):
             return
         skips = self._testbed.obstacles(job)
         needs = {index: n for index, n in enumerate(job.needs) if index not in skips}
-        if not any(cell.traced or not _wants_tracing(name) for cell in needs.values()):
+        if not any(cell.traced or not _wants_tracing(self._paper, name) for cell in needs.values()):
             self.manifest.left_out[name] = next(reversed(skips.values()))
             (self._staging / file.name).unlink(missing_ok=True)
             return
         self.skips |= dict.fromkeys(skips.values())
-        plan, figures = job.plan, catalog.load().figures(self.manifest.figures)
-        seconds = schedule.seconds(needs, plan.repeat) + boots * plan.repeat * _SECONDS_A_LAB_BOOT
+        plan, figures = job.plan, self._paper.figures(self.manifest.figures)
+        seconds = schedule.seconds(needs, plan.repeat)
+        seconds += plan.repeat * _SECONDS_A_LAB_BOOT if boots else 0
         run = rundir.read(directory) if begun else None
         done = 1 - run.missing / run.planned if run else 0
         shown = [figure.id for figure in figures if name in figure.experiments]
@@ -189,7 +203,8 @@ class _Plan:
         self.needs += needs.values()
 
     def _write(self, name: str, stem: str, graphs: Path | None, counted: bool) -> Job | None:
-        if not (document := scaling.scaled(name, self.manifest.scale, counted=counted)):
+        document = scaling.scaled(self._paper.folder, name, self.manifest.scale, counted=counted)
+        if not document:
             return None
         if scaling.real_graphs(document) and not graphs:
             self.manifest.left_out[name] = _NO_GRAPHS
@@ -224,9 +239,9 @@ class _Plan:
         self.manifest.notes = list(dict.fromkeys([*self.manifest.notes, *notes]))
 
 
-def _wants_tracing(name: str) -> bool:
+def _wants_tracing(paper: Catalog, name: str) -> bool:
     """Return whether an experiment shows nothing without its traced cells."""
-    figures = [figure for figure in catalog.load().figure if name in figure.experiments]
+    figures = [figure for figure in paper.figure if name in figure.experiments]
     return all(c.counted or c.y in columns.TRACED for figure in figures for c in figure.charts)
 
 

@@ -9,8 +9,10 @@ from contextlib import contextmanager, suppress
 
 from hitchhike.model import progress
 from hitchhike.model.errors import HostError
+from hitchhike.model.trial import Status
 from hitchhike.model.units import format_duration
 from hitchhike.operations import run as running
+from hitchhike.operations.detached.start import start
 from hitchhike.operations.reproduce.preparation import Prepared, Step
 from hitchhike.results import rundir
 
@@ -31,10 +33,9 @@ def go_through(prepared: Prepared, budget: float | None = None) -> bool:
 
 def hand_over(prepared: Prepared, budget: float | None = None) -> bool:
     """Have the hosts go through the steps alone. Returns whether every host took them."""
-    from hitchhike.operations.detached.start import start_all
-
-    runs = [(step.file, step.directory) for step in prepared.steps]
-    return not start_all(prepared.directory, runs, budget, resume=True, **vars(prepared.hosts))
+    requests = [step.request for step in prepared.steps]
+    _, lost = start(requests, prepared.where, prepared.directory, budget)
+    return not lost
 
 
 class _Rounds:
@@ -64,29 +65,22 @@ class _Rounds:
 
     def _lacks(self, step: Step, number: int, *, retry: bool) -> bool:
         """Return whether a step has trials to run up to a repeat."""
-        if not (step.directory / "run.json").is_file():
+        if not rundir.exists(step.directory):
             return True
         run = rundir.read(step.directory)
-        # A host may have gained what it lacked. The lab VM has not, and a boot is dear.
-        again = ("failed",) if self._prepared.hosts.own_lab else ("failed", "skipped")
-        have = {
-            (record.host, record.cell, record.repeat)
-            for record in run.records
-            if not (retry and record.repeat == number and record.status in again)
-        }
         hosts = [h for h in run.hosts if h in self._prepared.names and h not in self.lost]
-        trials = ((h, c, n) for h in hosts for c in run.cells_of(h) for n in range(1, number + 1))
-        return not have.issuperset(trials)
+        # A host may have gained what it lacked. The lab VM has not, and a boot is dear.
+        again: list[Status] = ["failed"] if self._prepared.where.own_lab else ["failed", "skipped"]
+        retried = (trial for host in hosts if retry for trial in run.left(host, number, again))
+        unrecorded = any(run.left(host, number) for host in hosts)
+        return unrecorded or any(trial.repeat == number for trial in retried)
 
     def _run(self, step: Step, number: int) -> None:
-        flags = vars(self._prepared.hosts)
         try:
-            with running.prepared(
-                step.file, out=step.directory, count_instructions=step.counted, resume=True, **flags
-            ) as ready:
-                self.lost.update(ready.run(number, self._until).lost)
+            with running.prepared(step.request, self._prepared.where) as fleet:
+                self.lost.update(fleet.run(number, self._until).lost)
         except HostError as error:
-            if not self._prepared.hosts.own_lab:
+            if not self._prepared.where.own_lab:
                 raise
             # The next step boots a new VM.
             progress.say(f"Error: {error}")

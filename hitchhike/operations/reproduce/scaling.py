@@ -16,12 +16,12 @@ Document = dict[str, Any]
 _LAYERS: dict[Scale, tuple[str, ...]] = {"paper": (), "lab": ("lab",), "quick": ("lab", "quick")}
 
 
-def scaled(name: str, scale: Scale, *, counted: bool = False) -> Document | None:
+def scaled(folder: Path, name: str, scale: Scale, *, counted: bool = False) -> Document | None:
     """Return an experiment with the layers of scales.toml applied, unless one omits it."""
-    document: Document = YAML(typ="safe").load(catalog.folder() / f"{name}.yaml")
+    document: Document = YAML(typ="safe").load(folder / f"{name}.yaml")
     document["name"] = manifest.run_name(name, scale)
-    layers = catalog.table("scales")
-    for layer in (*_LAYERS[scale], *["counted"] * counted):
+    layers = catalog.table(folder, "scales")
+    for layer in (*_LAYERS[scale], "counted") if counted else _LAYERS[scale]:
         for change in (layers[layer].get(key, {}) for key in (document["workload"], name)):
             if change.get("omit"):
                 return None

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
-from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.guard import Confirm, Guard
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.usage import usage
@@ -13,32 +11,13 @@ from hitchhike.lab import hardware, images
 from hitchhike.model import progress
 from hitchhike.model.errors import HostError, InputError, RefusedError
 from hitchhike.model.trial import Needs
-from hitchhike.model.units import format_capacity, parse_cpus
-from hitchhike.operations import run
+from hitchhike.model.units import format_capacity
+from hitchhike.operations.where import Where
 from hitchhike.runner import storage, survey
 from hitchhike.runner.job import Job
 
 _MOST_DRIVES = 3
 """As many as the paper has."""
-
-
-@dataclass(frozen=True)
-class Hosts:
-    """Where to run, as `operations.run.run` takes it. By default that is the lab VM."""
-
-    inventory: Path | None = None
-    limit: str | None = None
-    local: bool = False
-    shard: bool = False
-    confirm: Confirm | None = None
-    become_password: str | None = None
-
-    @property
-    def own_lab(self) -> bool:
-        return not (self.inventory or self.local)
-
-    def check(self) -> None:
-        run.check_flags(bool(self.inventory), bool(self.limit), self.local, False, self.shard)
 
 
 @dataclass(frozen=True)
@@ -75,8 +54,10 @@ class Testbed:
                 host, _guard(host, self.connected, confirm), needs, survey.drives(host, needs)
             )
 
-    def overwritten(self, written: Collection[str], filled: Collection[str]) -> list[str]:
+    def overwritten(self, all_needs: Collection[Needs]) -> list[str]:
         """Describe each drive whose contents would be lost."""
+        written = [name for needs in all_needs for name in needs.storage.overwrites]
+        filled = [name for needs in all_needs for name in needs.storage.fills]
         found = []
         for host in self.connected:
             for name in dict.fromkeys([*written, *filled]):
@@ -88,7 +69,7 @@ class Testbed:
 
 
 @contextmanager
-def surveyed(where: Hosts, chosen: Sequence[str]) -> Iterator[Testbed]:
+def surveyed(where: Where, chosen: Sequence[str]) -> Iterator[Testbed]:
     """Connect to the hosts, and change nothing. `chosen` are the devices that the user named."""
     if where.own_lab:
         if unknown := [name for name in chosen if name not in hardware.DRIVES]:
@@ -97,9 +78,7 @@ def surveyed(where: Hosts, chosen: Sequence[str]) -> Iterator[Testbed]:
             )
         yield Testbed([hardware.NAME], True, dict.fromkeys(chosen or ["ssd0"], images.DRIVE_SIZE))
         return
-    specs = [replace(inventories.LOCALHOST, become_password=where.become_password)]
-    if where.inventory:
-        specs = inventories.load(where.inventory, where.limit, where.become_password)
+    specs = where.specs()
     with ExitStack() as stack:
         hosts = []
         for spec in specs:
@@ -126,14 +105,14 @@ def _testbed(names: list[str], hosts: list[Host], chosen: Sequence[str]) -> Test
     emulated = any(host.in_lab for host in hosts)
     emulated |= any("QEMU" in (drive.model or "") for each in drives.values() for drive in each)
     lacks = []
-    if not all("performance" in host.facts.get("governors", "").split() for host in hosts):
+    if not all("performance" in host.facts.governors for host in hosts):
         lacks.append("governor")
-        notes += ["The CPU governor was left as it is: there is no `performance`."] * (not emulated)
-    if not all(host.facts.get("smt") in ("on", "off") for host in hosts):
+        if not emulated:
+            notes.append("The CPU governor was left as it is: there is no `performance`.")
+    if not all(host.facts.switches_smt for host in hosts):
         lacks.append("smt")
     cores = min(
-        len(parse_cpus(host.facts["allowed_cpus"]))
-        // (2 if host.facts.get("smt") == "on" and "smt" not in lacks else 1)
+        len(host.facts.cpus) // (2 if host.facts.smt == "on" and "smt" not in lacks else 1)
         for host in hosts
     )
     sizes = {name: min(drive.size for drive in each) for name, each in drives.items()}
@@ -145,7 +124,7 @@ def _choose(hosts: list[Host], notes: list[str]) -> list[str]:
     common = [n for n in hosts[0].spec.devices if all(n in host.spec.devices for host in hosts)]
     if not common:
         raise RefusedError(
-            "no drive is named" + " on all of these hosts" * (len(hosts) > 1),
+            "no drive is named on all of these hosts" if hosts[1:] else "no drive is named",
             "List one under hitchhike_devices in an inventory, with `erase: true`.\n"
             "`hitchhike devices -i INVENTORY --write` finds them.",
         )

@@ -1,4 +1,4 @@
-"""The paper as data: its figures and its claims, from experiments/paper/."""
+"""A paper as data: its figures and its claims, from a folder such as experiments/paper/."""
 
 import re
 import tomllib
@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from hitchhike.model import paths
 from hitchhike.model.errors import InputError
+from hitchhike.results.bounds import Bounds
 
 Selector = dict[str, Annotated[list[Any], BeforeValidator(lambda v: v if type(v) is list else [v])]]
 """The values that each of some parameters may have."""
@@ -76,10 +77,10 @@ class Claim(_Entry):
         return self.paper if isinstance(self.paper, tuple) else (self.paper, self.paper)
 
     @property
-    def accepted(self) -> tuple[float | None, float | None]:
+    def accepted(self) -> Bounds:
         """The least and the most for which the claim holds."""
         low, high = self.span
-        return (
+        return Bounds(
             None if self.bound == "at most" else low * (1 - self.tolerance),
             None if self.bound == "at least" else high * (1 + self.tolerance),
         )
@@ -89,16 +90,20 @@ class Amdahl(_Entry):
     k: float
     beta: float
 
-    def speed_up(self, merge: int) -> float:
-        """Equation 1."""
-        return 1 / (1 - (merge - 1) / merge * self.beta * self.k)
-
 
 class Catalog(_Entry):
+    folder: Path
+    """Has its experiment files, and scales.toml."""
+    title: str
     figure: list[Figure]
     claim: list[Claim]
-    drives: dict[str, str]
-    amdahl: Amdahl
+    drives: dict[str, str] = {}
+    amdahl: Amdahl | None = None
+
+    def speed_up(self, merge: int) -> float:
+        """Return what Equation 1 predicts, for a paper whose claims or charts ask for that."""
+        assert self.amdahl, "claims.toml has no [amdahl]"
+        return 1 / (1 - (merge - 1) / merge * self.amdahl.beta * self.amdahl.k)
 
     def drive_of(self, model: str | None) -> str | None:
         """Return the paper's name for a drive, if it is one of the paper's."""
@@ -126,14 +131,12 @@ def experiments(figures: Iterable[Figure]) -> list[str]:
     return list(dict.fromkeys(name for figure in figures for name in figure.experiments))
 
 
-def folder() -> Path:
-    return paths.data("experiments") / "paper"
-
-
-def table(stem: str) -> dict[str, Any]:
-    return tomllib.loads((folder() / f"{stem}.toml").read_text(encoding="utf-8"))
+def table(folder: Path, stem: str) -> dict[str, Any]:
+    return tomllib.loads((folder / f"{stem}.toml").read_text(encoding="utf-8"))
 
 
 @cache
-def load() -> Catalog:
-    return Catalog.model_validate(table("figures") | table("claims"))
+def load(folder: Path | None = None) -> Catalog:
+    """Return a paper, by default Hitchhike's. This is the one place that chooses it."""
+    folder = folder or paths.data("experiments") / "paper"
+    return Catalog(folder=folder, **table(folder, "figures"), **table(folder, "claims"))

@@ -9,7 +9,7 @@ from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
 from hitchhike.results import cells, doubts, gate, plots
 from hitchhike.results.cells import Result
-from hitchhike.results.paper import catalog, columns, findings
+from hitchhike.results.paper import columns, findings
 from hitchhike.results.paper.catalog import Drawing, Figure
 from hitchhike.results.paper.reproduction import Site
 
@@ -70,7 +70,7 @@ def _chart(site: Site, figure: Figure, drawing: Drawing, results: list[Result], 
     sound = [point for point in points if not gate.objection(point[1], drawing.y)]
     refused = [(result, drawing.y) for result in results if result.mean(drawing.y)]
     if drawing.model:
-        points += _predicted(drawing, sound)
+        points += _predicted(site, drawing, sound)
     if drawing.relative:
         points = list(_relative(drawing, sound))
     metric = columns.metric(drawing.y, drawing.counted)
@@ -99,9 +99,9 @@ def _place(site: Site, drawing: Drawing, result: Result) -> Cell:
     return {name: cell[name] for name in names if name}
 
 
-def _predicted(drawing: Drawing, points: list[_Point]) -> list[_Point]:
+def _predicted(site: Site, drawing: Drawing, points: list[_Point]) -> list[_Point]:
     """Return the baseline once for each merge size, scaled as Equation 1 has it."""
-    speed_up = catalog.load().amdahl.speed_up
+    speed_up = site.paper.speed_up
     sign = 1 if columns.metric(drawing.y).better == "higher" else -1
     sizes = sorted({place["merge"] for place, _, _ in points} - {None})
     return [

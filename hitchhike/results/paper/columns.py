@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
+from hitchhike.model.metrics import SECONDS, Metric, standard, undescribed
 from hitchhike.model.trial import Cell, Record
 from hitchhike.model.units import MIB, format_size
-from hitchhike.results import meanings
-from hitchhike.results.meanings import Metric
 from hitchhike.results.rundir import Run
 
 TRACED = ("submit_ns_per_io", "irq_ns_per_io", "submit_ns_per_chunk")
 """The metrics that a cell's traced twin has in its place."""
 
 _METRICS = {
+    "seconds": SECONDS,
     "instructions_per_mib": Metric("Instructions per MiB", "", "lower"),
     "submit_ns_per_chunk": Metric("Submit time", "ns per chunk", "lower"),
     "thread_count": Metric("Threads", "", "lower"),
@@ -31,7 +31,7 @@ PARAMETERS = {
 
 
 def metric(name: str, counted: bool = False) -> Metric:
-    return _METRICS.get(name) or meanings.ours(name, counted)
+    return _METRICS.get(name) or standard(name, counted=counted) or undescribed(name)
 
 
 def added(run: Run) -> Run:

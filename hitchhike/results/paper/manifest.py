@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from hitchhike.model import files
 from hitchhike.model.errors import InputError
+from hitchhike.results.rundir import REPRODUCTION
 
-FILE = "reproduction.json"
 FORMAT = 1
 
 Scale = Literal["paper", "lab", "quick"]
@@ -24,11 +24,11 @@ class Manifest(BaseModel):
     notes: list[str] = []
 
     def save(self, directory: Path) -> None:
-        files.write(directory / FILE, self.model_dump_json(indent=2))
+        files.write(directory / REPRODUCTION, self.model_dump_json(indent=2))
 
 
 def read(directory: Path) -> Manifest | None:
-    if not (path := directory / FILE).is_file():
+    if not (path := directory / REPRODUCTION).is_file():
         return None
     try:
         stored = json.loads(path.read_bytes())

@@ -14,7 +14,6 @@ from hitchhike.results.paper.verdicts import Verdict, Word
 from hitchhike.results.stats import Estimate
 from hitchhike.results.tables import Table, Tone
 
-_PAPER = "Hitchhike (ASPLOS '26)"
 _TONES: dict[Word, Tone] = {"holds": "good", "differs": "bad", "not testable here": "muted"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SCALES = {
@@ -40,18 +39,18 @@ def title(whole: Reproduction) -> str:
     """Return a title that says what the verdicts do. Arithmetic alone reproduces nothing."""
     found = verdicts.judge(whole)
     if all(v.word == "not testable here" or v.claim.predicted for v in found):
-        return f"{_PAPER}: no measured claim could be tested here"
+        return f"{whole.paper.title}: no measured claim could be tested here"
     counts = Counter(verdict.word for verdict in found)
     if counts["holds"] == len(found):
-        some = len(whole.figures) < len(catalog.load().figure)
+        some = len(whole.figures) < len(whole.paper.figure)
         part = f": {', '.join(one.name for one in whole.figures)}" if some else ","
-        return f"{_PAPER}{part} reproduced"
+        return f"{whole.paper.title}{part} reproduced"
     words = [f"{counts['holds']} of {len(found)} claims hold"]
     if differing := counts["differs"]:
         words.append(f"{differing} {'differs' if differing == 1 else 'differ'}")
     if untested := counts["not testable here"]:
         words.append(f"{untested} not testable here")
-    return f"{_PAPER}: {', '.join(words)}"
+    return f"{whole.paper.title}: {', '.join(words)}"
 
 
 def blocks(whole: Reproduction, *, beside: Path | None = None) -> list[Block]:
@@ -78,7 +77,7 @@ def summary(whole: Reproduction, found: Sequence[Verdict]) -> Iterator[str | Tab
 
 def section(whole: Reproduction, *names: str) -> Section:
     """Return some figures with their claims, for a notebook. `9` is 9a to 9d."""
-    found, wanted = verdicts.judge(whole), catalog.load().figures(names)
+    found, wanted = verdicts.judge(whole), whole.paper.figures(names)
     parts: list[Block] = [_section(whole, one, found) for one in wanted if one in whole.figures]
     absent = [one.name for one in wanted if one not in whole.figures]
     return Section("", parts + [f"Not in this run: {', '.join(absent)}."] * bool(absent))
@@ -86,7 +85,7 @@ def section(whole: Reproduction, *names: str) -> Section:
 
 def figure(whole: Reproduction, name: str) -> list[charts.Chart]:
     """Return a figure's charts, to change or to save."""
-    return [chart for one in catalog.load().figures([name]) for chart in _charts(whole, one)]
+    return [chart for one in whole.paper.figures([name]) for chart in _charts(whole, one)]
 
 
 def state(whole: Reproduction) -> list[str]:

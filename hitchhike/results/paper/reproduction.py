@@ -11,7 +11,7 @@ from hitchhike.model.errors import InputError
 from hitchhike.results import cells, rundir, samples
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import catalog, columns, manifest
-from hitchhike.results.paper.catalog import Figure
+from hitchhike.results.paper.catalog import Catalog, Figure
 from hitchhike.results.paper.manifest import Manifest
 from hitchhike.results.rundir import Run
 
@@ -20,6 +20,7 @@ from hitchhike.results.rundir import Run
 class Site:
     """What one set of verdicts is about: a host, or like hosts that divided the cells."""
 
+    paper: Catalog
     name: str
     facts: dict[str, Any] = field(default_factory=dict)
     drives: dict[str, str | None] = field(default_factory=dict)
@@ -39,11 +40,12 @@ class Site:
     def drive(self, device: str) -> str:
         """Return what to call a device."""
         model = self.drives.get(device)
-        return f"{device}: {catalog.load().drive_of(model) or model}" if model else device
+        return f"{device}: {self.paper.drive_of(model) or model}" if model else device
 
 
 @dataclass(frozen=True, repr=False)
 class Reproduction:
+    paper: Catalog
     path: Path
     manifest: Manifest
     runs: list[Run]
@@ -54,7 +56,7 @@ class Reproduction:
 
     @property
     def figures(self) -> list[Figure]:
-        return [figure for figure in catalog.load().figure if figure.id in self.manifest.figures]
+        return [figure for figure in self.paper.figure if figure.id in self.manifest.figures]
 
     @property
     def missing(self) -> int:
@@ -65,13 +67,12 @@ class Reproduction:
         return sum(record.status == "failed" for run in self.runs for record in run.records)
 
 
-def read(directory: str | os.PathLike[str]) -> Reproduction:
+def read(directory: str | os.PathLike[str], paper: Catalog | None = None) -> Reproduction:
     """Read what `reproduce` made, or runs of experiments/paper/ that were made one by one."""
-    path = Path(directory)
+    path, paper = Path(directory), paper or catalog.load()
     stored = manifest.read(path)
-    begun = any(path.glob("*/run.json"))
-    found = map(rundir.read, rundir.find(path)) if begun or not stored else ()
-    order = catalog.experiments(catalog.load().figure)
+    found = map(rundir.read, rundir.find(path)) if rundir.inside(path) or not stored else ()
+    order = catalog.experiments(paper.figure)
     # Of two runs of one experiment, the later stands.
     latest = {
         (order.index(_experiment(run)), run.plan.counted): run
@@ -85,7 +86,7 @@ def read(directory: str | os.PathLike[str]) -> Reproduction:
             "Name a directory that `hitchhike reproduce` made.",
             place=str(path),
         )
-    return Reproduction(path, stored or _inferred(runs), runs, _sites(runs))
+    return Reproduction(paper, path, stored or _inferred(paper, runs), runs, _sites(paper, runs))
 
 
 def chosen_or_sample() -> Reproduction:
@@ -102,15 +103,15 @@ def _experiment(run: Run) -> str:
     return run.plan.name.partition(".")[0]
 
 
-def _inferred(runs: list[Run]) -> Manifest:
+def _inferred(paper: Catalog, runs: list[Run]) -> Manifest:
     scales, names = {run.plan.name.partition(".")[2] for run in runs}, set(map(_experiment, runs))
     return Manifest(
         scale="quick" if "quick" in scales else "lab" if "lab" in scales else "paper",
-        figures=[f.id for f in catalog.load().figure if names.intersection(f.experiments)],
+        figures=[f.id for f in paper.figure if names.intersection(f.experiments)],
     )
 
 
-def _sites(runs: list[Run]) -> list[Site]:
+def _sites(paper: Catalog, runs: list[Run]) -> list[Site]:
     facts: dict[str, dict[str, Any]] = {}
     drives: dict[str, dict[str, str | None]] = defaultdict(dict)
     for run in runs:
@@ -123,13 +124,13 @@ def _sites(runs: list[Run]) -> list[Site]:
     for host, known in facts.items():
         kind = (known.get("cpu"), known.get("cpus"), *sorted(drives[host].items()))
         alike[kind if any(run.shards for run in runs) else (host,)].append(host)
-    sites = [Site(", ".join(hosts), facts[hosts[0]], drives[hosts[0]]) for hosts in alike.values()]
+    sites = [Site(paper, ", ".join(h), facts[h[0]], drives[h[0]]) for h in alike.values()]
     for run in runs:
         results = cells.gather(columns.added(run))
         for site, hosts in zip(sites, alike.values(), strict=True):
             if own := _once(result for result in results if result.host in hosts):
                 (site.counted if run.plan.counted else site.timed)[_experiment(run)] = own
-    return sites or [Site("")]
+    return sites or [Site(paper, "")]
 
 
 def _once(results: Iterable[Result]) -> list[Result]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from hitchhike.results import gate, labels
 from hitchhike.results.cells import Result
-from hitchhike.results.paper import catalog, findings, wording
+from hitchhike.results.paper import findings, wording
 from hitchhike.results.paper.catalog import Claim, Figure
 from hitchhike.results.paper.findings import Accounting, Finding, Pair
 from hitchhike.results.paper.reproduction import Reproduction, Site
@@ -49,14 +49,9 @@ def judge(reproduction: Reproduction) -> list[Verdict]:
         _Case(reproduction, site, figure, claim).verdict()
         for site in reproduction.sites
         for figure in reproduction.figures
-        for claim in catalog.load().claim
+        for claim in reproduction.paper.claim
         if claim.figure == figure.id
     ]
-
-
-def within(claim: Claim, value: float) -> bool:
-    low, high = claim.accepted
-    return (low is None or value >= low) and (high is None or value <= high)
 
 
 class _Case:
@@ -66,7 +61,7 @@ class _Case:
         self._whole, self._site, self._figure, self._claim = whole, site, figure, claim
         results = site.results(figure)
         known = {r.cell.get("device"): None for r in results}
-        drives = {d: catalog.load().drive_of(site.drives.get(d or "")) for d in known}
+        drives = {d: whole.paper.drive_of(site.drives.get(d or "")) for d in known}
         self._device = next(
             (d for d in drives if drives[d] == claim.drive), next(iter(drives), None)
         )
@@ -78,13 +73,13 @@ class _Case:
     def verdict(self) -> Verdict:
         claim, site = self._claim, self._site
         if claim.predicted:
-            speed_up = catalog.load().amdahl.speed_up(claim.predicted)
-            word: Word = "holds" if within(claim, speed_up) else "differs"
+            speed_up = self._whole.paper.speed_up(claim.predicted)
+            word: Word = "holds" if claim.accepted.hold(speed_up) else "differs"
             return Verdict(claim, site, word, [Estimate(speed_up)], ["This is arithmetic alone."])
         # The paper's lesser drives have claims of their own, which no other drive stands in for.
         if self._is_spare() and self._found.pairs:
             return Verdict(claim, site, "not testable here", [], [self._other_drive()])
-        met = [within(claim, estimate.value) for estimate in self._ours]
+        met = [claim.accepted.hold(estimate.value) for estimate in self._ours]
         holds = all(met) if claim.pairs == "all" else any(met)
         limited = [] if site.emulated else list(map(self._is_limited, self._found.pairs))
         obstacle = next(self._obstacles(), None) or self._limit(met, limited, holds)
@@ -106,7 +101,7 @@ class _Case:
         return [wording.in_form(self._claim, pair.estimate) for pair in found.pairs]
 
     def _drives_of_figure(self) -> list[str]:
-        return [claim.drive for claim in catalog.load().claim if claim.figure == self._figure.id]
+        return [c.drive for c in self._whole.paper.claim if c.figure == self._figure.id]
 
     def _is_spare(self) -> bool:
         return self._claim.drive not in (self._drive, self._drives_of_figure()[0])
@@ -168,13 +163,8 @@ class _Case:
             if name not in self._site.timed:
                 yield f"Judged without {name}, which did not run."
         if any(result.n(claim.metric) == 1 for pair in found.pairs for result in pair.cells):
-            yield "One trial a cell, so no interval."
-        elif any(
-            within(claim, end) != within(claim, e.value)
-            for e in self._ours
-            for end in (e.low, e.high)
-            if end is not None
-        ):
+            yield "One trial per cell, so no interval."
+        elif any(map(claim.accepted.cut, self._ours)):
             yield "An interval reaches across the bound, so more repeats could change this."
 
     def _like_for_like(self) -> dict[Accounting, list[Estimate]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from hitchhike.results import labels, meanings
+from hitchhike.results import labels
+from hitchhike.results.paper import columns
 from hitchhike.results.paper.catalog import Claim
 from hitchhike.results.stats import Estimate
 
@@ -24,9 +25,8 @@ def paper(claim: Claim) -> str:
 
 def finer(claim: Claim, found: Sequence[Estimate]) -> int:
     """Return the further digits without which a figure that misses a bound would read as it."""
-    low, high = claim.accepted
-    misses = [(e.value, low) for e in found if low is not None and e.value < low]
-    misses += [(e.value, high) for e in found if high is not None and e.value > high]
+    missed = ((estimate.value, claim.accepted.missed(estimate.value)) for estimate in found)
+    misses = [(value, bound) for value, bound in missed if bound is not None]
 
     def apart(more: int) -> bool:
         return all(_number(claim, v, more) != _number(claim, end, more) for v, end in misses)
@@ -73,5 +73,5 @@ def _number(claim: Claim, value: float, more: int) -> str:
 def _unit(claim: Claim) -> str:
     if claim.form in ("less", "more"):
         return f" {claim.form}"
-    unit = "" if claim.against else meanings.ours(claim.metric).unit
+    unit = "" if claim.against else columns.metric(claim.metric).unit
     return f" {unit}".rstrip()

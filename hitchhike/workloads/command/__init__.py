@@ -1,0 +1,146 @@
+"""The `command` workload: a user's own program, as the experiment's `command` section has it."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, create_model
+
+from hitchhike.model.errors import TrialError
+from hitchhike.model.trial import Cell, Measurement, Needs, Output, Program, Site, Storage
+from hitchhike.model.units import MIB
+from hitchhike.workloads import _params, _types
+from hitchhike.workloads.command import printed_metrics
+from hitchhike.workloads.command.template import Template
+
+SUPPLIED = ("repeat", "seed", "kernel", "auto_merge")
+"""Placeholders that declare no parameter: the runner or every workload has these."""
+# What has no value until a trial begins, with one of its kind.
+_OF_A_TRIAL = {"device": "/dev/...", "directory": "/...", "repeat": 1, "seed": 1}
+_DEADLINE = 3600
+
+
+def _as_written(text: str) -> object:
+    """Return a number if it prints as that very text, so that it can be an axis of a plot."""
+    with suppress(ValueError):
+        number = int(text) if "." not in text else float(text)
+        if str(number) == text and not text.endswith(".0"):
+            return number
+    return text
+
+
+class Params(BaseModel):
+    device: _types.Devices | None = None
+    directory: _types.Location | None = None
+    filesystem: _types.Filesystem = "none"
+    size: _types.Size | None = None
+
+
+class Command:
+    def __init__(
+        self,
+        run: str,
+        source: str | None = None,
+        build: str | None = None,
+        setup: str | None = None,
+        cleanup: str | None = None,
+        metrics: dict[str, str] | str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        lines = {"run": run, "setup": setup, "cleanup": cleanup, "build": build}
+        self._templates = {key: Template(line) for key, line in lines.items() if line}
+        self._source = source
+        self._metrics = metrics or {}
+        self._timeout = timeout
+        self._used = [name for template in self._templates.values() for name in template.names]
+        declared: dict[str, Any] = {
+            name: (Annotated[Any, BeforeValidator(_as_written)], None)
+            for name in self._used
+            if name not in (*SUPPLIED, *Params.model_fields)
+        }
+        self.Params = create_model("Params", __base__=Params, **declared)
+        names = list(self._metrics) if isinstance(self._metrics, dict) else []
+        self.METRICS = () if metrics == "json" else (*names, "wall_seconds")
+        self.HEADLINE = min(4, len(names) or 1)
+        self._defaults = self.Params().model_dump()
+
+    def resolve(self, given: Cell) -> Cell:
+        cell = self._defaults | given
+        if _types.in_files(cell) or "device" in self._used:
+            _types.place(cell)
+        folder = _types.in_files(cell)
+        if folder and "device" in self._used:
+            cell["size"] = cell["size"] or _params.FILE_SIZE
+        if "directory" in self._used and not folder:
+            raise ValueError("{directory} has no value\nSet directory, or set filesystem.")
+        for key, template in self._templates.items():
+            for name in template.names:
+                try:
+                    _check(key, template, name, cell)
+                except ValueError as error:
+                    raise ValueError(f"in command.{key}, {error}") from None
+        return cell
+
+    def needs(self, cell: Cell) -> Needs:
+        folder = _types.in_files(cell)
+        storage = Storage(
+            **_types.place_of(cell),
+            size=cell["size"] if folder or cell["device"] else None,
+            # We cannot know what the program does with what it is handed.
+            writes=bool(folder or cell["device"]),
+            dataset="command" if folder and "device" not in self._used else None,
+        )
+        deadline = self._timeout or _DEADLINE + (cell["size"] or 0) / MIB
+        build = self._templates.get("build")
+        program = Program(self._source, build.script(_planned(cell)) if build else None)
+        return Needs(storage, program=program, block_size=0, seconds=10, deadline=deadline)
+
+    def before(self, cell: Cell, site: Site) -> list[list[str]]:
+        return self._commands("setup", cell, site)
+
+    def command(self, cell: Cell, site: Site) -> list[str]:
+        return self._commands("run", cell, site)[0]
+
+    def after(self, cell: Cell, site: Site) -> list[list[str]]:
+        return self._commands("cleanup", cell, site)
+
+    def _commands(self, name: str, cell: Cell, site: Site) -> list[list[str]]:
+        files = "device" in self._used
+        values = _planned(cell) | {
+            "device": ",".join(site.paths),
+            "directory": ",".join(p.rpartition("/")[0] if files else p for p in site.paths),
+            "size": cell["size"] or site.size,
+            "repeat": site.seed,
+            "seed": site.seed,
+        }
+        template = self._templates.get(name)
+        return [["sh", "-ec", template.script(values)]] if template else []
+
+    def parse(self, cell: Cell, output: Output) -> Measurement:
+        if output.exit_code:
+            said = (output.stderr.strip() or output.stdout.strip()).splitlines()[-4:]
+            raise TrialError("\n".join([f"the command exited with {output.exit_code}", *said]))
+        return printed_metrics.measurement(self._metrics, cell, output)
+
+
+def _check(key: str, template: Template, name: str, cell: Cell) -> None:
+    """Raise ValueError if a placeholder would not have its value."""
+    template.check_place(name)
+    of_the_drive = name == "size" and cell["device"] and not cell["size"]
+    if name in _OF_A_TRIAL or of_the_drive:
+        if key == "build":
+            raise ValueError(
+                f"{{{name}}} has no value until a trial begins\nUse it in setup or run."
+            )
+        template.check_value(name, _OF_A_TRIAL.get(name, 1))
+    elif (value := _planned(cell)[name]) is not None:
+        template.check_value(name, value)
+    else:
+        raise ValueError(
+            f"{{{name}}} has no value\nGive it one under params or matrix, "
+            f"or write {{{{{name}}}}} to pass the braces on."
+        )
+
+
+def _planned(cell: Cell) -> Cell:
+    """Return the values that are known before a trial."""
+    return cell | {"kernel": cell.get("kernel") or "", "auto_merge": bool(cell.get("auto_merge"))}
