@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from jinja2 import Template
 from ruamel.yaml import YAML
 
 from hitchhike.hosts.host import Host, connect
@@ -43,16 +44,14 @@ def switch(spec: HostSpec, release: str) -> None:
     with progress.step(f"Rebooting {spec.name} into {release}"):
         found = _await_boot(spec, old, release)
     if found["running"] != release:
-        remedy = "It panicked, hung or was not loaded. The host's console shows why."
-        if found["last_trial"] == "expired":
-            remedy = "It booted, but could not be reached. See the host's: journalctl --boot=-1"
         cause = f"{release} failed its trial boot, and the host came back on {found['running']}"
-        raise BootError(cause, remedy, place=spec.name)
+        raise BootError(
+            cause, _render(spec, "kernel_diagnosis", kernel_boot=found), place=spec.name
+        )
 
 
 def _await_boot(spec: HostSpec, old: str, release: str) -> dict[str, str]:
-    # Long enough for the trial to run out and the old kernel to boot.
-    patience = 2 * _seconds(spec, "reboot") + _seconds(spec, "trial") + 60
+    patience = int(_render(spec, "kernel_patience"))
     deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
@@ -68,7 +67,8 @@ def _await_boot(spec: HostSpec, old: str, release: str) -> dict[str, str]:
     )
 
 
-def _seconds(spec: HostSpec, what: str) -> int:
-    defaults = YAML(typ="safe").load(paths.data("ansible") / "roles/kernel/defaults/main.yml")
-    name = f"hitchhike_{what}_seconds"
-    return int(spec.variables.get(name, defaults[name]))
+def _render(spec: HostSpec, name: str, **values: object) -> str:
+    """Return a variable of the kernel role, as its playbooks would find it for this host."""
+    role, yaml = paths.data("ansible") / "roles/kernel", YAML(typ="safe")
+    template: Template = Template(yaml.load(role / "vars/main.yml")[name])
+    return template.render({**yaml.load(role / "defaults/main.yml"), **spec.variables, **values})

@@ -13,6 +13,8 @@ from hitchhike.model import progress
 from hitchhike.model.errors import HitchhikeError, HostError, RefusedError
 
 _WANTS_PASSWORD = re.compile(r"(Missing|Incorrect) sudo password|sudo: a password is required")
+# Not 2, with which the shell, grep and tar report their own faults.
+_SCRIPT_REFUSED = 77
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Events:
         self.task = ""
         self._outcomes = {name: Outcome() for name in hosts}
         self._log = log
-        self._check = check
+        self._change_prefix = "to do: " if check else ""
         self._finished: set[str] = set()
 
     def take(self, event: dict[str, Any]) -> bool:
@@ -67,7 +69,7 @@ class Events:
         text = f"{result.get('stdout', '')}\n{result.get('msg', '')}"
         self._write(re.sub(r"(?m)^config=.*", "", text).strip())
         for change in _lines("changed", text):
-            progress.say(f"{host}: {'to do: ' * self._check}{change}")
+            progress.say(f"{host}: {self._change_prefix}{change}")
         for warning in [*_lines("warning", text), *result.get("notes", ())]:
             progress.say(f"{host}: warning: {warning}")
 
@@ -86,9 +88,7 @@ class Events:
             message = "\n".join([*causes, *_lines("remedy", output)])
         elif "rc" in failed:
             message = "\n".join([f"this step failed: {task}", *output.strip().splitlines()[-8:]])
-        # Tasks that guard are named so. Their scripts exit with 2, as we do.
-        refused = task.startswith("Refuse") and failed.get("rc", 2) == 2
-        if refused or failed.get("exit_code") == 2:
+        if failed.get("rc") == _SCRIPT_REFUSED or failed.get("exit_code") == RefusedError.exit_code:
             return RefusedError(message, place=host)
         return HitchhikeError(message, log, place=host)
 

@@ -55,7 +55,7 @@ def run(
         (private / "variables.json").write_text(json.dumps({**given, **(variables or {})}))
         arguments = [f"--inventory={source}", f"--limit=@{private}/hosts"]
         arguments += [f"--extra-vars=@{private}/variables.json", f"--forks={len(specs)}"]
-        arguments += ["--check"] * check + [str(book)]
+        arguments += ["--check", str(book)] if check else [str(book)]
         events = Events([spec.name for spec in specs], Path(log), check)
         with progress.step(title, lambda: events.task):
             _launch(private, arguments, settings, specs, events)

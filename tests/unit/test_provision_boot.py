@@ -1,7 +1,14 @@
 """hitchhike-boot, on a fake root. tests/provision has it under the real GRUB."""
 
+import os
+
 import pytest
 from fake_server import NEW, OLD, FakeServer, entry, menu
+
+from hitchhike.hosts.inventory import HostSpec
+from hitchhike.provision import boot
+
+SETTINGS = "etc/default/grub.d/zz-hitchhike.cfg"
 
 
 @pytest.fixture
@@ -11,8 +18,9 @@ def fresh(tmp_path):
 
 @pytest.fixture
 def server(fresh):
-    """Set up, and with a newer kernel installed."""
-    fresh.run("hitchhike-boot", "setup", "600")
+    """Pinned, and with a newer kernel installed."""
+    fresh.run("hitchhike-boot", "pin")
+    fresh.write("var/lib/hitchhike/trial-seconds", "600\n")
     fresh.write(f"boot/vmlinuz-{NEW}", "kernel")
     fresh.write(f"boot/config-{NEW}", "CONFIG_SOFT_WATCHDOG=y\n")
     fresh.write("boot/grub/grub.cfg", menu(NEW, OLD))
@@ -27,19 +35,31 @@ def on_trial(server, arguments="a=1"):
 def test_the_running_kernel_is_pinned_before_a_newer_one_becomes_entry_0(fresh):
     fresh.write("boot/grub/grub.cfg", menu("6.9.0-never-booted", OLD, ours=False))
     fresh.write("boot/grub/grubenv", f"saved_entry={entry('6.9.0-never-booted')}\n")
-    fresh.run("hitchhike-boot", "setup", "600")
+    fresh.run("hitchhike-boot", "pin")
     assert fresh.grubenv == {"saved_entry": entry(OLD)}
-    assert "GRUB_DEFAULT=saved" in fresh.read("etc/default/grub.d/zz-hitchhike.cfg")
 
 
-def test_a_check_and_a_second_setup_change_nothing(fresh):
-    before = fresh.contents()
-    assert "changed: " in fresh.run("hitchhike-boot", "setup", "600", "--check")
-    assert fresh.contents() == before
-    fresh.run("hitchhike-boot", "setup", "600")
-    before = fresh.contents()
-    assert fresh.run("hitchhike-boot", "setup", "600") == ""
-    assert fresh.contents() == before
+def test_an_interrupted_pin_remembers_the_hosts_own_default(fresh):
+    fresh.write("boot/grub/grubenv", "saved_entry=theirs\n")
+    fresh.run("hitchhike-boot", "pin")
+    (fresh.root / "var/lib/hitchhike/original").unlink()
+    fresh.run("hitchhike-boot", "pin")
+    fresh.run("hitchhike-boot", "unpin")
+    assert fresh.grubenv == {"saved_entry": "theirs"}
+
+
+def test_a_menu_that_is_older_than_our_settings_is_written_again(server):
+    server.write(SETTINGS, "")
+    os.utime(server.root / "boot/grub/grub.cfg", (0, 0))
+    assert server.run("hitchhike-boot", "refresh") == "changed: /boot/grub/grub.cfg\n"
+    assert server.run("hitchhike-boot", "refresh") == ""
+
+
+def test_the_pin_follows_a_menu_that_renames_its_entries(fresh):
+    fresh.run("hitchhike-boot", "pin")
+    fresh.write("next-grub.cfg", menu(OLD).replace("UUID", "OTHER"))
+    fresh.run("hitchhike-boot", "refresh")
+    assert fresh.grubenv == {"saved_entry": entry(OLD).replace("UUID", "OTHER")}
 
 
 def test_a_trial_leaves_the_default_and_its_arguments_alone(server):
@@ -98,11 +118,18 @@ def test_other_arguments_are_another_kernel(server):
     assert server.grubenv["hitchhike_next"].startswith("a=1 ")
 
 
-def test_removal_leaves_the_host_as_it_was(fresh):
-    fresh.write("boot/grub/grubenv", "saved_entry=theirs\n")
-    before = fresh.contents()
-    fresh.run("hitchhike-boot", "setup", "600")
-    fresh.write("next-grub.cfg", menu(OLD, ours=False))
-    fresh.run("hitchhike-boot", "remove")
-    fresh.write("next-grub.cfg", menu(OLD))
-    assert fresh.contents() == before
+def test_the_pin_stays_while_grub_is_told_to_read_it(server):
+    server.write(SETTINGS, "")
+    assert "--rollback" in server.run("hitchhike-boot", "unpin", code=1)
+    assert server.grubenv == {"saved_entry": entry(OLD)}
+
+
+def test_the_controller_waits_and_explains_as_the_role_does():
+    spec = HostSpec("one", variables={"hitchhike_trial_seconds": "100"})
+    assert boot._render(spec, "kernel_patience") == str(2 * 900 + 100 + 60)
+    expired, armed = (
+        boot._render(spec, "kernel_diagnosis", kernel_boot={"last_trial": ending})
+        for ending in ("expired", "armed")
+    )
+    assert expired.startswith("It booted") and "not reached in 100 s. See" in expired
+    assert armed == "It panicked, hung or was not loaded. The host's console shows why."

@@ -85,6 +85,11 @@ def test_drivers_are_found_under_lvm_multipath_and_bonds(server):
     assert preflight(server, "drivers") == ["bonding dm_mod ext4 igb nvme"]
 
 
+def test_a_note_that_a_power_cut_left_empty_names_no_kernel(server):
+    server.write("var/lib/hitchhike/kernels/0123", "")
+    assert preflight(server, "kernel") == []
+
+
 def package(folder, release):
     tree = Tree(folder / "package")
     control = "Version: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n"
@@ -99,17 +104,17 @@ def package(folder, release):
 def test_a_kernel_without_a_driver_in_use_is_refused(server, tmp_path):
     deb = package(tmp_path, NEW)
     assert f"release={NEW}" in server.run("inspect", "ext4 dm_mod", deb)
-    assert "uses: ahci igb\n" in server.run("inspect", "ahci ext4 dm_mod igb", deb, code=2)
+    assert "uses: ahci igb\n" in server.run("inspect", "ahci ext4 dm_mod igb", deb, code=77)
 
 
 def test_a_kernel_that_would_fill_boot_is_refused(server, tmp_path):
     server.write(f"boot/initrd.img-{OLD}", os.urandom(2 << 20))
     server.stub("df", "printf 'head\\n/dev/sda1 90000 88000 2048 99%% /boot\\n'")
-    assert "/boot has 2 MiB free" in server.run("inspect", "", package(tmp_path, NEW), code=2)
+    assert "/boot has 2 MiB free" in server.run("inspect", "", package(tmp_path, NEW), code=77)
 
 
 def test_a_package_that_would_replace_the_old_kernel_is_refused(server, tmp_path):
-    assert "the way back" in server.run("inspect", "", package(tmp_path, OLD), code=2)
+    assert "the way back" in server.run("inspect", "", package(tmp_path, OLD), code=77)
 
 
 def test_apt_locks_are_waited_for_with_a_bound(tmp_path):

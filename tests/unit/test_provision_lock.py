@@ -10,6 +10,7 @@ import pytest
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import LOCALHOST
 from hitchhike.model import paths
+from hitchhike.model.errors import RefusedError
 from hitchhike.provision import playbooks
 
 ROLES = paths.data("ansible") / "roles"
@@ -49,7 +50,7 @@ def test_a_detached_run_holds_its_host_between_boots(book):
     (book / "var/lib/hitchhike/detached").mkdir(parents=True)
     (book / "var/lib/hitchhike/detached/owner").write_text("my run\n")
     done = subprocess.run(["sh", ROLES / "preflight/files/idle.sh"], capture_output=True, text=True)
-    assert done.returncode == 2 and "using this host: my run" in done.stdout
+    assert done.returncode == 77 and "using this host: my run" in done.stdout
 
 
 def test_provision_goes_on_under_its_own_lock_but_only_on_that_machine(book):
@@ -61,4 +62,5 @@ def test_provision_goes_on_under_its_own_lock_but_only_on_that_machine(book):
     with connect(LOCALHOST) as host:
         host.claim("hitchhike provision")
         assert provision(host.facts["boot_id"]) is None
-        assert "reached another machine" in str(provision("another"))
+        refusal = provision("another")
+    assert isinstance(refusal, RefusedError) and "reached another machine" in str(refusal)

@@ -1,4 +1,4 @@
-"""Running playbooks through the real ansible-runner. These playbooks touch no machine."""
+"""Running playbooks through the real ansible-runner. They touch only a fake root."""
 
 import json
 import os
@@ -10,11 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from fake_server import NEW, OLD, FakeServer, entry, menu
+from test_provision_checks import package
 
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import paths
 from hitchhike.provision import playbooks
 
+ANSIBLE = paths.data("ansible")
 HOSTS = [HostSpec(name, local=True) for name in ("one", "two")]
 
 
@@ -23,6 +26,7 @@ def play(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "data", lambda _: tmp_path)
     monkeypatch.setenv("HITCHHIKE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PATH", os.defpath)  # As in a virtual environment that is not activated.
+    monkeypatch.setenv("ANSIBLE_ACTION_PLUGINS", str(ANSIBLE / "roles/preflight/action_plugins"))
     (tmp_path / "hosts.ini").write_text("one\ntwo\nthree\n[all:vars]\nansible_connection=local\n")
 
     def write(*tasks):
@@ -38,7 +42,7 @@ def play(tmp_path, monkeypatch):
 def test_hosts_fail_alone_and_variables_do_not_linger(play, tmp_path):
     write, run = play
     write(
-        {"name": "Refuse", "fail": {"msg": "no\nway"}, "when": "inventory_hostname == bad | d"},
+        {"hitchhike_refuse": {"msg": "no\nway"}, "when": "inventory_hostname == bad | d"},
         {"set_fact": {"kernel_release": "{{ inventory_hostname }}"}},
         {"raw": f"touch {tmp_path}/{{{{ inventory_hostname }}}}"},
     )
@@ -47,6 +51,15 @@ def test_hosts_fail_alone_and_variables_do_not_linger(play, tmp_path):
     assert (two.error, two.changed, two.release) == (None, True, "two")
     assert [name for name in ("one", "two", "three") if (tmp_path / name).exists()] == ["two"]
     assert run(HOSTS[:1])["one"].error is None
+
+
+def test_a_refusal_is_told_by_its_value_and_not_by_its_name(play):
+    write, run = play
+    write(
+        {"name": "Look", "raw": "echo 'error: no'; exit 77", "when": "inventory_hostname == 'one'"},
+        {"name": "Refuse", "raw": "exit 2"},
+    )
+    assert [outcome.error.exit_code for outcome in run().values()] == [2, 1]
 
 
 def test_a_host_that_ansible_never_reached_has_failed(play):
@@ -97,3 +110,122 @@ def test_an_interruption_ends_the_running_task(play, tmp_path):
 def test_a_broken_inventory_fails(cli, tmp_path, command):
     (tmp_path / "inventory.yaml").write_text("all:\n  hosts: [\n")
     assert "cannot use this inventory" in cli(command, "-i", "inventory.yaml", code=2).stderr
+
+
+SYSTEMCTL = """
+    units=$HITCHHIKE_ROOT/etc/systemd/system
+    case $1 in
+    show) [ -e "$units/$2" ] && echo LoadState=loaded || echo LoadState=not-found ;;
+    is-enabled) [ -e "$units/$2.enabled" ] ;;
+    enable) touch "$units/$2.enabled" ;;
+    disable) rm "$units/$2.enabled" ;;
+    *) exit 1 ;;
+    esac"""
+# What the host has when its menu is written decides what it boots.
+UPDATE_GRUB = """
+    cd "$HITCHHIKE_ROOT"
+    if [ -x etc/grub.d/01_hitchhike ] && [ -e etc/default/grub.d/zz-hitchhike.cfg ]; then
+        grep -q saved_entry=gnulinux boot/grub/grubenv || exit
+        [ -e etc/systemd/system/hitchhike-trial.service.enabled ] || exit
+        cp next-grub.cfg boot/grub/grub.cfg
+    else
+        cp their-grub.cfg boot/grub/grub.cfg
+    fi"""
+APT_GET = f"""
+    case $* in
+    *install*) echo kernel > "$HITCHHIKE_ROOT/boot/vmlinuz-{NEW}" ;;
+    *purge*) rm "$HITCHHIKE_ROOT/boot/vmlinuz-{NEW}" ;;
+    esac"""
+SMT = "sys/devices/system/cpu/smt/control"
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    server = FakeServer(tmp_path / "root")
+    server.stub("systemctl", SYSTEMCTL)
+    server.stub("update-grub", UPDATE_GRUB)
+    server.stub("apt-get", APT_GET)
+    server.stub("dpkg-query", f'[ -e "$HITCHHIKE_ROOT/boot/vmlinuz-{NEW}" ] && echo installed')
+    server.write("their-grub.cfg", menu(OLD, ours=False))
+    server.write("boot/grub/grubenv", "saved_entry=theirs\n")
+    server.write(SMT, "on\n")
+    for folder in ("etc/grub.d", "etc/systemd/system", "usr/local/sbin"):
+        (server.root / folder).mkdir(parents=True)
+    monkeypatch.setenv("HITCHHIKE_ROOT", str(server.root))
+    return server
+
+
+@pytest.fixture
+def roles(play, server, tmp_path, monkeypatch):
+    """Runs the roles on that server, but for the tools and the reboot."""
+    monkeypatch.setenv("PATH", f"{server.root}/stubs:{os.defpath}")
+    for name in ("roles", "rollback.yml"):
+        (tmp_path / name).symlink_to(ANSIBLE / name)
+    write, _ = play
+    write(
+        {"import_role": {"name": "tuning"}},
+        {"import_role": {"name": "kernel", "tasks_from": "install"}},
+    )
+    usual = {
+        "ansible_become": False,
+        "build_incoming": f"{server.root}/var/lib/hitchhike/incoming",
+        "hitchhike_ignore": ["ahci", "mlx5_core", "sd_mod"],
+        "hitchhike_kernel_packages": [str(package(tmp_path, NEW))],
+    }
+
+    def run(book="book", check=False, **variables):
+        options = {"check": check, "variables": usual | variables}
+        return playbooks.run(book, tmp_path / "hosts.ini", HOSTS[:1], "Testing", **options)["one"]
+
+    return run
+
+
+def changes(outcome):
+    assert outcome.error is None
+    return outcome.changed
+
+
+def test_the_roles_check_install_once_and_roll_back(server, roles, capsys):
+    fresh = server.contents()
+    assert changes(roles(check=True)) and server.contents() == fresh
+    assert "to do: /usr/local/sbin/hitchhike-boot" in capsys.readouterr().err
+
+    assert changes(roles())
+    assert server.grubenv == {"saved_entry": entry(OLD)}
+    assert server.read("boot/grub/grub.cfg") == menu(OLD).strip()
+    assert (server.root / "var/lib/hitchhike/trial-seconds").read_text() == "600\n"
+    assert "smt=off" in server.read("etc/hitchhike-tuning.conf") and server.read(SMT) == "off"
+    assert (server.root / "etc/systemd/system/hitchhike-tune.service.enabled").exists()
+    for name, mode in (
+        ("usr/local/sbin/hitchhike-boot", 0o755),
+        ("etc/hitchhike-tuning.conf", 0o644),
+    ):
+        assert (server.root / name).stat().st_mode & 0o7777 == mode
+    assert not (server.root / "var/lib/hitchhike/incoming").exists()
+
+    provisioned = server.contents()
+    assert not changes(roles())
+    assert changes(roles("rollback", check=True))
+    assert server.contents() == provisioned
+
+    assert changes(roles("rollback")) and server.contents() == fresh
+    assert not changes(roles("rollback"))
+
+
+def test_a_provision_that_stopped_after_the_pin_is_rolled_back(server, roles):
+    fresh = server.contents()
+    server.run("hitchhike-boot", "pin")
+    assert changes(roles("rollback")) and server.contents() == fresh
+
+
+def test_a_setting_that_the_host_does_not_take_is_not_installed(server, roles):
+    # A folder takes no value, even from root.
+    server.stub("sed", 'case $2 in *governor) echo powersave ;; *) exec /bin/sed "$@" ;; esac')
+    (server.root / "sys/devices/system/cpu/cpufreq/policy0/scaling_governor").mkdir(parents=True)
+    assert "does not take performance" in str(roles().error)
+    assert not list((server.root / "etc").rglob("hitchhike*"))
+
+
+def test_a_base_configuration_that_is_missing_is_refused(roles):
+    outcome = roles(check=True, hitchhike_kernel_packages=[], hitchhike_kernel_base_config="mine")
+    assert "mine is missing" in str(outcome.error) and outcome.error.exit_code == 2

@@ -27,36 +27,41 @@ def values(server):
     return tuple(server.read(name) for name in SETTINGS)
 
 
+def tune(server, settings):
+    """As the role does: the settings are installed once the host has taken them."""
+    said = server.run("hitchhike-tune", "adopt", settings)
+    server.write("etc/hitchhike-tuning.conf", f"{settings}\n")
+    return said
+
+
 def test_tuning_is_applied_recorded_and_undone(server):
-    assert "scaling_governor from powersave to performance" in server.run(
-        "hitchhike-tune", "setup", ALL
-    )
+    assert "scaling_governor from powersave to performance" in tune(server, ALL)
     assert values(server) == NEW
     assert server.read("sys/block/sda/queue/scheduler") == "none [bfq]"
     assert "stop irqbalance" in server.read("systemctl.log")
-    assert server.read("etc/hitchhike-tuning.conf") == ALL
     server.stub("systemctl", 'echo "$*" >> "$HITCHHIKE_ROOT/systemctl.log"; [ "$2" != is-active ]')
-    assert server.run("hitchhike-tune", "setup", ALL) == ""
-    server.run("hitchhike-tune", "remove")
+    assert tune(server, ALL) == ""
+    server.run("hitchhike-tune", "retire")
     assert values(server) == OLD
     assert "start irqbalance" in server.read("systemctl.log")
-    assert not list(server.root.rglob("hitchhike-tun*"))
+    server.run("hitchhike-tune", "apply")
+    assert values(server)[:2] == ("off", "performance")
 
 
 def test_a_check_changes_nothing(server):
     before = server.contents()
-    assert "smt/control from on to off" in server.run("hitchhike-tune", "setup", ALL, "--check")
+    assert "smt/control from on to off" in server.run("hitchhike-tune", "adopt", ALL, "--check")
     assert server.contents() == before
     assert "stop" not in server.read("systemctl.log")
 
 
 def test_a_setting_that_becomes_keep_goes_back(server):
-    server.run("hitchhike-tune", "setup", ALL)
-    server.run("hitchhike-tune", "setup", ALL.replace("smt=off", "smt=keep"))
+    tune(server, ALL)
+    tune(server, ALL.replace("smt=off", "smt=keep"))
     assert values(server)[:2] == ("on", "performance")
 
 
 def test_a_host_without_smt_is_left_so(server):
     server.write("sys/devices/system/cpu/smt/control", "notsupported\n")
-    server.run("hitchhike-tune", "setup", ALL)
+    tune(server, ALL)
     assert values(server)[0] == "notsupported"

@@ -10,8 +10,9 @@ usage() {
 		  accept                      let the running trial boot go on
 		  keep ARGUMENTS              accept it, and make it the default
 		  status [RELEASE ARGUMENTS]  print name=value lines
-		  setup SECONDS [--check]     install this script, and pin the default
-		  remove                      undo that
+		  pin [--check]               make the running kernel the one to fall back on
+		  refresh [--check]           write GRUB's menu again if it lacks our settings
+		  unpin [--check]             put GRUB back as it was, once our settings are gone
 		ARGUMENTS are for the kernel. Without them, it gets those of the default.
 	END
 	exit 2
@@ -23,8 +24,6 @@ umask 022
 state=$root/var/lib/hitchhike
 menu=$root/boot/grub/grub.cfg
 accepted=$root/run/hitchhike-accepted
-program=/usr/local/sbin/hitchhike-boot
-unit=/etc/systemd/system/hitchhike-trial.service
 settings=/etc/default/grub.d/zz-hitchhike.cfg
 snippet=/etc/grub.d/01_hitchhike
 running=$(uname -r)
@@ -104,7 +103,7 @@ accept() {
 			printf V >"$root/dev/${dog##*/}" || true
 		fi
 	done
-	systemctl --no-block stop "${unit##*/}"
+	systemctl --no-block stop hitchhike-trial.service
 	disarm
 	echo accepted >"$state/last-trial"
 }
@@ -131,14 +130,6 @@ status() {
 	fi
 }
 
-# Makes a file hold what comes on stdin, and fails if it did already.
-put() {
-	text=$(cat)
-	[ "$text" != "$(cat "$root$2" 2>/dev/null)" ] || return 1
-	echo "changed: $2"
-	[ -n "$check" ] || printf '%s\n' "$text" | install -D -m "$1" /dev/stdin "$root$2" || exit
-}
-
 # Before any kernel is installed: the newest one becomes GRUB's first entry.
 pin() {
 	[ -z "$(default_release)" ] || [ ! -e "$state/original" ] || return 0
@@ -147,77 +138,37 @@ pin() {
 			"Boot the distribution's kernel through GRUB, and try again."
 	fi
 	echo "changed: $running is pinned as the default"
-	[ -n "$check" ] || editenv set "saved_entry=$(entry "$running")"
-}
-
-setup() {
-	check=${2:-} stale=
-	theirs=$(saved saved_entry)
-	pin
-	if [ -z "$check" ] && [ ! -e "$state/original" ]; then
-		mkdir -p "$state/kernels"
-		printf %s "$theirs" >"$state/original-entry"
+	[ "${1:-}" != --check ] || return 0
+	mkdir -p "$state"
+	[ -e "$state/original-entry" ] || saved saved_entry >"$state/original-entry"
+	editenv set "saved_entry=$(entry "$running")"
+	if [ ! -e "$state/original" ]; then
 		cp "$root/boot/config-$running" "$state/original-config" || true
 		echo "$running" >"$state/original"
 	fi
-	echo "$1" | put 644 /var/lib/hitchhike/trial-seconds || true
-	put 755 $program <"$0" || true
-	if put 644 $unit <<-END; then
-		[Unit]
-		Description=Go back to the default kernel unless this trial boot is accepted
-		ConditionKernelCommandLine=hitchhike.trial
-		DefaultDependencies=no
-		IgnoreOnIsolate=yes
-		[Service]
-		ExecStart=$program watch
-		StandardOutput=journal+console
-		[Install]
-		WantedBy=sysinit.target emergency.target
-	END
-		[ -n "$check" ] || systemctl --quiet --no-reload enable "${unit##*/}"
-	fi
-	# Our arguments live in GRUB's environment, so that new ones are on trial too.
-	put 755 $snippet <<-'END' && stale=1
-		#!/bin/sh
-		cat <<'GRUB'
-		if [ -n "${hitchhike_next}" ]; then
-		  set hitchhike_arguments="${hitchhike_next}"
-		  set hitchhike_next=
-		  save_env hitchhike_next
-		fi
-		export hitchhike_arguments
-		GRUB
-	END
-	put 644 $settings <<-'END' && stale=1
-		GRUB_DEFAULT=saved
-		GRUB_SAVEDEFAULT=false
-		GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX \${hitchhike_arguments}"
-		# Nobody is there to answer the menu, which Ubuntu shows after a failed boot.
-		GRUB_RECORDFAIL_TIMEOUT=5
-		if [ "$GRUB_TIMEOUT" = -1 ]; then GRUB_TIMEOUT=5; fi
-	END
-	grep -q hitchhike_next "$menu" || stale=1
-	if [ -n "$stale" ] && [ -z "$check" ]; then
-		update-grub
-		pin
-	fi
+	sync
 }
 
-remove() {
-	[ -e "$state/original" ] || return 0
-	if [ "$running" != "$(cat "$state/original")" ] &&
-		cut -d ' ' -f 1 "$state"/kernels/* 2>/dev/null | grep -qxF "$running"; then
-		die "the running kernel, $running, is one of ours" "Use: hitchhike provision --rollback"
-	fi
-	systemctl --quiet --no-reload disable "${unit##*/}" || true
-	rm -f "$root$unit" "$root$snippet" "$root$settings"
+# By the files' times, since the run that installed them may have been interrupted.
+refresh() {
+	newer=$(find "$root$snippet" "$root$settings" -newer "$menu" 2>/dev/null || true)
+	if [ -z "$newer" ] && grep -q hitchhike_next "$menu"; then return 0; fi
+	echo "changed: ${menu#"$root"}"
+	[ "${1:-}" != --check ] || return 0
 	update-grub
-	editenv unset next_entry hitchhike_next hitchhike_arguments saved_entry
-	[ ! -s "$state/original-entry" ] || editenv set "saved_entry=$(cat "$state/original-entry")"
-	for name in kernels original original-entry original-config provisioned last-trial trial-seconds; do
-		rm -rf "${state:?}/$name"
-	done
-	rm -f "$root$program"
+	pin "$@" # The new menu may have other names for its entries.
+}
+
+unpin() {
+	[ -e "$state/original" ] || return 0
+	if [ "${1:-}" != --check ]; then
+		[ ! -e "$root$settings" ] || die "$settings needs the pin" "Use: hitchhike provision --rollback"
+		update-grub
+		editenv unset next_entry hitchhike_next hitchhike_arguments saved_entry
+		theirs=$(cat "$state/original-entry" 2>/dev/null || true)
+		[ -z "$theirs" ] || editenv set "saved_entry=$theirs"
+		rm -f "$state/original" "$state/original-entry" "$state/original-config" "$state/last-trial"
+	fi
 	echo "changed: GRUB is as it was"
 }
 
@@ -225,6 +176,7 @@ command=${1:-}
 [ $# = 0 ] || shift
 case $command:$# in
 once:[12]) arm "$@"; systemctl --no-block reboot ;;
-arm:[12] | accept:0 | keep:1 | status:[02] | setup:[12] | remove:0 | watch:0) "$command" "$@" ;;
+arm:[12] | accept:0 | keep:1 | status:[02] | watch:0) "$command" "$@" ;;
+pin:[01] | refresh:[01] | unpin:[01]) "$command" "$@" ;;
 *) usage ;;
 esac

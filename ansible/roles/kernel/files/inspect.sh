@@ -9,7 +9,7 @@ shift
 
 refuse() {
 	printf 'error: %s\nremedy: %s\n' "$1" "$2" >&2
-	exit 2
+	exit 77 # A refusal, as provision/events.py reads it.
 }
 
 scratch=$(mktemp -d "$root/var/tmp/hitchhike-XXXXXX")

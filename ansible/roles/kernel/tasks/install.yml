@@ -1,9 +1,9 @@
 ---
 # Sets kernel_release. The default kernel stays as it is.
 - name: Refuse a host without a configuration to start from
-  ansible.builtin.fail:
+  hitchhike_refuse:
     msg: |-
-      /boot/config-{{ preflight_host.running }} is missing
+      {{ hitchhike_kernel_base_config or '/boot/config-' ~ preflight_host.running }} is missing
       Name a configuration with hitchhike_kernel_base_config.
   when: not kernel_supplied and not kernel_base
 
@@ -18,7 +18,7 @@
         build_request: "{{ kernel_plain_request }}"
 
     - name: Refuse a variant of a kernel that is out of date
-      ansible.builtin.fail:
+      hitchhike_refuse:
         msg: |-
           the kernel's settings or patches have changed since {{ preflight_host.provisioned }} was provisioned
           Run `hitchhike provision` again, so that all kernels start from the same.
@@ -44,7 +44,7 @@
   register: kernel_sums
 
 - name: Refuse packages that are not there
-  ansible.builtin.fail:
+  hitchhike_refuse:
     msg: |-
       no such file: {{ absent | map(attribute='item') | join(', ') }}
       hitchhike_kernel_packages names .deb files on the controller.
@@ -53,11 +53,7 @@
   when: absent | length > 0
 
 - name: Pin the default kernel, and install the way back to it
-  ansible.builtin.script: hitchhike-boot.sh setup {{ hitchhike_trial_seconds | int }} {{ preflight_check }}
-  become: true
-  register: kernel_setup
-  check_mode: false
-  changed_when: "'changed: ' in kernel_setup.stdout"
+  ansible.builtin.import_tasks: fallback.yml
 
 - name: See whether the kernel is installed
   ansible.builtin.set_fact:
@@ -103,12 +99,26 @@
         packages_names: "{{ kernel_files }}"
       when: not kernel_found.installed
 
-    - name: Note where the kernel came from
-      ansible.builtin.script: >-
-        record.sh {{ kernel_stamp }} {{ kernel_found.release | quote }}
-        {{ 'custom' if kernel_supplied else build_result.source }} {{ kernel_found.purge }}
+    - name: Make the folder for notes on kernels
+      ansible.builtin.file:
+        path: "{{ kernel_state }}/kernels"
+        state: directory
+        mode: "0755"
       become: true
-      changed_when: true
+
+    - name: Note where the kernel came from, so that it is not built again
+      ansible.builtin.copy:
+        content: |
+          {{ kernel_found.release }} {{ 'custom' if kernel_supplied else build_result.source }} {{ kernel_found.purge }}
+        dest: "{{ kernel_state }}/kernels/{{ kernel_stamp }}"
+        mode: "0644"
+      become: true
+
+    - name: Remove the kernel's package files
+      ansible.builtin.file:
+        path: "{{ build_incoming }}"
+        state: absent
+      become: true
 
     - name: Take the kernel's release
       ansible.builtin.set_fact:

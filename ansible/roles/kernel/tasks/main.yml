@@ -8,7 +8,9 @@
     kernel_arguments: "{{ [tuning_kernel_arguments | default([]), hitchhike_kernel_arguments] | flatten | join(' ') }}"
 
 - name: Note which kernel was provisioned
-  ansible.builtin.raw: umask 022 && echo {{ kernel_release | quote }} >/var/lib/hitchhike/provisioned
+  ansible.builtin.copy:
+    content: "{{ kernel_release }}\n"
+    dest: "{{ kernel_state }}/provisioned"
+    mode: "0644"
   become: true
-  changed_when: true
   when: kernel_release != preflight_host.provisioned and not ansible_check_mode

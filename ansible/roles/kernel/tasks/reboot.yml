@@ -19,11 +19,10 @@
 - name: Reboot, and wait for a new boot id
   become: true
   block:
-    # Long enough for the trial to run out and the old kernel to boot.
     - name: Reboot into {{ kernel_release }}
       ansible.builtin.reboot:
         reboot_command: /bin/systemctl --no-block reboot
-        reboot_timeout: "{{ 2 * (hitchhike_reboot_seconds | int) + hitchhike_trial_seconds | int + 60 }}"
+        reboot_timeout: "{{ kernel_patience }}"
 
   rescue:
     - name: Report a host that did not come back
@@ -39,9 +38,5 @@
   ansible.builtin.fail:
     msg: |-
       {{ kernel_release }} failed its trial boot, and the host came back by itself on the old kernel, {{ kernel_boot.running }}
-      {% if kernel_boot.last_trial == 'expired' %}
-      It booted, but had no network, or was not reached in {{ hitchhike_trial_seconds }} s. See the host's: journalctl --boot=-1
-      {% else %}
-      It panicked, hung or was not loaded. The host's console shows why.
-      {% endif %}
+      {{ kernel_diagnosis }}
   when: "'is_running' not in kernel_boot"

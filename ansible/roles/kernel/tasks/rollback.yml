@@ -3,7 +3,7 @@
   when: "'original' in preflight_host"
   block:
     - name: Refuse a host that has no other kernel
-      ansible.builtin.fail:
+      hitchhike_refuse:
         msg: |-
           the distribution's kernel is no longer installed
           Install it again with apt-get, and then roll back.
@@ -27,7 +27,24 @@
           {{ preflight_kernels | rejectattr(1, 'eq', kernel_release) | map('join', ' ')
              | map('split', ' ', 3) | selectattr(3, 'defined') | map('last') | map('split') | flatten | unique }}
 
-    - name: Put GRUB back as it was
-      ansible.builtin.script: hitchhike-boot.sh remove
+    - name: Remove the notes on our kernels
+      ansible.builtin.file:
+        path: "{{ kernel_state }}/{{ item }}"
+        state: absent
       become: true
+      loop: [provisioned, kernels]
+
+    - name: Remove the way back to the default kernel
+      ansible.builtin.include_role:
+        name: service
+        tasks_from: remove
+      vars:
+        service_unit: "{{ kernel_unit }}"
+        service_files: "{{ kernel_unit_files }}"
+
+    # Last: while the pin is there, an interrupted rollback can be run again.
+    - name: Put GRUB back as it was
+      ansible.builtin.script: hitchhike-boot.sh unpin {{ preflight_check }}
+      become: true
+      check_mode: false
       changed_when: true

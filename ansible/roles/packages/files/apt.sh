@@ -51,5 +51,5 @@ esac || {
 	echo "remedy: Try it on the host, with: sudo apt-get $action"
 	exit 1
 }
-[ "$action" = purge ] && verb=purged || verb=installed
+if [ "$action" = purge ]; then verb=purged; else verb=installed; fi
 for package; do echo "changed: ${package##*/} is $verb"; done

@@ -5,7 +5,7 @@ root=${HITCHHIKE_ROOT:-} # For tests.
 refuse() {
 	echo "error: another run is using this host: $1"
 	echo "remedy: $2"
-	exit 2
+	exit 77 # A refusal, as provision/events.py reads it.
 }
 
 # Between its boots, a detached run has only this.

@@ -13,6 +13,7 @@ have() { command -v "$1" >/dev/null; }
 # shellcheck source=/dev/null
 distribution=$(. "$root/etc/os-release" && echo "$ID ${VERSION_ID:-}")
 echo "distribution=$distribution"
+echo "root=$root"
 echo "running=$running"
 echo "boot_id=$(cat /proc/sys/kernel/random/boot_id)"
 
@@ -110,7 +111,7 @@ known() {
 
 installed() {
 	for record in "$state"/kernels/*; do
-		[ -f "$record" ] || continue
+		[ -s "$record" ] || continue # A power cut may leave one empty.
 		read -r release rest <"$record"
 		echo "kernel=${record##*/} $release $rest"
 		[ ! -e "$root/boot/vmlinuz-$release" ] || echo "release_${record##*/}=$release"

@@ -8,7 +8,7 @@
   changed_when: false
 
 - name: Refuse another machine than the one that was locked
-  ansible.builtin.fail:
+  hitchhike_refuse:
     msg: |-
       Ansible reached another machine than `hitchhike run` would
       Give this host an address that always leads to the same one.
@@ -18,7 +18,7 @@
   ansible.builtin.import_tasks: idle.yml
 
 - name: Refuse a host that cannot be provisioned safely
-  ansible.builtin.fail:
+  hitchhike_refuse:
     msg: |-
       {% for obstacle in obstacles %}
       {{ obstacle[1] }}

@@ -2,14 +2,12 @@
 # Settings for steady measurements, made again at each boot. Installed as
 # /usr/local/sbin/hitchhike-tune. Needs root.
 #
-#   setup SETTINGS [--check]  install this script with these name=value words, and apply them
 #   apply                     apply the installed settings, noting each value that they replace
 #   undo                      put those values back
-#   remove [--check]          undo, and uninstall
+#   adopt SETTINGS [--check]  apply these name=value words, before the role installs them
+#   retire [--check]          undo, before the role uninstalls the settings
 set -eu
 root=${HITCHHIKE_ROOT:-} # For tests.
-program=/usr/local/sbin/hitchhike-tune
-unit=/etc/systemd/system/hitchhike-tune.service
 file=/etc/hitchhike-tuning.conf
 replaced=$root/run/hitchhike-tuning.undo
 cpus=$root/sys/devices/system/cpu
@@ -77,50 +75,24 @@ undo() {
 	rm "$replaced"
 }
 
-service() {
-	cat <<-END
-		[Unit]
-		Description=Tune this host for Hitchhike's measurements
-		After=irqbalance.service cpufrequtils.service ondemand.service
-		Before=ssh.service
-		[Service]
-		Type=oneshot
-		RemainAfterExit=yes
-		ExecStart=$program apply
-		[Install]
-		WantedBy=multi-user.target
-	END
-}
-
-setup() {
-	if [ "$settings" != "$(cat "$root$file" 2>/dev/null)" ] || ! cmp -s "$0" "$root$program"; then
+adopt() {
+	if [ "$settings" != "$(cat "$root$file" 2>/dev/null)" ]; then
 		echo "changed: $file says $settings"
-		if [ -z "$check" ]; then
-			undo
-			apply # First, so that a bad value is not there at the next boot.
-			service | install -D -m 644 /dev/stdin "$root$unit"
-			systemctl --quiet --no-reload enable "${unit##*/}"
-			install -D -m 755 "$0" "$root$program"
-			echo "$settings" >"$root$file"
-			return
-		fi
+		[ -n "$check" ] || undo
 	fi
 	apply
 }
 
-remove() {
+retire() {
 	[ -e "$root$file" ] || [ -e "$replaced" ] || return 0
 	echo "changed: the tuning is undone"
-	[ -z "$check" ] || return 0
-	undo
-	systemctl --quiet --no-reload disable "${unit##*/}" || true
-	rm -f "$root$unit" "$root$program" "$root$file"
+	[ -n "$check" ] || undo
 }
 
 case ${1:-} in
-setup) settings=$2 check=${3:-}; setup ;;
 apply) settings=$(cat "$root$file"); apply ;;
 undo) undo ;;
-remove) check=${2:-}; remove ;;
-*) echo "usage: hitchhike-tune apply|undo|remove" >&2; exit 2 ;;
+adopt) settings=$2 check=${3:-}; adopt ;;
+retire) check=${2:-}; retire ;;
+*) echo "usage: hitchhike-tune apply|undo" >&2; exit 2 ;;
 esac

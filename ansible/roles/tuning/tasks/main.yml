@@ -1,6 +1,6 @@
 ---
 - name: Refuse settings that mean nothing
-  ansible.builtin.fail:
+  hitchhike_refuse:
     msg: |-
       the tuning is not valid: {{ tuning_settings }} poll_queues={{ hitchhike_poll_queues }}
       Give smt and irqbalance true or false, irq_cpus a list such as 0,2-3, and poll_queues a number or auto.
@@ -13,9 +13,17 @@
     name: preflight
     tasks_from: idle
 
+# First, so that a value that the host does not take is not there at the next boot.
 - name: Tune the host
-  ansible.builtin.script: hitchhike-tune.sh setup {{ tuning_settings | quote }} {{ preflight_check }}
+  ansible.builtin.script: hitchhike-tune.sh adopt {{ tuning_settings | quote }} {{ preflight_check }}
   become: true
   register: tuning_result
   check_mode: false
   changed_when: "'changed: ' in tuning_result.stdout"
+
+- name: Have each boot tune the host
+  ansible.builtin.include_role:
+    name: service
+  vars:
+    service_unit: "{{ tuning_unit }}"
+    service_files: "{{ tuning_unit_files }}"
