@@ -45,7 +45,8 @@ class Facts:
     locks: str
     """The folder of our lock files."""
 
-    provisioned: bool
+    provisioned: str | None
+    """The release of the kernel that `provision` made the default."""
     detached: str | None
     """The detached run that holds the host."""
     tools: dict[str, str]
@@ -90,7 +91,7 @@ class Facts:
             home=said.get("home", ""),
             connection=said.get("connection", "").split()[::2],
             locks=said.get("locks", ""),
-            provisioned="provisioned" in said,
+            provisioned=said.get("provisioned"),
             detached=said.get("detached"),
             tools=_starting("tool_", said),
             tools_method=said.get("tools_method"),

@@ -25,6 +25,9 @@ LAB_MARK = "hitchhike_lab=1"
 DETACHED = "/var/lib/hitchhike/detached"
 """Where a detached run lives. Its `owner` file holds the host between its boots."""
 
+BOOT_PROGRAM = "/usr/local/sbin/hitchhike-boot"
+"""Changes a provisioned host's kernel."""
+
 Command = str | Sequence[str]
 """An argument list, or a line of shell."""
 

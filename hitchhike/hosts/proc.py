@@ -1,5 +1,6 @@
-"""Parsers for the files of /proc that the runner and the collectors read."""
+"""Parsers for the files of /proc and /sys."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,6 +9,12 @@ CPU_STATES = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "ste
 TICKS_A_SECOND = 100
 FEWEST_TICKS = 50
 """In a shorter window, rounding to ticks would be more than a few percent of a core."""
+
+
+def selected(text: str) -> str:
+    """Return the value of a file in /sys. One that lists its choices has that in brackets."""
+    chosen = re.search(r"\[(.+)\]", text)
+    return chosen[1] if chosen else text.strip()
 
 
 def cpu_ticks(text: str) -> dict[str, Counter[str]]:

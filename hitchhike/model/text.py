@@ -69,7 +69,7 @@ def decode_exactly(raw: bytes) -> tuple[str, str]:
     """
     for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
         start = raw[:64].decode(encoding, "replace")
-        if start.startswith("\ufeff") or (start[:8].isascii() and "\0" not in start):
+        if start.startswith("\ufeff") or (start and start[:8].isascii() and "\0" not in start):
             with suppress(UnicodeDecodeError):
                 return raw.decode(encoding), encoding
     return raw.decode(errors="surrogateescape"), "utf-8"

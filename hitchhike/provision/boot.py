@@ -6,14 +6,12 @@ from contextlib import suppress
 from jinja2 import Template
 from ruamel.yaml import YAML
 
-from hitchhike.hosts.host import Host, connect
+from hitchhike.hosts.host import BOOT_PROGRAM, Host, connect
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import paths, progress
 from hitchhike.model.errors import CommandError, HostError
 from hitchhike.model.units import format_duration
 
-PROGRAM = "/usr/local/sbin/hitchhike-boot"
-_BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _POLL_SECONDS = 3
 
 
@@ -23,7 +21,7 @@ class BootError(CommandError):
 
 def status(host: Host) -> dict[str, str]:
     """Return `running`, `default`, `last_trial` and, until a trial boot is accepted, `pending`."""
-    lines = host.run([PROGRAM, "status"], root=True).stdout.splitlines()
+    lines = host.run([BOOT_PROGRAM, "status"], root=True).stdout.splitlines()
     return {name: value for name, _, value in (line.partition("=") for line in lines)}
 
 
@@ -35,10 +33,10 @@ def switch(spec: HostSpec, release: str) -> None:
     with connect(spec) as host:
         host.require_root("to change kernels")
         if status(host)["running"] == release:
-            host.run([PROGRAM, "accept"], root=True)
+            host.run([BOOT_PROGRAM, "accept"], root=True)
             return
-        old = host.read(_BOOT_ID)
-        host.run([PROGRAM, "arm", release], root=True)
+        old = host.facts.boot_id
+        host.run([BOOT_PROGRAM, "arm", release], root=True)
         with suppress(HostError, CommandError):  # The shutdown may beat the answer.
             host.run(["systemctl", "--no-block", "reboot"], root=True)
     with progress.step(f"Rebooting {spec.name} into {release}"):
@@ -57,8 +55,8 @@ def _await_boot(spec: HostSpec, old: str, release: str) -> dict[str, str]:
         time.sleep(_POLL_SECONDS)
         # A host that answers may only be slow to shut down.
         with suppress(HostError, CommandError), connect(spec) as host:
-            if host.read(_BOOT_ID) != old:
-                host.run([PROGRAM, "accept"], root=True)
+            if host.facts.boot_id != old:
+                host.run([BOOT_PROGRAM, "accept"], root=True)
                 return status(host)
     raise HostError(
         f"it did not come back within {format_duration(patience)} of booting {release}",

@@ -9,13 +9,11 @@ from hitchhike.model.errors import RefusedError
 from hitchhike.model.plan import Kernel
 from hitchhike.provision import playbooks
 
-_PROVISIONED = "/var/lib/hitchhike/provisioned"
-
 
 def provisioned(spec: HostSpec) -> str:
     """Return the release of the kernel that `provision` made the default."""
     with connect(spec) as host:
-        release = host.run(["cat", _PROVISIONED], check=False).stdout.strip()
+        release = host.facts.provisioned
     if not release:
         raise RefusedError(
             "it cannot change kernels before it is provisioned",

@@ -93,7 +93,8 @@ class Run:
         self, host: str, through: int | None = None, retry: Collection[Status] = ()
     ) -> set[Trial]:
         """Return a host's trials, up to a repeat, that have no record or one of those statuses."""
-        repeats = range(1, min(through or self.plan.repeat, self.plan.repeat) + 1)
+        last = self.plan.repeat if through is None else min(through, self.plan.repeat)
+        repeats = range(1, last + 1)
         planned = {Trial(cell, repeat) for cell in self.cells_of(host) for repeat in repeats}
         settled = (r for r in self.records if r.host == host and r.status not in retry)
         return planned - {Trial(record.cell, record.repeat) for record in settled}

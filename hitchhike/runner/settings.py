@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
+from hitchhike.hosts import proc
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
@@ -17,12 +18,6 @@ _UPGRADES = ("apt-daily.timer", "apt-daily-upgrade.timer")
 # A volume passes its I/O on without queueing it, so the other settings are its drives' alone.
 _VOLUME_SETTINGS = ("nomerges", "iostats")
 _RECORDED = (*DRIVE_SETTINGS, "io_poll", "write_cache")
-
-
-def _selected(text: str) -> str:
-    """Return a file's value. One that lists its choices has that in brackets."""
-    selected = re.search(r"\[(.+)\]", text)
-    return selected[1] if selected else text.strip()
 
 
 class Held:
@@ -70,7 +65,7 @@ class Held:
         for pattern, new in wanted.items():
             expression = re.compile("(" + re.escape(pattern).replace(r"\*", "[^/]*") + "):(.*)")
             for match in filter(None, map(expression.fullmatch, lines)):
-                found.append((match[1], _selected(match[2]), new))
+                found.append((match[1], proc.selected(match[2]), new))
         return found
 
     def _write(
@@ -130,7 +125,7 @@ class Settings:
         """Return each setting by its file. Those of the queues and the series are read back."""
         files = [f"{folder}/{n}" for drive in drives for folder in drive.queues for n in _RECORDED]
         found = self._host.peek([_AUTO_MERGE, _PREMAP, *files])
-        read_back = {path: _selected(text) for path, text in found.items()}
+        read_back = {path: proc.selected(text) for path, text in found.items()}
         return self._smt.values | self._cpus.values | read_back
 
     def release_drives(self) -> None:

@@ -98,8 +98,7 @@ def provisioned_disks(boot_server, lean_config):
         server_image.build().name,
         server_kernel.build(server_kernel.recipe(lean_config.read_text())).name,
         apps.build().name,
-        *sorted(paths.data("ansible").glob("roles/*/files")),
-        *sorted(paths.data("ansible").glob("roles/*/templates")),
+        paths.data("ansible"),
     )
     return cache.entry("server-provisioned", key, "Provisioning a server to keep", make)
 

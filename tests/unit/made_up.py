@@ -4,10 +4,13 @@ import itertools
 import json
 import random
 
+from hitchhike import collectors, workloads
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Record
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
+
+APPLICATIONS = ("graph", "btree", "rocksdb")
 
 
 def matrix(**axes):
@@ -30,6 +33,8 @@ def make(path, cells, measure, *, hosts=("node0",), shards=None, emulated=False,
     """`measure(cell, repeat)` returns metrics, a record's fields under `record`, or None."""
     fields = {"name": "made-up", "workload": "fio", "repeat": 3, "axes": list(cells[0])}
     plan = Plan(cells=cells, **fields | {"baselines": [None] * len(cells)} | given)
+    known = workloads.load(plan.workload).meanings if plan.workload in APPLICATIONS else {}
+    plan.meanings.update(known | collectors.meanings(plan.collect))
     Writer.create(path, b"version: 1\n", plan, list(hosts), shards=shards).close()
     with (path / "journal.jsonl").open("w") as journal:
         for host, repeat in itertools.product(hosts, range(1, plan.repeat + 1)):

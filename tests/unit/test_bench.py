@@ -1,9 +1,9 @@
-"""The verdicts of `make bench`, which must be able to fail."""
+"""The files and the verdicts of `make bench`, which must be able to fail."""
 
-import json
 import runpy
 from pathlib import Path
 
+import made_up
 import pytest
 
 from hitchhike.operations.plan import preview
@@ -12,35 +12,68 @@ from hitchhike.runner.job import Job
 BENCH = runpy.run_path(Path(__file__).parents[2] / "scripts/bench.py")
 
 
+def judged(tmp_path, name, measure):
+    """Judge a file's own plan, with `measure(cell, repeat)` on top of figures that just pass."""
+    plan = preview(BENCH["FILES"][name]).plan
+
+    def figures(cell, repeat):
+        ordinary = cell["engine"] in ("libaio", "posix") or cell["engine"].startswith("io_uring")
+        cost = 1000 if ordinary or name in ("off", "lone", "library") else 125
+        found = {"instructions_per_io": cost, "instructions_per_op": cost, "fast_path_share": 1}
+        found |= {"io_cpu_share": 0.5, "checksum": 7, "ios_done": 9, "peak_memory_mib": 20}
+        return found | (measure(cell, repeat) or {})
+
+    given = {key: getattr(plan, key) for key in ("name", "workload", "repeat", "axes", "expect")}
+    return BENCH["judge"](made_up.make(tmp_path / "run", plan.cells, figures, **given))
+
+
+def where(figures, **wanted):
+    return lambda cell, _: wanted.items() <= cell.items() and dict(figures)
+
+
+@pytest.mark.parametrize("name", sorted(BENCH["FILES"]))
+def test_every_cell_can_run_on_the_lab(name):
+    assert not any(needs.skip for needs in Job(preview(BENCH["FILES"][name]).plan).needs)
+
+
 @pytest.mark.parametrize(
-    ("group", "cost", "share", "verdict"),
+    ("name", "wanted", "metric", "last_good", "first_bad"),
     [
-        ("raw", 125, 1, "ok"),
-        ("raw", 126, 1, "MISSED"),
-        ("raw", 100, 0.98, "OFF THE FAST PATH"),
-        ("raw", None, None, "NOT MEASURED"),
-        ("sweep", 1000, 1, "ok"),
-        ("sweep", 1001, 1, "MISSED"),
-        ("off", 1019, 0, "ok"),
-        ("off", 1021, 0, "MISSED"),
+        (
+            "raw",
+            {"engine": "hitchhike-uring", "filesystem": "none"},
+            "instructions_per_io",
+            125,
+            126,
+        ),
+        ("raw", {"engine": "hitchhike-aio"}, "fast_path_share", 0.99, 0.98),
+        ("raw", {"engine": "auto-aio"}, "fast_path_share", 0.9, 0.89),
+        ("raw", {"engine": "hitchhike-aio"}, "instructions_per_io", 125, None),
+        ("lone", {"engine": "hitchhike-uring"}, "instructions_per_io", 1100, 1101),
+        ("off", {"kernel": "hitchhike", "iommu": "lazy"}, "instructions_per_io", 1020, 1021),
+        (
+            "sweep",
+            {"engine": "libaio", "auto_merge": True, "bs": 512},
+            "instructions_per_io",
+            1000,
+            1001,
+        ),
+        ("library", {"engine": "io_uring-fixed", "depth": 1}, "instructions_per_io", 1100, 1101),
+        ("graph", {"engine": "hitchhike-aio"}, "instructions_per_io", 400, 401),
+        ("graph", {"engine": "hitchhike-aio", "merge": 32}, "checksum", 7, 8),
+        ("btree", {"engine": "io_uring", "batch": 8}, "instructions_per_op", 168, 167),
+        ("btree", {"records": 5242880}, "peak_memory_mib", 20, 20.1),
+        ("rocksdb", {"engine": "posix", "files": 1}, "instructions_per_op", 138, 137),
     ],
 )
-def test_a_cost_against_a_thousand(group, cost, share, verdict):
-    case = next(case for case in BENCH["CASES"] if case.group == group)
-    subject = {"instructions_per_io": cost, "fast_path_share": share}
-    assert BENCH["judge"](case, subject, {"instructions_per_io": 1000})[-1] == verdict
+def test_each_bound_is_where_it_says(tmp_path, name, wanted, metric, last_good, first_bad):
+    assert judged(tmp_path / "good", name, where({metric: last_good}, **wanted))
+    assert not judged(tmp_path / "bad", name, where({metric: first_bad}, **wanted))
 
 
-def test_the_cheapest_trial_counts_unless_one_failed():
-    trials = [{"instructions_per_io": cost, "fast_path_share": cost / 10} for cost in (7, 5, 6)]
-    assert BENCH["cheapest"](trials) == trials[1]
-    assert BENCH["cheapest"]([*trials, {}])["instructions_per_io"] is None
+def test_the_cheapest_trial_counts_unless_one_failed(tmp_path):
+    def second(figures):
+        return lambda cell, repeat: cell["kernel"] == "hitchhike" and repeat == 2 and dict(figures)
 
-
-def test_each_point_is_a_cell_of_its_own_that_can_run(tmp_path):
-    points = {point for case in BENCH["CASES"] for point in (case.subject, case.against)}
-    cells = [point.cell() for point in points if point.kernel == "lab" and not point.accounting]
-    file = tmp_path / "bench.yaml"
-    file.write_text(json.dumps({"version": 1, "workload": "reads", "include": cells}))
-    all_needs = Job(preview(file).plan).needs
-    assert len(all_needs) == len(cells) and not any(needs.skip for needs in all_needs)
+    assert judged(tmp_path / "late", "off", second({"instructions_per_io": 2000}))
+    assert not judged(tmp_path / "failed", "off", second({"record": {"status": "failed"}}))

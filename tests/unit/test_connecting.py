@@ -11,7 +11,6 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
-from types import SimpleNamespace
 
 import pytest
 import ssh_server
@@ -20,7 +19,7 @@ from ssh_server import USER, keygen, wait_for
 from hitchhike.hosts import inventory, ssh
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.lab import vm
+from hitchhike.lab import hardware
 from hitchhike.model import paths
 from hitchhike.model.errors import HitchhikeError, HostError, InputError, RefusedError
 from hitchhike.operations import cloudlab
@@ -238,7 +237,7 @@ def test_the_inventories_that_we_write_mean_to_ansible_what_they_do_to_us(site, 
     monkeypatch.setenv("ANSIBLE_SSH_EXECUTABLE", "./where")
     written = cloudlab.inventory(next(DATA.parent.glob("cloudlab/*.xml")).read_bytes(), "manifest")
     Path("host_key.pub").touch()
-    lab = vm._variables(SimpleNamespace(root=site.folder), site.folder, 2222)
+    lab = hardware.variables(site.folder, "root", 2222, site.folder)
     written["all"]["hosts"]["lab"] = lab
     Path("hosts.json").write_text(json.dumps(written))
 

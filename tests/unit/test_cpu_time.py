@@ -1,5 +1,6 @@
 """Busy time, and the windows and hosts for which it cannot be told."""
 
+import re
 import shlex
 import subprocess
 from dataclasses import replace
@@ -99,14 +100,16 @@ def census(seconds, times=None, born=None, *, user=0, kernel=True):
 
 
 def note(after, *, busy=1, adopt=None, before=None):
-    return other_work.between(before or census(100), after, {SHELL}, adopt).note(busy)
+    others = other_work.between(before or census(100), after, {SHELL}, adopt)
+    return (said := others.note(busy)) and f"{others.cores:.2f} cores: {said}"
 
 
 @pytest.mark.parametrize(
     ("times", "words"),
     [
         ({SHELL: (5, 1000), 20: (200, 0), 2: (900, 0)}, None),
-        ({40: (1000, 0)}, "1.00 cores of other work, most of it under a (b) c"),
+        ({40: (1000, 0)}, "1.00 cores"),
+        ({40: (1000, 0)}, "busy with other work, most of it under a (b) c"),
         ({40: (0, 500)}, "0.50 cores"),
         ({20: (0, 500)}, "under sshd"),
         ({1: (0, 500)}, "under systemd"),
@@ -139,11 +142,16 @@ def test_one_that_ends_unwaited_for_hides_no_other(adopt):
 
 def test_a_table_says_once_that_the_host_was_busy(tmp_path):
     def measure(_, repeat):
-        return {"iops": 5, "record": {"notes": [note(census(110, {40: (repeat * 500, 0)}))]}}
+        others = other_work.between(census(100), census(110, {40: (repeat * 500, 0)}), {SHELL})
+        return {"iops": 5, "other_work_cores": others.cores, "record": {"notes": [others.note(1)]}}
 
-    run = make(tmp_path / "run", [{"engine": "libaio"}], measure, metrics=["iops"])
-    (said,) = tables.summary(cells.gather(run)).notes
-    assert "busy with up to 1.50 cores of other work" in said
+    results = cells.gather(
+        make(tmp_path / "run", [{"engine": "libaio"}], measure, metrics=["iops"])
+    )
+    (said,) = tables.summary(results).notes
+    assert "busy with other work" in said
+    (more,) = tables.others(results)
+    assert more.headings[-1] == "other work\ncores" and more.lines[0][-1].startswith("1 ±")
 
 
 def test_a_server_is_the_trials_only_if_the_trial_started_it():
@@ -159,7 +167,7 @@ def test_in_a_container_hidden_work_shows_in_the_hosts_user_time():
         after = census(110, {SHELL: (0, 300)}, user=user, kernel=False)
         return note(after, before=census(100, kernel=False))
 
-    assert hidden(300) is None and hidden(1300).endswith("1.00 cores of other work")
+    assert hidden(300) is None and re.fullmatch("1.00 cores: .* other work", hidden(1300))
 
 
 def test_this_machines_processes_are_read_by_a_plain_shell(tmp_path):

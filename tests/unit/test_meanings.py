@@ -1,11 +1,15 @@
 """A metric's direction and unit are declared, and never read from its name."""
 
+import json
+
 import pytest
 from made_up import make, matrix
 
+from hitchhike.collectors import perf
 from hitchhike.experiment import plan, schema
 from hitchhike.model.errors import InputError
-from hitchhike.results import cells, comparison, plots, ranking
+from hitchhike.results import cells, comparison, plots, ranking, rundir
+from hitchhike.results.writer import Writer
 
 COMMAND = "command: {run: 'true', metrics: %s, %s}"
 MODULE = """
@@ -91,3 +95,28 @@ def test_a_module_declares_them(experiment, tmp_path):
     for wrong in ("BETTER = {'wait': 'less'}", "BETTER = {'wiat': 'lower'}", "BETTER = 'lower'"):
         with pytest.raises(InputError, match="BETTER"):
             planned(wrong)
+
+
+def test_a_run_stores_what_its_workload_and_collectors_say_of_their_metrics(experiment, tmp_path):
+    made = plan.make(schema.load(experiment("collect: [perf]", "btree")))
+    Writer.create(tmp_path / "run", b"", made, ["a"]).close()
+    stored = rundir.read(tmp_path / "run").plan.meanings
+    assert stored["miss_rate"].label == "Miss rate (pages per operation)"
+    assert stored.keys() >= {*perf.METRICS} and "io_seconds" not in stored
+
+
+@pytest.mark.parametrize(
+    ("workload", "collect", "name", "label"),
+    [
+        ("graph", [], "seconds", "Time (s)"),
+        ("btree", [], "lat_p99_us", "Latency, p99 (µs)"),
+        ("command", ["irq"], "irqs_per_io", "NVMe interrupts per read"),
+        ("command", [], "seconds", "seconds"),
+    ],
+)
+def test_a_plan_that_stored_none_gets_those_of_its_time(tmp_path, workload, collect, name, label):
+    run = make(tmp_path / "run", matrix(k=[1]), lambda *_: {}, workload=workload, collect=collect)
+    stored = json.loads((run.path / "plan.json").read_text())
+    del stored["meanings"]
+    (run.path / "plan.json").write_text(json.dumps(stored))
+    assert cells.meaning(cells.gather(rundir.read(run.path)), name).label == label

@@ -21,14 +21,14 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("operation", [run, start])
+@pytest.mark.parametrize("operation", [run, lambda request, where: start([request], where)])
 def test_a_run_of_the_first_method_is_refused_and_still_opens(operation, tmp_path):
     out = shutil.copytree(DATA / "format-2", tmp_path / "out")
     journal = out / "journal.jsonl"
     journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:2]))
     before = contents(out)
     with pytest.raises(RefusedError, match=r"(?s)an earlier release began this run.*busy time"):
-        operation(out / "experiment.yaml", out=out, local=True, resume=True)
+        operation(Request(out / "experiment.yaml", out, resume=True), Where(local=True))
     assert contents(out) == before
     stored = rundir.read(out)
     assert (stored.method, len(stored.records), stored.missing) == (1, 2, 2)

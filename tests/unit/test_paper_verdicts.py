@@ -186,7 +186,7 @@ def test_a_missing_engine_costs_only_its_own_claims(tmp_path):
 def test_a_claim_waits_for_all_of_its_cells(tmp_path):
     whole = Server().run(tmp_path, "fig15", only=lambda cell, n: n == 1 and cell["ycsb"] != "F")
     assert words(whole, "15") == [UNTESTABLE, UNTESTABLE, "holds"]
-    assert verdict(whole, "15", "on D").reasons == ["One trial a cell, so no interval."]
+    assert verdict(whole, "15", "on D").reasons == ["One trial per cell, so no interval."]
 
 
 def test_each_host_has_its_own_verdicts_unless_they_divided_the_cells(tmp_path):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from made_up import block_cells, drive, make, matrix
 from matplotlib.colors import to_hex
 
+from hitchhike.experiment import plan, schema
 from hitchhike.model.engines import ENGINES
 from hitchhike.results import cells, palette, plots
 
@@ -111,7 +112,9 @@ def test_one_repeat_draws_no_interval_and_real_figures_no_mark(tmp_path):
     ],
 )
 def test_default_plots_suit_the_axes(tmp_path, axes, x, series):
-    some = results(tmp_path, matrix(**axes), lambda *_: {"seconds": 2}, metrics=["seconds"])
+    some = results(
+        tmp_path, matrix(**axes), lambda *_: {"seconds": 2}, metrics=["seconds"], workload="graph"
+    )
     (chart,) = plots.charts(some)
     assert (chart.plot.x, chart.plot.series) == (x, series)
     assert chart.figure.axes[0].get_ylabel() == "Time (s)"
@@ -135,3 +138,13 @@ def test_every_engine_has_a_look_of_its_own():
     assert (
         len({look.colour for look in looks}) == len({look.marker for look in looks}) == len(looks)
     )
+
+
+@pytest.mark.parametrize(("workload", "in_flight"), [("btree", "tasks"), ("graph", "depth")])
+def test_a_cell_whose_merge_was_capped_is_on_each_panel(experiment, tmp_path, workload, in_flight):
+    text = f"params: {{engine: hitchhike-uring}}\nmatrix: {{{in_flight}: [4, 64], merge: [16, 32]}}"
+    made = plan.make(schema.load(experiment(text, workload)))
+    some = results(tmp_path, made.cells, lambda *_: {"iops": 2}, axes=made.axes, workload=workload)
+    panels = plots.chart(some, x=in_flight, y="iops").layout.panels
+    drawn = {p.settings["merge"]: [r.cell[in_flight] for r in p.lines[0].points] for p in panels}
+    assert drawn == {16: [4, 64], 32: [4, 64]}

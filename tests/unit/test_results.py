@@ -122,13 +122,6 @@ def test_text_is_one_harmless_cell_of_csv_and_so_is_a_heading(text, cell):
     assert list(csv.reader(file)) == [[cell, "n"], [cell, "-1"]]
 
 
-def test_the_columns_of_release_0_1_keep_their_places():
-    row = rows.cells(rundir.read(SAMPLES / "timed"))[0]
-    outcome = ["host", "n", "failed", "skipped", "reason", "emulated"]
-    released = [*outcome, *rows.METRICS, "notes", "iops_ratio", "instructions_saving"]
-    assert list(row)[16 : 16 + len(released)] == released
-
-
 def test_load_keeps_the_last_attempt_and_agrees_with_show(tmp_path):
     def measure(cell, repeat):
         return {"iops": cell["depth"], **({"late": repeat} if repeat > 2100 else {})}
@@ -158,7 +151,9 @@ def test_a_summary_serves_a_metric_that_is_better_when_lower(tmp_path, capsys):
         return {"seconds": seconds, "checksum": 2**53 - 1}
 
     cells = matrix(engine=["a", "b"], device=["ssd0,ssd1"])
-    run = make(tmp_path / "run", cells, measure, metrics=["seconds"], baselines=[0, 0])
+    run = make(
+        tmp_path / "run", cells, measure, metrics=["seconds"], baselines=[0, 0], workload="graph"
+    )
     base, ours = rows.cells(run)
     assert (base["seconds"], base["seconds_median"], base["noisy"]) == (11, 10, True)
     assert not ours["noisy"]

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from hitchhike.hosts.guard import Guard, Terms
-from hitchhike.hosts.host import Host, connect
+from hitchhike.hosts.host import BOOT_PROGRAM, Host, connect
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
 from hitchhike.model import progress
 from hitchhike.model.errors import HitchhikeError, KernelError
@@ -29,7 +29,6 @@ from hitchhike.runner.job import Job, Staged
 from hitchhike.runner.machine import Machine
 from hitchhike.runner.schedule import Boot
 
-_BOOT = "/usr/local/sbin/hitchhike-boot"
 _MOST_IDLE_STARTS = 3
 
 
@@ -54,8 +53,8 @@ class Agent(Machine):
         state.starts = [*state.starts[-50:], self._recorded()]
         state.save(self._folder)
         if self._order.service:
-            if Path(_BOOT).exists():
-                self.boot(None).run([_BOOT, "accept"], root=True)
+            if Path(BOOT_PROGRAM).exists():
+                self.boot(None).run([BOOT_PROGRAM, "accept"], root=True)
             # Else the first trial would share the machine with the rest of the boot.
             self.boot(None).run("timeout 600 systemctl is-system-running --wait || :", timeout=700)
         try:
@@ -102,7 +101,7 @@ class Agent(Machine):
         self._state.save(self._folder)
         progress.say(f"Rebooting into {release}")
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        self.boot(None).run([_BOOT, "once", release], root=True)
+        self.boot(None).run([BOOT_PROGRAM, "once", release], root=True)
         signal.pause()
 
     def _cancelled(self) -> bool:
