@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, schema
 from hitchhike.model.metrics import Better
-from hitchhike.workloads import _common
+from hitchhike.model.trial import HOST_SETTINGS
+from hitchhike.workloads import CommonParams
 
 Json = dict[str, Any]
 
@@ -38,9 +39,9 @@ def _parameters(model: type[BaseModel]) -> Json:
 
 def _cells(name: str | None) -> Json:
     """Return the keys that hold parameters, for one of our workloads or else for a user's."""
-    single = _parameters(_common.Params)
-    groups = {"host": ({key: single[key] for key in _common.HOST_SETTINGS}, False)}
-    single |= {f"host.{key}": single[key] for key in _common.HOST_SETTINGS}
+    single = _parameters(CommonParams)
+    groups = {"host": ({key: single[key] for key in HOST_SETTINGS}, False)}
+    single |= {f"host.{key}": single[key] for key in HOST_SETTINGS}
     if name:
         workload = workloads.load(name)
         single |= _parameters(workload.params)

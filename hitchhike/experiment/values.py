@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from hitchhike.experiment.document import Node
 from hitchhike.model.errors import suggest
-from hitchhike.model.trial import Cell
-from hitchhike.workloads import Workload, _common
+from hitchhike.model.trial import HOST_SETTINGS, Cell
+from hitchhike.workloads import CommonParams, Workload
 
 # Parameters that take a list as one value.
 _LISTS = ("device", "cpus")
@@ -64,8 +64,8 @@ class Values:
             if dot and group == self._name and self._workload.option:
                 return dict([self._workload.option(member, node.text(name))])
             if dot and group == "host":
-                if member not in _common.HOST_SETTINGS:
-                    remedy = suggest(member, _common.HOST_SETTINGS)
+                if member not in HOST_SETTINGS:
+                    remedy = suggest(member, HOST_SETTINGS)
                     raise node.error(f"unknown host setting '{member}'", remedy)
                 name = member
             return {name: self._convert(name, node)}
@@ -77,9 +77,9 @@ class Values:
 
     def _convert(self, name: str, node: Node) -> object:
         own = name in self._workload.defaults
-        model = self._workload.params if own else _common.Params
+        model = self._workload.params if own else CommonParams
         if name not in model.model_fields:
-            known = [*self._workload.defaults, *_common.Params.model_fields, *self._groups]
+            known = [*self._workload.defaults, *CommonParams.model_fields, *self._groups]
             remedy = suggest(name, known)
             if self._name == "command":
                 remedy += f"\nTo declare it, put {{{name}}} in a command."

@@ -16,6 +16,7 @@ DRIVE_SETTINGS = (
     *("max_sectors_kb", "wbt_lat_usec"),
 )
 """The parameters that set the files of these names in a drive's queue."""
+HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
 
 SEE_OUTPUT = "\n  Its output is in "
 """What leads from the reason for a failure to the trial's folder."""

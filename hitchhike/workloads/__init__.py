@@ -1,10 +1,12 @@
-"""Workloads. Each public module of this package is one, as is a user's own module.
+"""Workloads. Each module or package here without an underscore is one, as is a user's own module.
 
 docs/workloads.md has the interface. What a workload's author needs can be imported from here.
 """
 
 from hitchhike.model.errors import TrialError
+from hitchhike.model.metrics import Metric
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Program, Site, Storage
+from hitchhike.workloads._common import Params as CommonParams
 from hitchhike.workloads._loading import Workload, load, names
 from hitchhike.workloads._types import (
     Count,
@@ -21,6 +23,7 @@ from hitchhike.workloads._types import (
 
 __all__ = [
     "Cell",
+    "CommonParams",
     "Count",
     "Devices",
     "Duration",
@@ -28,6 +31,7 @@ __all__ = [
     "Index",
     "Location",
     "Measurement",
+    "Metric",
     "Needs",
     "Output",
     "Program",

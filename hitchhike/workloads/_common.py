@@ -10,11 +10,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel
 
 from hitchhike.hosts.iommu import KERNEL_ARGUMENTS
-from hitchhike.model.trial import DRIVE_SETTINGS, Cell, Needs, Storage
+from hitchhike.model.trial import DRIVE_SETTINGS, HOST_SETTINGS, Cell, Needs, Storage
 from hitchhike.model.units import format_size, parse_cpus
 from hitchhike.workloads._types import Count, Duration, Index, Switch, one_of
 
-HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
 VOLUMES = ("none", "linear", "stripe", "raid0")
 _LEAST_EXTENT = 4096
 

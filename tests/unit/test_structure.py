@@ -28,7 +28,7 @@ def having(pattern, files):
         (r'"qemu-system-x86_64"|"-smp"', EVERYWHERE, "hitchhike/lab/qemu.py"),
         (r"--include=", EVERYWHERE, "hitchhike/lab/images.py"),
         (r"O=build", EVERYWHERE, "hitchhike/builds/kbuild.py"),
-        (r"is not set\)|CONFIG_\\w", PACKAGE, "hitchhike/model/kconfig.py"),
+        (r"CONFIG_\(\\w", PACKAGE, "hitchhike/model/kconfig.py"),
         (r"detect_encoding|BOM_", PACKAGE, "hitchhike/model/text.py"),
         (
             r"""["/](run|plan|provenance)\.json|journal\.jsonl""",
