@@ -16,8 +16,10 @@ from hitchhike.model.trial import Needs
 def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
     """Return each tool's path. All cells get the same build, or they would not compare."""
     names = {name for needs in all_needs for name in needs.tools}
-    names |= {"fio" for needs in all_needs if needs.storage.fill == "steady"}
-    names |= {"reads" for needs in all_needs if needs.storage.extents}
+    # To write drives with, where the workload's own tool is none that can.
+    storages = {needs.storage for needs in all_needs}
+    names |= {"fio" for s in storages if s.fill == "steady" or s.driver != "kernel"}
+    names |= {"reads" for storage in storages if storage.extents}
     ours, facts = set(filter(_is_ours, names)), host.facts
     found = {name: of_inventory(host, name) or _on_path(host, name) for name in names - ours}
     # `reads` also fills drives and files, if it is to be had without a build.

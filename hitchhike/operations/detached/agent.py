@@ -9,6 +9,7 @@ import os
 import platform
 import shutil
 import signal
+import sys
 import time
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -160,7 +161,11 @@ class Agent(Machine):
         state.save(self._folder)
 
 
-def main(folder: Path) -> None:
+def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(Agent(folder)) as agent, suppress(KeyboardInterrupt):
+    with closing(Agent(Path(sys.argv[1]))) as agent, suppress(KeyboardInterrupt):
         agent.carry_on()
+
+
+if __name__ == "__main__":
+    main()

@@ -15,7 +15,7 @@ from hitchhike.hosts.host import Host, connect
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HostError, InputError
 from hitchhike.model.trial import Record
-from hitchhike.operations.detached.order import RECEIPT, Receipt, State, removal
+from hitchhike.operations.detached.order import CRASHED, RECEIPT, UNIT, Receipt, State, removal
 from hitchhike.operations.where import Where
 from hitchhike.results import expectations, rundir
 from hitchhike.results.writer import Writer
@@ -65,14 +65,26 @@ class _Remote:
         said = self.host.run(["tail", "-n5", f"{self.folder}/log"], check=False).stdout.splitlines()
         counts = _counts(r for n in range(len(self.runs)) for r in self.records(n))
         phase: str = state.phase
-        crashed = not self.host.run(["test", "-e", f"{self.folder}/crashed"], check=False).exit_code
-        if not alive and not state.over and (state.pid or crashed):
-            service = json.loads(self.host.read(f"{self.folder}/order.json"))["service"]
-            phase = "restarting" if service and not crashed else "stopped"
+        if not alive and not state.over:
+            phase = self._without_agent(state)
         detail = state.error or ("" if state.over else "".join(said[-1:]).strip())
         return Progress(
             self.host.name, phase, _planned(self.runs, self.host.name), *counts, detail=detail
         )
+
+    def is_service(self) -> bool:
+        return bool(json.loads(self.host.read(f"{self.folder}/order.json"))["service"])
+
+    def _without_agent(self, state: State) -> str:
+        """Return the phase of a run that is not over, and has no process."""
+        service = self.is_service()
+        failed = ["systemctl", "is-failed", UNIT]
+        marked = ["test", "-e", f"{self.folder}/{CRASHED}"]
+        if not self.host.run(failed if service else marked, check=False).exit_code:
+            return "stopped"
+        if not state.pid:
+            return state.phase
+        return "restarting" if service else "stopped"
 
 
 def as_expected(top: Path) -> bool:
@@ -205,7 +217,7 @@ def _clear(top: Path, remote: _Remote) -> None:
     del receipt.hosts[remote.host.name]
     receipt.save(top)
     host, remove = remote.host, ["rm", "-rf", "--one-file-system", remote.folder]
-    service = json.loads(host.read(f"{remote.folder}/order.json"))["service"]
+    service = remote.is_service()
     if service and host.has_root:
         # The agent has done this, unless it crashed.
         host.run(removal(remote.folder), root=True, check=False)

@@ -10,6 +10,8 @@ from hitchhike.model.errors import InputError
 
 UNIT = "hitchhike-run.service"
 RECEIPT = "detached.json"
+CRASHED = "crashed"
+"""In the host's folder, if an agent that is no service has ended with an error."""
 
 
 def removal(folder: str) -> str:

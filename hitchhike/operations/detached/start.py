@@ -18,7 +18,7 @@ from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import progress, release
 from hitchhike.model.errors import HostError, RefusedError
 from hitchhike.operations.detached import bundle
-from hitchhike.operations.detached.order import UNIT, Order, Receipt, State
+from hitchhike.operations.detached.order import CRASHED, UNIT, Order, Receipt, State
 from hitchhike.operations.run import Request, prepared
 from hitchhike.operations.where import Where
 from hitchhike.results import rundir
@@ -141,9 +141,15 @@ def _launch(
         host.run(f"systemctl --quiet enable {UNIT} && sync && systemctl start {UNIT}", root=True)
         return
     progress.say(f"{host.name} has no systemd, or we no root: the run will not survive a reboot.")
-    agent = [python, "-S", "-P", "-m", "hitchhike.operations.detached", folder]
-    line = shlex.join(["setsid", "-f", "env", f"PYTHONPATH={folder}/python", *agent])
+    line = shlex.join(["setsid", "-f", *plain_agent(python, folder)])
     host.run(f"cd / && {line} >>{shlex.quote(folder)}/log 2>&1", root=user != host.facts.user)
+
+
+def plain_agent(python: str, folder: str) -> list[str]:
+    """Return the command that runs the agent without systemd."""
+    agent = [python, "-S", "-P", "-m", "hitchhike.operations.detached.agent", folder]
+    watched = ["sh", "-c", '"$@" || : >"$0"', f"{folder}/{CRASHED}"]
+    return [*watched, "env", f"PYTHONPATH={folder}/python", *agent]
 
 
 def _archive(host: Host, order: Order, runs: list[Path], python: dict[str, Path]) -> bytes:
