@@ -12,12 +12,11 @@ from typing import NamedTuple
 import click
 
 from hitchhike.cli import Program
-from hitchhike.model import paths
-from hitchhike.model.engines import ENGINES
+from hitchhike.model import engines, paths
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.operations import resume
 from hitchhike.operations.run import Request, run, succeeded
-from hitchhike.results import cells, expectations, labels, tables, terminal
+from hitchhike.results import cells, expectations, gate, labels, tables, terminal
 from hitchhike.results.bounds import Bounds
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
@@ -48,10 +47,10 @@ def _shares(results: Sequence[Result]) -> Iterator[Check]:
     """The gate lets a figure stand at 90%. One that we publish must be the fast path's alone."""
     explicit, merged = [], []
     for result in results:
-        engine = ENGINES.get(result.cell["engine"])
+        engine = engines.of(result.cell)
         if engine and engine.merges:
             explicit.append(result)
-        elif engine and (engine.auto or result.cell.get("auto_merge")) and result.cell["batch"] > 1:
+        elif engines.asks_for_fast_path(result.cell) and gate.is_mergeable(result.cell):
             merged.append(result)
     for what, some, least in (("Hitchhike requests", explicit, 0.99), ("merging", merged, 0.9)):
         if some:

@@ -93,12 +93,12 @@ def main(only: str) -> None:
         if unknown := set(only.split()) - groups.keys():
             raise click.UsageError(f"unknown case '{min(unknown)}'")
         found = [line for group in only.split() or groups for line in groups[group]]
-    lines = []
-    for what, value, most, form in found:
-        verdict = "ok" if Bounds(at_most=most).hold(value) else "MISSED"
+    lines, met = [], [Bounds(at_most=most).hold(value) for _, value, most, _ in found]
+    for (what, value, most, form), holds in zip(found, met, strict=True):
+        verdict = "ok" if holds else "MISSED"
         lines.append([what, form.format(value), form.format(most), verdict])
     terminal.print_table(["case", "result", "at most", "verdict"], lines, ["case", "verdict"])
-    sys.exit(0 if all(line[-1] == "ok" for line in lines) else 1)
+    sys.exit(0 if all(met) else 1)
 
 
 if __name__ == "__main__":

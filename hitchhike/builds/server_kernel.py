@@ -49,11 +49,6 @@ def recipe(
     return Recipe(applied, kconfig.override(ours, overrides), base)
 
 
-def release(package: Path) -> str:
-    """Return the `uname -r` of a package that `build` made."""
-    return package.name.removeprefix("linux-image-").partition("_")[0]
-
-
 def build(wanted: Recipe, source: Path | None = None) -> Path:
     """Return the linux-image package for a recipe, of Debian's source or the user's."""
     system.require("sources", "kernel", "deb")

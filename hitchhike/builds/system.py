@@ -73,12 +73,16 @@ def run(
             process.wait()
             raise
     if process.returncode:
-        lines = tail(log, 2000).splitlines()
-        errors = [line for line in lines if "error:" in line][:5]
-        raise BuildError(
-            "\n".join([f"{Path(command[0]).name} failed:", *(errors or lines[-8:])]),
-            f"The whole log is {log}",
-        )
+        raise failure(Path(command[0]).name, tail(log, 2000), log)
+
+
+def failure(what: str, said: str, log: Path, place: str = "") -> BuildError:
+    """Return the error of a build: its compiler's first complaints, or else its last lines."""
+    lines = said.strip().splitlines()
+    errors = [line for line in lines if "error:" in line.lower()][:5] or lines[-8:]
+    return BuildError(
+        "\n".join([f"{what} failed:", *errors]), f"The whole log is {log}", place=place
+    )
 
 
 def output(command: Command, *, cwd: Path | None = None) -> str:

@@ -21,9 +21,10 @@ def devices(
     """List the hosts' drives, their ids, and whether they are in use. No drive is written."""
     from hitchhike.model.units import format_capacity
     from hitchhike.operations.devices import survey
+    from hitchhike.operations.where import Where
     from hitchhike.results import terminal
 
-    found, errors = survey(inventory, limit, become_password, write)
+    found, errors = survey(Where(inventory, limit, become_password=become_password), write)
     if form == "json":
         rows = [
             {"host": f.host, "name": f.name, "erase": f.erase}
@@ -36,7 +37,7 @@ def devices(
         headings = ["host", "name", "erase", "id", "now", "size", "state"]
         lines = []
         for f in found:
-            state = "unused" + f", holds {', '.join(f.usage.foreign)}" * bool(f.usage.foreign)
+            state = f"unused, holds {', '.join(f.usage.foreign)}" if f.usage.foreign else "unused"
             state = f"in use: {'; '.join(f.usage.uses[:2])}" if f.usage.uses else state
             listed = [f.name, str(f.erase).lower()] if f.name else ["-", "-"]
             size = format_capacity(f.drive.size)

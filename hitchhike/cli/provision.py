@@ -22,9 +22,10 @@ def provision(
 ) -> None:
     """Install the kernel and tools on servers, tune and reboot them."""
     from hitchhike.operations.provision import provision
+    from hitchhike.operations.where import Where
 
     outcomes = provision(
-        inventory, limit, check=check, rollback=rollback, become_password=become_password
+        Where(inventory, limit, become_password=become_password), check=check, rollback=rollback
     )
     done = "would change" if check else "rolled back" if rollback else "provisioned"
     for name, outcome in outcomes.items():
@@ -44,10 +45,9 @@ def provision(
 def doctor(inventory: Path | None, limit: str | None, become_password: str | None) -> None:
     """Say whether this machine and the hosts are ready, with remedies."""
     from hitchhike.operations.doctor import doctor
+    from hitchhike.operations.where import Where
 
-    if limit and not inventory:
-        raise click.UsageError("--limit needs an inventory: give -i.")
-    report = doctor(inventory, limit, become_password)
+    report = doctor(Where(inventory, limit, become_password=become_password))
     for name, findings in report:
         click.secho(shown(name), bold=True)
         for finding in findings:

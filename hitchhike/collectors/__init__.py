@@ -101,6 +101,17 @@ def whole_host(name: str) -> bool:
     return getattr(get(name), "WHOLE_HOST", False)
 
 
+def needs_root(name: str) -> bool:
+    return getattr(get(name), "ROOT", False)
+
+
+def obstacle(name: str, host: Host) -> str | None:
+    if needs_root(name) and not host.has_root:
+        return f"{name} needs root\nGive --ask-become-pass, or allow sudo without a password."
+    ask = getattr(get(name), "obstacle", None)
+    return cast(str | None, ask(host)) if ask else None
+
+
 def notes(name: str, sample: Sample) -> list[str]:
     say = getattr(get(name), "notes", None)
     return cast(list[str], say(sample)) if say else []

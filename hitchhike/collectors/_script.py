@@ -12,11 +12,11 @@ from hitchhike.hosts import shell
 from hitchhike.hosts.host import Host
 
 FOLDER = Path(__file__).with_name("scripts")
-_SHARED = ("tracefs", "find_perf")
+_SHARED = ("tracefs", "drive_perf")
 
 
 def _call(name: str, function: str, arguments: tuple[str, ...]) -> str:
-    definitions = (shell.script(FOLDER / f"{file}.sh")[2] for file in (*_SHARED, name))
+    definitions = (shell.script(__file__, file)[2] for file in (*_SHARED, name))
     return "\n".join([*definitions, shlex.join([f"{name}_{function}", *arguments])])
 
 

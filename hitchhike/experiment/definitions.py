@@ -1,6 +1,5 @@
 """What an experiment brings of its own: a command or a workload module, and kernels."""
 
-import os
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -8,15 +7,12 @@ from typing import Any
 
 from hitchhike import workloads
 from hitchhike.experiment.document import Node
-from hitchhike.model import kconfig
+from hitchhike.model import kconfig, paths
 from hitchhike.model.errors import suggest
-from hitchhike.model.plan import KERNELS, Kernel
+from hitchhike.model.plan import KERNELS, SCRIPTS, Kernel
 from hitchhike.model.units import parse_duration
 
-COMMAND_KEYS = (
-    *("source", "build", "setup", "run", "cleanup", "timeout"),
-    *("metrics", "better", "units"),
-)
+COMMAND_KEYS = ("source", *SCRIPTS, "timeout", "metrics", "better", "units")
 KERNEL_KEYS = ("patches", "config", "source", "series")
 
 
@@ -35,11 +31,11 @@ def workload(node: Node, command: Node, folder: Path) -> tuple[str, dict[str, An
 
 
 def _path(node: Node, what: str, folder: Path, *, directory: bool = False) -> str:
-    path = (folder / Path(node.text(what)).expanduser()).absolute()
+    path = Path(paths.located(node.text(what), folder))
     if not (path.is_dir() if directory else path.is_file()):
         kind = "folder" if directory else "file"
         raise node.error(f"no such {kind}: {path}", "Paths are relative to the experiment file.")
-    return os.path.normpath(path)
+    return str(path)
 
 
 def _command(node: Node, folder: Path) -> dict[str, Any]:
@@ -47,7 +43,7 @@ def _command(node: Node, folder: Path) -> dict[str, Any]:
     if given["run"].value is None:
         raise node.error("there is no command to run", "Add `command: {run: ./program {device}}`.")
     found: dict[str, Any] = {}
-    for name in ("build", "setup", "run", "cleanup"):
+    for name in SCRIPTS:
         if any(isinstance(line.value, dict) for line in given[name].items()):
             raise given[name].error(f"YAML reads {name} as a mapping", "Put the line in quotes.")
         if lines := [line.text(name) for line in given[name].items()]:

@@ -9,12 +9,12 @@ from dataclasses import replace
 from hitchhike import collectors, workloads
 from hitchhike.experiment import pairing
 from hitchhike.experiment.pairing import Entry
-from hitchhike.experiment.schema import Experiment
+from hitchhike.experiment.schema import Experiment, known_metrics
 from hitchhike.model.engines import CAPPED, has_limit, stands_for
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Expectation, Kernel, Plan, Plot
 from hitchhike.model.trial import Cell
-from hitchhike.results import labels, rows
+from hitchhike.results import labels
 from hitchhike.workloads import Workload
 
 MAX_TRIALS = 1_000_000
@@ -34,17 +34,15 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
         )
     named = [*itertools.chain(*itertools.chain(*experiment.matrix), *experiment.include)]
     # Engines that do not merge have no groups, only the depth that the groups stand for.
-    axes = list(
-        dict.fromkeys(named + ["depth"] * ("groups" in named and "depth" in workload.defaults))
-    )
+    follows = ["depth"] if "groups" in named and "depth" in workload.defaults else []
+    axes = list(dict.fromkeys(named + follows))
     entries = _entries(experiment, workload, [*experiment.params, *named], counted)
     if tracers:
         entries = _with_twins(entries)
         axes.append("traced")
     cells = [entry.cell for entry in entries]
     traced = {metric for name in tracers for metric in collectors.get(name).METRICS}
-    metrics = {*rows.METRICS, "instructions_per_op", *workload.metrics}
-    metrics |= {metric for name in experiment.collect for metric in collectors.get(name).METRICS}
+    metrics = set(known_metrics(workload, experiment.collect))
     return Plan(
         name=experiment.name,
         workload=experiment.workload,

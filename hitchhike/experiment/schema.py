@@ -86,8 +86,8 @@ def load(path: Path) -> Experiment:
         expect=[(reader.expectation(node), node.place) for node in top["expect"].items()],
         plots=[(reader.plot(node), node.place) for node in top["plots"].items()],
         rank=list(dict.fromkeys(reader.metric(node, "rank") for node in top["rank"].items())),
-        better=_of_collectors(collect, "BETTER") | workload.better | better,
-        units=_of_collectors(collect, "UNITS") | workload.units | units,
+        better=workload.better | better,
+        units=workload.units | units,
         places={key: node.place for key, node in top.items()},
     )
 
@@ -136,9 +136,10 @@ def _collectors(node: Node) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in collectors.ALWAYS]
 
 
-def _of_collectors(names: list[str], declaration: str) -> dict[str, Any]:
-    found = (getattr(collectors.get(name), declaration, {}) for name in names)
-    return {metric: word for words in found for metric, word in words.items()}
+def known_metrics(workload: Workload, collect: list[str]) -> list[str]:
+    """Return the metrics that an experiment may name."""
+    collected = [metric for name in collect for metric in collectors.get(name).METRICS]
+    return [*rows.METRICS, "instructions_per_op", *workload.metrics, *collected]
 
 
 class _Claims:
@@ -147,8 +148,7 @@ class _Claims:
     def __init__(self, values: Values, workload: Workload, collect: list[str]) -> None:
         self._values = values
         self._any_metric = not workload.metrics
-        self._metrics = [*rows.METRICS, "instructions_per_op", *workload.metrics]
-        self._metrics += [metric for name in collect for metric in collectors.get(name).METRICS]
+        self._metrics = known_metrics(workload, collect)
 
     def metric(self, node: Node, what: str) -> str:
         name = node.text(what)

@@ -27,7 +27,7 @@ class Values:
         self._name = name
         self._workload = workload
         self._context = {"folder": folder}
-        self._groups = ["host", *[name] * bool(workload.option)]
+        self._groups = ["host", name] if workload.option else ["host"]
         """Parameters whose value is a mapping of further ones."""
 
     def cell(self, node: Node, what: str) -> Cell:

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hitchhike.hosts import proc
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
 from hitchhike.model.errors import InputError, suggest
+from hitchhike.model.trial import DRIVE_SETTINGS
+from hitchhike.model.units import format_capacity
 
-_QUEUE_SETTINGS = (
-    *("nomerges", "wbt_lat_usec", "nr_requests", "rq_affinity", "iostats"),
-    *("max_sectors_kb", "write_cache"),
-)
+_QUEUE_SETTINGS = (*(name for name in DRIVE_SETTINGS if name != "scheduler"), "write_cache")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,6 @@ class Drive:
 
     @classmethod
     def from_facts(cls, facts: dict[str, str]) -> "Drive":
-        selected = re.search(r"\[(.+)\]", facts.get("scheduler", ""))
         name = facts.get("serial") or facts.get("wwid") or facts.get("backing_file")
         if not name and "unique" in facts:
             # Not the text itself, which may hold a serial number or a host's name.
@@ -64,7 +63,9 @@ class Drive:
             queues=tuple(facts.get("path_queues", facts["queue"]).split()),
             size=int(facts["sectors"]) * 512,
             block_size=int(facts["logical_block_size"]),
-            scheduler=selected[1] if selected else None,
+            scheduler=proc.selected(facts["scheduler"])
+            if "[" in facts.get("scheduler", "")
+            else None,
             schedulers=tuple(re.findall(r"[\w-]+", facts.get("scheduler", "none"))),
             settings={name: facts[name] for name in _QUEUE_SETTINGS if name in facts},
             polls=facts.get("io_poll") == "1",
@@ -84,6 +85,16 @@ class Drive:
     def name(self) -> str:
         """The kernel's, as in /proc/diskstats."""
         return self.node.rpartition("/")[2]
+
+    @property
+    def emulated(self) -> bool:
+        return "QEMU" in (self.model or "")
+
+    @property
+    def details(self) -> str:
+        """What people know it by."""
+        known = filter(None, (self.model, self.serial, format_capacity(self.size)))
+        return f"{self.path} ({', '.join(known)})"
 
 
 def is_nvme_character(path: str) -> bool:

@@ -12,7 +12,6 @@ from hitchhike.hosts.inventory import HostSpec
 from hitchhike.hosts.topology import Node, Topology, nodes
 from hitchhike.hosts.usage import Usage, usage
 from hitchhike.model.errors import RefusedError
-from hitchhike.model.units import format_capacity
 
 __all__ = ["LABEL", "Confirm", "Guard", "Named", "Terms", "Usage", "check_controller", "usage"]
 
@@ -90,7 +89,7 @@ class Guard:
         first = self._pinned.setdefault(device, drive)
         if _mark(first) != _mark(drive):
             raise RefusedError(
-                f"this is now another drive: it was {_details(first)}, and is {_details(drive)}",
+                f"this is now another drive: it was {first.details}, and is {drive.details}",
                 f"Kernel names change between boots. {_LASTING_ID}",
                 place=f"{host.name}: {device}",
             )
@@ -112,7 +111,7 @@ class Guard:
         found = self._inspect(host, device, purpose, otherwise)
         if not (doubts := self._unapproved(found)):
             return
-        warning = f"{_details(found.drive)} {doubts}"
+        warning = f"{found.drive.details} {doubts}"
         place = f"{host.name}: {device}"
         if not self._confirm or not self._confirm(f"{place}: {warning}.", device):
             raise RefusedError(
@@ -288,7 +287,7 @@ def _check_kernel_name(host: Host, drive: Drive, topology: Topology, place: str)
     if (before := records.read(host, record)) and before != _mark(drive):
         raise RefusedError(
             f"{drive.id} was another drive when it was last written ({before}), "
-            f"and is now {_details(drive)}",
+            f"and is now {drive.details}",
             f"Kernel names change between boots. {_LASTING_ID}\n"
             f"If it has no other, and is the right drive, remove {record} on the host.",
             place=place,
@@ -304,8 +303,3 @@ def _check_kernel_name(host: Host, drive: Drive, topology: Topology, place: str)
 def _mark(drive: Drive) -> str:
     """With the size, as a virtual drive may have nothing else to tell it by."""
     return f"{drive.identity}, {drive.size} bytes"
-
-
-def _details(drive: Drive) -> str:
-    details = filter(None, (drive.model, drive.serial, format_capacity(drive.size)))
-    return f"{drive.path} ({', '.join(details)})"

@@ -33,7 +33,7 @@ Command = str | Sequence[str]
 
 
 def script(name: str) -> list[str]:
-    return shell.script(Path(__file__).with_name("scripts") / f"{name}.sh")
+    return shell.script(__file__, name)
 
 
 def fields(output: Output) -> dict[str, str]:

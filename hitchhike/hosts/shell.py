@@ -10,7 +10,7 @@ import secrets
 import shlex
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -31,12 +31,21 @@ _GRACE_SECONDS = 30
 _POLL_SECONDS = 0.25
 
 
+def with_environment(variables: Mapping[str, str], command: Sequence[str]) -> list[str]:
+    settings = [f"{name}={value}" for name, value in variables.items()]
+    return ["env", *settings, *command] if settings else list(command)
+
+
+def script(module: str, name: str, *arguments: str) -> list[str]:
+    """Return the command that runs scripts/NAME.sh, from beside a module's file, on a host."""
+    return ["sh", "-c", _text(Path(module).with_name("scripts") / f"{name}.sh"), name, *arguments]
+
+
 @cache
-def script(path: Path) -> list[str]:
-    """Return the command that runs a script of the controller's on a host. Arguments may follow."""
+def _text(path: Path) -> str:
     lines = [line.lstrip("\t") for line in path.read_text().splitlines()]
     # The shell reads its input a byte at a time.
-    return ["sh", "-c", "\n".join(x for x in lines if x and x[0] != "#"), path.stem]
+    return "\n".join(line for line in lines if line and not line.startswith("#"))
 
 
 def _line(words: Sequence[str]) -> str:
@@ -70,7 +79,7 @@ class Shell:
         self._interrupted = interrupted
         self._promises: list[Promise] = []
         self._lost: HostError | None = None
-        functions = script(Path(__file__).with_name("scripts") / "shell.sh")[2]
+        functions = script(__file__, "shell")[2]
         self._send("newline=$(printf '\\n.'); newline=${newline%.}")
         self._send(_line(["eval", functions]))
         # Whatever the login printed ends up in this answer.
@@ -81,10 +90,10 @@ class Shell:
         answer = _Answer()
         return self._call(_line(["run", answer.mark, folder, *_job(words)]), answer, timeout)
 
-    def evaluate(self, line: str, timeout: float = 120) -> Output:
+    def evaluate(self, line: str) -> Output:
         """Run a line in the shell itself. It cannot be stopped, so it must not block."""
         answer = _Answer()
-        return self._call(_line(["here", answer.mark, line]), answer, timeout)
+        return self._call(_line(["here", answer.mark, line]), answer, 120)
 
     def promise(self, promise: Promise) -> None:
         """Have the shell keep a promise when it ends, before those that were made earlier."""

@@ -1,6 +1,6 @@
 """The lab's profiler: a plugin that makes QEMU count the guest's instructions by call stack.
 
-collectors/lab_stacks.py reads the folder that a machine with the plugin is given.
+collectors/profile/lab_stacks.py reads the folder that a machine with the plugin is given.
 """
 
 import subprocess

@@ -61,8 +61,8 @@ class Machine:
     """Further words for QEMU."""
 
 
-def version(program: str = PROGRAM) -> str:
-    return system.output([program, "--version"]).splitlines()[0]
+def version() -> str:
+    return system.output([PROGRAM, "--version"]).splitlines()[0]
 
 
 def escaped(value: object) -> str:

@@ -26,4 +26,4 @@ def disk() -> Disk:
 
 def install(host: Host) -> None:
     """Put bpftrace on the PATH of a lab machine that was booted with the disk."""
-    host.run(shell.script(Path(__file__).with_name("scripts") / "tracers.sh"))
+    host.run(shell.script(__file__, "tracers"))

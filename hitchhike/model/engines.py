@@ -50,6 +50,7 @@ class Engine:
     """Submits through a kernel thread, which wants a CPU of its own."""
     generic: bool = False
     """Sends NVMe commands to the drive's character device."""
+    driver: Literal["kernel", "spdk"] = "kernel"
 
     @property
     def backend(self) -> str:
@@ -58,6 +59,11 @@ class Engine:
     @property
     def needs_series(self) -> bool:
         return self.merges or self.auto
+
+    @property
+    def always_registers(self) -> bool:
+        """Whether it cannot do without, as the others that register can."""
+        return self.backend == "io_uring-fixed"
 
     @property
     def synchronous(self) -> bool:
@@ -90,7 +96,7 @@ ENGINES = {
         _uring("io_uring-sqpoll", "#44AA99", ">", sqpoll=True, applications=False),
         _commands("io_uring_cmd", "#CC79A7", "p"),
         _commands("io_uring_cmd-iopoll", "#AA4499", "h", polled=True),
-        _block_io("spdk", "#000000", "X", fio="spdk", limit=_PLUGIN),
+        _block_io("spdk", "#000000", "X", fio="spdk", limit=_PLUGIN, driver="spdk"),
         Engine("hitchhike-aio", "#E69F00", "D", merges=True),
         _hitchhike_uring("hitchhike-uring", "#D55E00", "o"),
         _hitchhike_uring("hitchhike-uring-iopoll", "#882255", "*", polled=True),
@@ -109,9 +115,18 @@ _IN_FLIGHT = ("depth", "tasks")
 """The names that our workloads have for the reads that a thread keeps in flight."""
 
 
+def of(cell: Mapping[str, Any]) -> Engine | None:
+    """Return a cell's engine, if it has one of ours."""
+    return ENGINES.get(str(cell.get("engine")))
+
+
+def asks_for_fast_path(cell: Mapping[str, Any]) -> bool:
+    return bool(cell.get("auto_merge") or ((engine := of(cell)) and engine.needs_series))
+
+
 def most_depth(cell: Mapping[str, Any]) -> int | None:
     """Return the most reads that the cell's engine keeps in flight per thread, if it has a most."""
-    engine = ENGINES.get(str(cell.get("engine")))
+    engine = of(cell)
     if not (limit := engine and engine.limit):
         return None
     if limit.per == "worker":
@@ -141,8 +156,7 @@ def _in_flight(cell: Mapping[str, Any]) -> Any:
 
 def has_limit(cell: Mapping[str, Any]) -> bool:
     """Return whether the cell's engine may have lowered its depth, and with it `CAPPED`."""
-    engine = ENGINES.get(str(cell.get("engine")))
-    if not (engine and engine.limit):
+    if not ((engine := of(cell)) and engine.limit):
         return False
     # A user's program may have an `engine` and a `depth` too, which mean what the user likes.
     ours = "merge" in cell and all(type(cell.get(n)) in (int, NoneType) for n in _SIZES)

@@ -36,8 +36,12 @@ def writing(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
         except BaseException:
             partial.unlink(missing_ok=True)
             raise
-    with suppress(OSError):  # Not every file system can sync a folder.
-        folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    with suppress(OSError):  # Not every file system can.
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

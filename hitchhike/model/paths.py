@@ -22,3 +22,9 @@ def cache() -> Path:
 def work() -> Path:
     """Return the directory of what users edit, and nobody could make again."""
     return platformdirs.user_data_path("hitchhike").resolve()
+
+
+def located(text: str | Path, folder: Path = Path()) -> str:
+    """Return a path that a user wrote, relative to a folder, as an absolute one."""
+    # Not resolve(): the path may be on another machine, where our links mean nothing.
+    return os.path.normpath(folder.absolute() / os.path.expanduser(text))  # noqa: PTH111

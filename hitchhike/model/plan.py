@@ -46,6 +46,9 @@ class Kernel:
     """A tree to build in place of Debian's source."""
 
 
+SCRIPTS = ("build", "setup", "run", "cleanup")
+"""The keys of a `command` that hold lines of shell."""
+
 KERNELS = {"stock": Kernel(series=False), "hitchhike": Kernel()}
 
 

@@ -18,6 +18,8 @@ DRIVE_SETTINGS = (
 """The parameters that set the files of these names in a drive's queue."""
 HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
 
+SET_UP_FAILED = "set-up failed: "
+"""What comes before the reason for which a trial never began."""
 SEE_OUTPUT = "\n  Its output is in "
 """What leads from the reason for a failure to the trial's folder."""
 

@@ -6,13 +6,13 @@ from itertools import count
 from pathlib import Path
 
 from hitchhike.hosts import editing
-from hitchhike.hosts import inventory as inventories
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host, connect, fields, script
 from hitchhike.hosts.inventory import DeviceSpec, HostSpec
 from hitchhike.hosts.topology import Topology
 from hitchhike.hosts.usage import Usage, usage
 from hitchhike.model.errors import HostError, InputError
+from hitchhike.operations.where import Where
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,17 @@ class Found:
     """Whether the inventory lists some of its storage, which `erase: false` here would forbid."""
 
 
-def survey(
-    inventory: Path,
-    limit: str | None = None,
-    become_password: str | None = None,
-    write: bool = False,
-) -> tuple[list[Found], list[HostError]]:
+def survey(where: Where, write: bool = False) -> tuple[list[Found], list[HostError]]:
     """Return the drives of the hosts that answer, and the errors of the others."""
     found, errors = [], []
-    for spec in inventories.load(inventory, limit, become_password):
+    for spec in where.specs():
         try:
             with connect(spec) as host:
                 drives = _drives(host)
         except HostError as error:
             errors.append(error)
             continue
-        found += _add_unused(inventory, spec, drives) if write else drives
+        found += _add_unused(where.inventory, spec, drives) if write and where.inventory else drives
     return found, errors
 
 

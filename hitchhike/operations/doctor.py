@@ -15,6 +15,7 @@ from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import paths
 from hitchhike.model.errors import HitchhikeError
 from hitchhike.model.units import GIB
+from hitchhike.operations.where import LAB, Where
 from hitchhike.provision import readiness
 from hitchhike.provision.readiness import Finding
 
@@ -22,11 +23,9 @@ _LAB_BYTES = 6 * GIB
 _COUNTERS = Path("/sys/kernel/hitchhike/stats")
 
 
-def doctor(
-    path: Path | None = None, limit: str | None = None, become_password: str | None = None
-) -> list[tuple[str, list[Finding]]]:
+def doctor(where: Where = LAB) -> list[tuple[str, list[Finding]]]:
     """Return the findings on the controller, and then on each host of an inventory."""
-    specs = inventory.load(path, limit, become_password) if path else []
+    specs = where.specs()
     controller = [*_programs(), *_cache(lab=not specs)]
     if not specs:
         controller.append(_packages("the lab VM", "sources", "kernel", "apps", "lab"))

@@ -20,13 +20,22 @@ def init(directory: Path) -> tuple[list[Path], list[Path]]:
     examples = experiments / "examples"
     sources = {"quickstart.yaml": experiments / "quickstart.yaml"}
     sources |= {str(path.relative_to(examples)): path for path in sorted(examples.rglob("*"))}
-    sources |= {f"notebooks/{p.name}": p for p in sorted(paths.data("notebooks").glob("*.ipynb"))}
     starters = {_SCHEMA: json.dumps(json_schema.build(), indent=2).encode()}
     for name, path in sources.items():
         if path.is_file() and path.suffix != ".pyc":
             is_experiment = path.suffix == ".yaml" and name != "inventory.yaml"
-            head = f"# yaml-language-server: $schema={_SCHEMA}\n" * is_experiment
+            head = f"# yaml-language-server: $schema={_SCHEMA}\n" if is_experiment else ""
             starters[name] = head.encode() + path.read_bytes()
+    return copy_absent(starters | notebooks("notebooks/"), directory)
+
+
+def notebooks(prefix: str = "") -> dict[str, bytes]:
+    shipped = sorted(paths.data("notebooks").glob("*.ipynb"))
+    return {prefix + path.name: path.read_bytes() for path in shipped}
+
+
+def copy_absent(starters: dict[str, bytes], directory: Path) -> tuple[list[Path], list[Path]]:
+    """Write the files that a folder lacks. Edited ones stay as they are."""
     written, kept = [], []
     for name, contents in starters.items():
         if os.path.lexists(target := directory / name):

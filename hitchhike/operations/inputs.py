@@ -1,7 +1,6 @@
 """The user's own files: the copy that a run works from, which has no secret in it."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -56,11 +55,8 @@ def frozen(job: Job, sources: Mapping[str, Mapping[str, Path]]) -> Iterator[Job]
     with TemporaryDirectory(prefix="hitchhike-source-") as scratch:
         copies = {source: Path(scratch, name) for source, name in job.sources.items()}
         for source, copy in copies.items():
-            copy.mkdir()
-            for name, path in sources[source].items():
-                (copy / name).parent.mkdir(parents=True, exist_ok=True)
-                with _reading(path):
-                    shutil.copy2(path, copy / name)
+            with _reading(Path(source)):
+                user_source.copy(sources[source], copy)
         yield replace(job, copies=copies)
 
 

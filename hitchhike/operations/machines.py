@@ -1,9 +1,7 @@
 """The machines that a run uses: the lab VM, which restarts on another kernel, and other hosts."""
 
 import tempfile
-import time
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,13 +19,11 @@ from hitchhike.runner.job import Job
 from hitchhike.runner.machine import Machine
 from hitchhike.runner.schedule import Boot
 
-_RETURN_SECONDS = 900
-
 
 def of(job: Job, where: Where, specs: Sequence[HostSpec]) -> Sequence[Machine]:
     if where.own_lab:
         runnable = [needs for needs in job.needs if not job.ruled_out(needs)]
-        return [Lab(job.plan, runnable, where.lab_kernel)]
+        return [Lab(job.plan, runnable)]
     return [Server(spec, job.plan, where.inventory) for spec in specs]
 
 
@@ -54,12 +50,14 @@ class Server(Machine):
         if self._inventory and facts.provisioned:
             from hitchhike.provision import kernels
 
+            # It has no patch_hash, as it may be from an earlier release of ours.
+            found["release"] = facts.provisioned
             try:
-                found["release"] = kernels.install(self._inventory, self._spec, variant)
+                if variant != KERNELS["hitchhike"]:
+                    found["release"] = kernels.install(self._inventory, self._spec, variant)
+                    found["patch_hash"] = patch_hash(variant)
             except (BuildError, CommandError) as error:
                 raise KernelError(f"the kernel {boot.kernel} was not built: {error}") from None
-            if variant != KERNELS["hitchhike"]:  # That one may be from an earlier release of ours.
-                found["patch_hash"] = patch_hash(variant)
         elif variant != KERNELS["hitchhike"] or not facts.series:
             raise RefusedError(
                 f"this host cannot be restarted on the kernel '{boot.kernel}'",
@@ -89,29 +87,17 @@ class Server(Machine):
     def _switch(self, release: str) -> None:
         from hitchhike.provision import boot
 
-        if self._host is None:
-            self._await_return()
+        if self._host is None:  # Its kernel has crashed, and it is on its way back to its default.
+            boot.await_boot(self._spec, "its default kernel")
         self.drop()
         boot.switch(self._spec, release)
 
-    def _await_return(self) -> None:
-        """After a kernel has crashed, the host is on its way back to its default."""
-        deadline = time.monotonic() + _RETURN_SECONDS
-        while time.monotonic() < deadline:
-            with suppress(HostError):
-                self.boot(None)
-                return
-            time.sleep(5)
-        self.boot(None)
-
 
 class Lab(Machine):
-    def __init__(self, plan: Plan, all_needs: Collection[Needs], image: Path | str) -> None:
-        """`image` is the flavor or the bzImage for cells that name no kernel."""
+    def __init__(self, plan: Plan, all_needs: Collection[Needs]) -> None:
         super().__init__(hardware.NAME)
         self._plan = plan
         self._needs = all_needs
-        self._default = image
         self._images: dict[Boot, Path | KernelError] = {}
         self._running: tuple[Path, str] | None = None
         """The image and the IOMMU mode."""
@@ -121,9 +107,7 @@ class Lab(Machine):
         image = self._image(boot)
         found = {"kernel_image": cache.digest(image), "qemu": qemu.version()}
         if image.is_relative_to(paths.cache()):  # Of a user's own image we know no more.
-            variant = self._plan.kernels.get(boot.kernel or "")
-            variant = variant or KERNELS["stock" if self._default == "stock" else "hitchhike"]
-            found["patch_hash"] = patch_hash(variant)
+            found["patch_hash"] = patch_hash(self._variant(boot))
         return found
 
     def boot(self, boot: Boot | None) -> Host:
@@ -136,8 +120,7 @@ class Lab(Machine):
         tools = {name for needs in self._needs for name in needs.tools}
         machine = hardware.build(image, counted=self._plan.counted, tools=tools)
         machine = replace(machine, iommu=boot.iommu or "off")
-        # A user's own image serves traced and untraced cells in one boot.
-        traces = "bpftrace" in self._plan.collect and (boot.traced or self._default != "lab")
+        traces = "bpftrace" in self._plan.collect and boot.traced
         if traces:
             machine = replace(machine, disks=(*machine.disks, tracers.disk()))
         profiles = None
@@ -191,18 +174,17 @@ class Lab(Machine):
 
     def _image(self, boot: Boot) -> Path:
         if boot not in self._images:
-            flavor = "trace" if boot.traced and self._default == "lab" else self._default
-            if boot.kernel is None:
-                self._images[boot] = flavor if isinstance(flavor, Path) else kernel.build(flavor)
-            else:
-                try:
-                    variant = self._plan.kernels[boot.kernel]
-                    flavor = "trace" if boot.traced else "lab"
-                    self._images[boot] = kernel.build_variant(boot.kernel, variant, flavor)
-                except BuildError as error:
-                    self._images[boot] = KernelError(
-                        f"the kernel {boot.kernel} was not built: {error}"
-                    )
-        if isinstance(image := self._images[boot], KernelError):
-            raise image
-        return image
+            flavor = "trace" if boot.traced else "lab"
+            try:
+                image = kernel.build_variant(boot.kernel or "", self._variant(boot), flavor)
+                self._images[boot] = image
+            except BuildError as error:
+                if boot.kernel is None:
+                    raise
+                self._images[boot] = KernelError(f"the kernel {boot.kernel} was not built: {error}")
+        if isinstance(found := self._images[boot], KernelError):
+            raise found
+        return found
+
+    def _variant(self, boot: Boot) -> Kernel:
+        return self._plan.kernels[boot.kernel] if boot.kernel else KERNELS["hitchhike"]

@@ -2,26 +2,19 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
-from hitchhike.hosts import inventory
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model.errors import HitchhikeError
+from hitchhike.operations.where import Where
 from hitchhike.provision import playbooks
 from hitchhike.provision.events import Outcome
 
 
-def provision(
-    path: Path,
-    limit: str | None = None,
-    *,
-    check: bool = False,
-    rollback: bool = False,
-    become_password: str | None = None,
-) -> dict[str, Outcome]:
+def provision(where: Where, *, check: bool = False, rollback: bool = False) -> dict[str, Outcome]:
     """Provision the hosts, or roll them back, and return what became of each."""
-    specs = inventory.load(path, limit, become_password)
+    path, specs = where.inventory, where.specs()
+    assert path
     boot_ids = {}
     with ExitStack() as connections:
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from hitchhike.experiment import document
-from hitchhike.model import method, progress
+from hitchhike.model import method, paths, progress
 from hitchhike.model.errors import InputError, RefusedError
-from hitchhike.model.plan import Plan
+from hitchhike.model.plan import SCRIPTS, Plan
 from hitchhike.model.text import decode_loosely
 from hitchhike.operations import inputs
 from hitchhike.operations.detached.order import Receipt
@@ -90,7 +90,7 @@ def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:
     with suppress(InputError):
         source = document.read(earlier.path / EXPERIMENT)
         for word in _words(document.parse(source, EXPERIMENT)):
-            path = os.path.normpath(folder.absolute() / os.path.expanduser(word))  # noqa: PTH111
+            path = paths.located(word, folder)
             meant[path] = re.sub(r"^(~|[./]*/|\.+$)", "", os.path.normpath(word))
 
     def follow(old: Any, new: Any) -> Any:
@@ -98,8 +98,8 @@ def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:
             return {key: follow(value, new.get(key)) for key, value in old.items()}
         if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
             return [follow(*pair) for pair in zip(old, new, strict=True)]
-        paths = isinstance(old, str) and isinstance(new, str) and old.startswith("/")
-        moved = paths and old not in meant and new in meant and old.endswith(meant[new])
+        is_path = isinstance(old, str) and isinstance(new, str) and old.startswith("/")
+        moved = is_path and old not in meant and new in meant and old.endswith(meant[new])
         return new if moved else old
 
     return replace(earlier, plan=Plan.from_json(follow(earlier.plan.to_json(), plan.to_json())))
@@ -156,7 +156,7 @@ def _source(
     # Earlier releases kept secrets too.
     stored = inputs.sifted(copy, secrets)[0] if copy.is_dir() else {}
     kept = {file: path for file, path in stored.items() if earlier.holds(path)}
-    lines = [job.plan.definition.get(key) for key in ("build", "setup", "run", "cleanup")]
+    lines = [job.plan.definition.get(key) for key in SCRIPTS]
     values = (value for cell in job.plan.cells for value in cell.values())
     lines += {value for value in values if isinstance(value, str) and not value.startswith("/")}
     if module := job.plan.definition.get("module"):

@@ -20,8 +20,6 @@ class Where:
     confirm: Confirm | None = None
     """Asked before a drive with someone else's data is erased. Without it, that is refused."""
     become_password: str | None = field(default=None, repr=False)
-    lab_kernel: Path | str = "lab"
-    """The flavor or the bzImage that the lab VM boots."""
 
     def __post_init__(self) -> None:
         if self.inventory and self.local:

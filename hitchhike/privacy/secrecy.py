@@ -61,7 +61,7 @@ class Secrets:
 
     def add(self, path: Path, kind: str) -> None:
         """Add a file or a folder. An inventory brings the variables beside it."""
-        beside = [path.parent / "host_vars", path.parent / "group_vars"] * (kind == INVENTORY)
+        beside = [path.parent / f"{of}_vars" for of in ("host", "group") if kind == INVENTORY]
         for top in (path, *beside):
             for file in [top, *islice(_files(top), _MOST_IN_INVENTORY)]:
                 self._add_file(file, kind, top)

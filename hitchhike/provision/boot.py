@@ -40,7 +40,7 @@ def switch(spec: HostSpec, release: str) -> None:
         with suppress(HostError, CommandError):  # The shutdown may beat the answer.
             host.run(["systemctl", "--no-block", "reboot"], root=True)
     with progress.step(f"Rebooting {spec.name} into {release}"):
-        found = _await_boot(spec, old, release)
+        found = await_boot(spec, release, after=old)
     if found["running"] != release:
         cause = f"{release} failed its trial boot, and the host came back on {found['running']}"
         raise BootError(
@@ -48,14 +48,15 @@ def switch(spec: HostSpec, release: str) -> None:
         )
 
 
-def _await_boot(spec: HostSpec, old: str, release: str) -> dict[str, str]:
+def await_boot(spec: HostSpec, release: str, after: str = "") -> dict[str, str]:
+    """Return the host's `status` once it answers in a boot with another id, and accept that."""
     patience = int(_render(spec, "kernel_patience"))
     deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         # A host that answers may only be slow to shut down.
         with suppress(HostError, CommandError), connect(spec) as host:
-            if host.facts.boot_id != old:
+            if host.facts.boot_id != after:
                 host.run([BOOT_PROGRAM, "accept"], root=True)
                 return status(host)
     raise HostError(

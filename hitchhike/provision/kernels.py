@@ -3,24 +3,9 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import HostSpec
-from hitchhike.model.errors import RefusedError
 from hitchhike.model.plan import Kernel
 from hitchhike.provision import playbooks
-
-
-def provisioned(spec: HostSpec) -> str:
-    """Return the release of the kernel that `provision` made the default."""
-    with connect(spec) as host:
-        release = host.facts.provisioned
-    if not release:
-        raise RefusedError(
-            "it cannot change kernels before it is provisioned",
-            "Run: hitchhike provision -i INVENTORY",
-            place=spec.name,
-        )
-    return release
 
 
 def install(inventory: Path, spec: HostSpec, kernel: Kernel) -> str:
@@ -28,9 +13,6 @@ def install(inventory: Path, spec: HostSpec, kernel: Kernel) -> str:
 
     It shares the provisioned kernel's source and configuration. Nothing reboots.
     """
-    release = provisioned(spec)
-    if kernel == Kernel():
-        return release
     title = f"Installing a kernel on {spec.name}"
     variables = {"kernel_variant": asdict(kernel)}
     outcome = playbooks.run("variant", inventory, [spec], title, variables=variables)[spec.name]

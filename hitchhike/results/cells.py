@@ -1,7 +1,7 @@
 """A run's trials, gathered by host and cell. Tables, figures and verdicts all start here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -183,6 +183,32 @@ def told_apart(results: Sequence[Result]) -> list[Result]:
     return [copies.get(result, result) for result in results]
 
 
+def grouped(
+    results: Iterable[Result], names: Iterable[str | None]
+) -> dict[tuple[Any, ...], list[Result]]:
+    """Return the cells by their values of some parameters."""
+    groups, chosen = defaultdict(list), [name for name in names if name]
+    for result in results:
+        groups[tuple(setting(result, name) for name in chosen)].append(result)
+    return groups
+
+
+def varied(results: Sequence[Result], names: Iterable[str]) -> list[str]:
+    """Return those of some parameters in which the cells differ."""
+    return [n for n in dict.fromkeys(names) if len({setting(r, n) for r in results}) > 1]
+
+
+def naming(results: Sequence[Result]) -> list[str]:
+    """Return the parameters that name each of these cells, and `run` and `host` if they vary."""
+    return list(dict.fromkeys([*varied(results, ("run", "host")), *identifying(*plans(results))]))
+
+
+def on_the_side_of(results: Collection[Result], metric: str) -> list[Result]:
+    """Of each cell and its traced twin, keep the one of the kind that has the metric."""
+    sides = {result.cell.get("traced") for result in results if result.mean(metric)}
+    return [result for result in results if result.cell.get("traced") in sides]
+
+
 def numeric(results: Sequence[Result], names: Iterable[str]) -> list[str]:
     """Return the parameters that are numbers wherever they apply."""
     numbers = (int, float, type(None))
@@ -225,10 +251,6 @@ def meaning(results: Sequence[Result], metric: str) -> Metric:
     return found
 
 
-def are_counted(results: Iterable[Result]) -> bool:
-    return any(result.run.plan.counted for result in results)
-
-
 def main_metrics(results: Sequence[Result]) -> list[str]:
     """Return the workload's main metrics, and the instructions, as far as they were measured."""
     have = measured(results)
@@ -248,11 +270,17 @@ def identifying(*some: Plan) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def tally(runs: Sequence[Run]) -> str:
+    """Say what became of the planned trials, like `3 ok, 1 not run`."""
+    counts = Counter[str](record.status for run in runs for record in run.records)
+    counts["not run"] = sum(run.missing for run in runs)
+    return ", ".join(f"{count:,} {status}" for status, count in counts.items() if count) or "none"
+
+
 def titles(results: Sequence[Result]) -> dict[Result, str]:
     """Return words that tell each cell from the others, like `engine=libaio depth=64`."""
     apart = told_apart(results)
-    places = [name for name in ("run", "host") if len({setting(r, name) for r in apart}) > 1]
-    names = dict.fromkeys([*places, *identifying(*plans(results))])
+    names = naming(apart)
     words = (labels.settings({name: setting(r, name) for name in names}) for r in apart)
     return dict(zip(results, words, strict=True))
 

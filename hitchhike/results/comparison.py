@@ -1,6 +1,5 @@
 """Two runs side by side: how their figures differ, and what else does."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -145,10 +144,10 @@ class Comparison:
 
     def _table(self, metric: str, judged: changes.Changes) -> Table:
         several = len({(one.host, other.host) for one, other in self.pairs}) > 1
-        hosts = ["host of A", "host of B"] * several
+        hosts = ["host of A", "host of B"] if several else []
         lines = [
             [
-                *[one.host, other.host] * several,
+                *([one.host, other.host] if several else []),
                 *(labels.value(name, one.cell.get(name)) for name in self.names),
                 f"{one.n(metric)}, {other.n(metric)}",
                 *(tables.mean_text(result, metric, margin=True) for result in (one, other)),
@@ -162,7 +161,7 @@ class Comparison:
         emulated = [any(result.emulated for result in side) for side in sides]
         titles = [cells.meaning(side, metric).heading.replace("\n", " ") for side in sides]
         figures = [
-            f"{title}\n{run}{' (emulated)' * mark}"
+            f"{title}\n{run}{' (emulated)' if mark else ''}"
             for title, run, mark in zip(titles, "AB", emulated, strict=True)
         ]
         headings = [*hosts, *self.names, "trials", *figures, "B / A", "B is", "flags"]
@@ -176,7 +175,7 @@ def compare(first: Run, second: Run) -> Comparison:
     """Pair the cells of two runs on the parameters that either of them varies."""
     sides = cells.gather(first), cells.gather(second)
     names = _pairing(first, second)
-    left, right = (_by_cell(side, names) for side in sides)
+    left, right = (cells.grouped(side, names) for side in sides)
     pairs = []
     for key, ones in left.items():
         every = [(one, other) for one in ones for other in right.get(key, ())]
@@ -217,10 +216,3 @@ def _pairing(first: Run, second: Run) -> list[str]:
         if distinct(rest := [other for other in names if other != name]) == whole:
             names = rest
     return names
-
-
-def _by_cell(results: list[Result], names: list[str]) -> dict[tuple[object, ...], list[Result]]:
-    found = defaultdict(list)
-    for result in results:
-        found[tuple(map(result.cell.get, names))].append(result)
-    return found

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hitchhike.model.engines import ENGINES
+from hitchhike.model import engines
 from hitchhike.results import cells, fast_path
 from hitchhike.results.cells import Result
 from hitchhike.results.fast_path import Cause, Symptom
@@ -20,11 +20,10 @@ def sentences(results: Sequence[Result]) -> list[str]:
 
 
 def _means_to_use_it(result: Result) -> bool:
-    engine = ENGINES.get(str(result.cell.get("engine")))
-    if result.cell.get("auto_merge") or (engine and engine.needs_series):
+    if engines.asks_for_fast_path(result.cell):
         return True
     # The counters are the whole host's, so a stock engine's may move too.
-    return engine is None and bool(result.values("reads_per_batch"))
+    return engines.of(result.cell) is None and bool(result.values("reads_per_batch"))
 
 
 def _shares(result: Result) -> dict[str, float]:

@@ -26,7 +26,7 @@ def table(first: Run, second: Run, pairs: Sequence[tuple[Result, Result]]) -> Ta
         configs = first.kernel_configs(one), second.kernel_configs(other)
         if len(options := _options(*configs)) > _MOST_OPTIONS:
             notes.append(f"{len(options):,} kernel options differ on {other}, in all.")
-        where = f"{other}: " * (len(hosts) > 1)
+        where = f"{other}: " if len(hosts) > 1 else ""
         lines += [(where + name, a, b) for name, a, b in found + options[:_MOST_OPTIONS]]
     earlier, later = sorted((first.method, second.method))
     notes += [

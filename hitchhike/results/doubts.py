@@ -23,7 +23,7 @@ _MARKS = {
 def flags(results: Iterable[Result], metrics: Sequence[str]) -> list[str]:
     found: set[str] = set()
     for result in results:
-        found.update(["noisy"] * bool(result.noisy))
+        found.update(["noisy"] if result.noisy else [])
         found.update(o.kind for name in metrics for o in gate.objections(result, name))
     return [flag for flag in _FLAGS if flag in found]
 

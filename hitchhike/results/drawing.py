@@ -68,7 +68,7 @@ def draw(layout: Layout, plot: Plot, title: str, warning: str) -> Figure:
     if plot.series:
         _legend(figure, looks, width)
     heading = textwrap.fill(shown(title), int(width * 12))
-    figure.suptitle(heading + "\n" * bool(warning), fontsize=10)
+    figure.suptitle(f"{heading}\n" if warning else heading, fontsize=10)
     if warning:
         # In the line that the title leaves empty, so that the layout has room for it.
         drop = (0.23 + 0.167 * heading.count("\n")) / figure.get_figheight()

@@ -93,9 +93,6 @@ class Symptom(NamedTuple):
     effect: str
     cause: Cause
 
-    def __str__(self) -> str:
-        return self.sentence(percent(self.share))
-
     def sentence(self, how_many: str) -> str:
         return f"{how_many} of reads {self.effect} because {'; '.join(self.cause)}."
 

@@ -34,8 +34,9 @@ def load_trials(directories: Sequence[str | os.PathLike[str]]) -> pd.DataFrame:
         frame["iommu"] = in_force
     elif (unnamed := frame["iommu"].isna() & in_force.notna()).any():
         frame["iommu"] = frame["iommu"].astype(object).mask(unnamed, in_force)
-    if "drive" in cells and "drive" not in frame:
-        frame["drive"] = cells["drive"]
+    for name in ("filesystem", "drive"):
+        if name in cells and name not in frame:
+            frame[name] = cells[name]
     return frame
 
 

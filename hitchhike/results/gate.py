@@ -6,9 +6,9 @@ A cell that does not pass still has its own figures. Nothing may be concluded fr
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from hitchhike.model.engines import ENGINES
+from hitchhike.model import engines
 from hitchhike.model.trial import Cell
-from hitchhike.results import fast_path
+from hitchhike.results import fast_path, labels
 
 if TYPE_CHECKING:
     from hitchhike.results.cells import Result
@@ -45,8 +45,7 @@ def objections(result: "Result", metric: str) -> Iterator[Objection]:
             reason += f", and {failed} failed: {_first_reason(result, 'failed')}"
         yield Objection("few-values", reason)
     if result.filled is False and result.cell.get("engine") != "nil":
-        reason = "the drive was not filled, and unwritten blocks read unrealistically fast"
-        yield Objection("unfilled", reason)
+        yield Objection("unfilled", labels.UNFILLED)
     # The shares themselves are as true off the fast path as on it.
     about_it = metric == "fast_path_share" or fast_path.is_column(metric)
     if not about_it and (missed := _off_the_fast_path(result)):
@@ -69,15 +68,13 @@ def _why_no_value(result: "Result", metric: str) -> str:
 
 def _off_the_fast_path(result: "Result") -> str | None:
     """Return how a cell falls short of what its engine claims. An import has no counters."""
-    engine = ENGINES.get(str(result.cell.get("engine")))
-    if not (result.cell.get("auto_merge") or (engine and engine.needs_series)):
-        return None
-    if (share := result.mean("fast_path_share")) is None:
+    engine, share = engines.of(result.cell), result.mean("fast_path_share")
+    if share is None or not engines.asks_for_fast_path(result.cell):
         return None
     if engine and engine.merges:
         least = _FAST_PATH
     else:
-        least = _MERGED if engine and engine.auto and _is_mergeable(result.cell) else 0
+        least = _MERGED if engine and engine.auto and is_mergeable(result.cell) else 0
     if share.value < least:
         # Rounded down, or 89.9% would read as enough.
         return f"only {int(share.value * 100 + 1e-9)}% of Hitchhike's reads took the fast path"
@@ -88,7 +85,7 @@ def _off_the_fast_path(result: "Result") -> str | None:
     return None
 
 
-def _is_mergeable(cell: Cell) -> bool:
+def is_mergeable(cell: Cell) -> bool:
     """Return whether a cell asks for reads of the kind that transparent merging takes."""
     alone = 1 in (cell.get("batch"), cell.get("depth"))
     apart = cell.get("force_async") or cell.get("iopoll")

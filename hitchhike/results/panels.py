@@ -1,18 +1,16 @@
 """Arranging cells for a plot: panels, the lines in each, and one cell to a point."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from hitchhike.model.engines import submits_all
 from hitchhike.model.metrics import Metric
 from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
 from hitchhike.results import cells
-from hitchhike.results.cells import Result, numeric, setting
-
-K = TypeVar("K", bound=Hashable)
+from hitchhike.results.cells import Result, grouped, numeric, setting
 
 
 @dataclass(frozen=True)
@@ -76,29 +74,18 @@ def varying(results: Sequence[Result]) -> list[str]:
     """Return what differs between some cells, the experiment's own axes first."""
     plans = cells.plans(results)
     names = ["run", "host", *cells.identifying(*plans), *(n for p in plans for n in p.cells[0])]
-    return [n for n in dict.fromkeys(names) if len({setting(r, n) for r in results}) > 1]
+    return cells.varied(results, names)
 
 
 def _telling(results: Sequence[Result], names: list[str]) -> list[str]:
     """Leave out what merely comes with an axis, as ring options do with an engine."""
     own = ["run", "host", "merge", "batch", *cells.identifying(*cells.plans(results))]
-    runs = _group(results, lambda result: id(result.run)).values()
+    runs = grouped(results, ["run"]).values()
     return [n for n in names if n in own or len({frozenset(_values(run, n)) for run in runs}) > 1]
 
 
 def _values(results: Iterable[Result], name: str) -> list[Any]:
     return [v for v in dict.fromkeys(setting(result, name) for result in results) if v is not None]
-
-
-def _group(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return groups
-
-
-def _by(names: Sequence[str | None]) -> Callable[[Result], tuple[Any, ...]]:
-    return lambda result: tuple(setting(result, name) for name in names if name)
 
 
 def _capped(result: Result, name: str) -> bool:
@@ -122,9 +109,9 @@ def _splitting(
     kept = list(names)
     for name in reversed(names):
         rest = [other for other in kept if other != name]
-        if len(_group(results, _by([*slot, *rest]))) < len(_group(results, _by([*slot, *kept]))):
+        if len(grouped(results, [*slot, *rest])) < len(grouped(results, [*slot, *kept])):
             continue
-        lines = _group(results, _by([series, *rest])).values()
+        lines = grouped(results, [series, *rest]).values()
         # A number may change along a line, as merge does with depth, and so may the host among
         # those that shared out the cells. A drive or a kernel may not.
         free = numeric(results, [name]) or (name == "host" and all(r.run.shards for r in results))
@@ -142,10 +129,10 @@ def _divide(
         return
     name, rest = names[0], names[1:]
     # A cell stands in for other values too, unless its place on the plot has cells of those.
-    rivals = {key: _values(group, name) for key, group in _group(results, _by(slot)).items()}
+    rivals = {key: _values(group, name) for key, group in grouped(results, slot).items()}
     everywhere, upward, exact = set(), set(), defaultdict(list)
     for result in results:
-        own, others = setting(result, name), rivals[_by(slot)(result)]
+        own, others = setting(result, name), rivals[tuple(setting(result, n) for n in slot)]
         if not others:
             everywhere.add(result)
         elif _capped(result, name) and own == max(others):
@@ -166,7 +153,7 @@ def _divide(
 
 
 def _lines(results: list[Result], series: str | None, implied: list[str]) -> list[Line]:
-    groups = _group(results, _by([series]))
+    groups = grouped(results, [series])
     lines = []
     for points in groups.values():
         settings = {series: setting(points[0], series)} if series else {}

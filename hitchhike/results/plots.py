@@ -57,7 +57,8 @@ class Chart(Displayed):
     @property
     def marks(self) -> list[str]:
         """The warnings that are drawn on it, for points that do not pass the gate."""
-        return doubts.marks(self.layout.points, [self.plot.y, *[self.plot.x] * self.layout.curve])
+        metrics = [self.plot.y, self.plot.x] if self.layout.curve else [self.plot.y]
+        return doubts.marks(self.layout.points, metrics)
 
     @cached_property
     def figure(self) -> "Figure":
@@ -66,7 +67,7 @@ class Chart(Displayed):
 
         if self.empty:
             raise ValueError(self.caption)
-        marks = ["Emulated: not the speed of real hardware."] * self.emulated
+        marks = ["Emulated: not the speed of real hardware."] if self.emulated else []
         marks += self.marks
         with drawing.style():
             return drawing.draw(self.layout, self.plot, self.title, " ".join(marks))
@@ -143,7 +144,8 @@ def _is_ours(figure: bytes) -> bool:
 
 def _caption(layout: panels.Layout, plot: Plot) -> str:
     if not layout.panels:
-        return f"No cell has a value of {plot.y}{f' and {plot.x}' * layout.curve} to plot."
+        metrics = f"{plot.y} and {plot.x}" if layout.curve else plot.y
+        return f"No cell has a value of {metrics} to plot."
     counts = sorted({len(point.values(plot.y)) for point in layout.points})
     if counts == [1]:
         words = ["One trial per point, so no intervals."]

@@ -1,6 +1,5 @@
 """Cells in order of merit, for an experiment that asks which engine to use."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hitchhike.model.engines import has_limit
@@ -31,29 +30,28 @@ def table(results: Sequence[Result], metric: str) -> Table:
     results, have = cells.told_apart(results), cells.measured(results)
     if metric not in have:
         return Table([], [], notes=[f"Not ranked by {metric}: no trial gave a value of it."])
-    # Of a cell and its traced twin, only one has the metric.
-    sides = {result.cell.get("traced") for result in results if result.mean(metric)}
-    entrants = [result for result in results if result.cell.get("traced") in sides]
+    entrants = cells.on_the_side_of(results, metric)
     apart, names = _axes(entrants)
     contests = _contests(entrants, apart)
     beside = [name for name in _BESIDE if name in have and name != metric]
     better = cells.meaning(entrants, metric).better
     lower = better == "lower"
+    standings = [each for contest in contests for each in _standings(contest, metric, lower)]
     lines = [
         [
-            *(*_settings(result, apart), place, *_settings(result, names)),
+            *(*_settings(result, apart), f"{place}=" if tied else place, *_settings(result, names)),
             tables.mean_text(result, metric, margin=True),
             labels.times(result.ratio(metric, best)),
             *(tables.mean_text(result, name) for name in beside),
             " ".join(doubts.flags([result], [metric])),
         ]
-        for contest in contests
-        for place, result, best in _standings(contest, metric, lower)
+        for place, tied, result, best in standings
     ]
     figures = [cells.meaning(entrants, name).heading for name in (metric, *beside)]
     headings = [*apart, "rank", *names, figures[0], "vs\nfirst", *figures[1:], "flags"]
-    tied = any(line[len(apart)].endswith("=") for line in lines)
-    notes = [f"Ranked by {metric}, {'lowest' if lower else 'highest'} first.", *[_TIE] * tied]
+    notes = [f"Ranked by {metric}, {'lowest' if lower else 'highest'} first."]
+    if any(tied for _, tied, _, _ in standings):
+        notes.append(_TIE)
     if any(len({tuple(_settings(r, apart)) for r in contest}) > 1 for contest in contests):
         notes.append("An engine at its limit also competes with cells that go beyond it.")
     if better not in ("higher", "lower"):
@@ -68,9 +66,7 @@ def table(results: Sequence[Result], metric: str) -> Table:
 
 def _contests(entrants: Sequence[Result], apart: list[str]) -> list[list[Result]]:
     """Group the cells. One whose engine goes no deeper also meets those that do."""
-    groups = defaultdict(list)
-    for result in entrants:
-        groups[tuple(cells.setting(result, name) for name in apart)].append(result)
+    groups = cells.grouped(entrants, apart)
     limited = [result for result in entrants if has_limit(result.cell)]
     guests = {
         key: [r for r in limited if r not in own and all(map(r.stands_for, apart, key))]
@@ -86,9 +82,8 @@ def _settings(result: Result, names: Sequence[str]) -> list[str]:
 
 def _axes(results: Sequence[Result]) -> tuple[list[str], list[str]]:
     """Return the axes that set contests apart, and those that name a cell within one."""
-    axes = dict.fromkeys(["run", "host", *cells.identifying(*cells.plans(results))])
-    values = {name: {cells.setting(result, name) for result in results} for name in axes}
-    varied = [name for name in axes if len(values[name]) > 1]
+    varied = cells.varied(results, cells.naming(results))
+    values = {name: {cells.setting(result, name) for result in results} for name in varied}
     apart = [
         name
         for name in varied
@@ -100,8 +95,8 @@ def _axes(results: Sequence[Result]) -> tuple[list[str], list[str]]:
 
 def _standings(
     contest: Sequence[Result], metric: str, lower: bool
-) -> Iterator[tuple[str, Result, Result]]:
-    """Yield each cell's place, the cell and the winner. Those that cannot be judged come last."""
+) -> Iterator[tuple[str, bool, Result, Result]]:
+    """Yield each place, whether it is shared, its cell and the winner. The unjudged come last."""
     sound = [result for result in contest if not gate.objection(result, metric)]
     means = {result: mean.value for result in sound if (mean := result.mean(metric))}
     order = sorted(means, key=means.__getitem__, reverse=not lower)
@@ -112,11 +107,11 @@ def _standings(
         else:
             ties.append([result])
     for tie in ties:
-        place = f"{order.index(tie[0]) + 1}{'=' * (len(tie) > 1)}"
-        yield from ((place, result, order[0]) for result in tie)
+        place = str(order.index(tie[0]) + 1)
+        yield from ((place, len(tie) > 1, result, order[0]) for result in tie)
     for result in contest:
         if result not in means:
-            yield _state(result, metric), result, result
+            yield _state(result, metric), False, result, result
 
 
 def _state(result: Result, metric: str) -> str:

@@ -1,6 +1,5 @@
 """The report of a run, from its figures down to each trial's raw output."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,13 +46,14 @@ def blocks(run: Run, counted: Run | None = None, *, beside: Path | None = None) 
 
 def progress(run: Run) -> str:
     """Say how far a run has come."""
-    counts = Counter[str](record.status for record in run.records)
-    counts["not run"] = run.missing
-    states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
-    words = [f"Trials: {states}.", f"Hosts: {', '.join(run.hosts)}."]
-    words += [f"Started: {run.started}."] * bool(run.started)
-    words += ["It counted instructions, and measured no time."] * run.plan.counted
-    return " ".join(words + ["The run is not complete."] * bool(run.missing))
+    words = [f"Trials: {cells.tally([run])}.", f"Hosts: {', '.join(run.hosts)}."]
+    if run.started:
+        words.append(f"Started: {run.started}.")
+    if run.plan.counted:
+        words.append("It counted instructions, and measured no time.")
+    if run.missing:
+        words.append("The run is not complete.")
+    return " ".join(words)
 
 
 def numbers(results: Sequence[Result]) -> list[Block]:

@@ -70,7 +70,7 @@ def planned(plan: Plan) -> Table:
     some = plan.cells[:_MOST_PLANNED]
     lines = [[labels.value(name, cell.get(name)) for name in names] for cell in some]
     rest = len(plan.cells) - len(some)
-    notes = [f"And {rest:,} more. --format json lists them all."] * bool(rest)
+    notes = [f"And {rest:,} more. --format json lists them all."] if rest else []
     return Table(names, lines, [n for n in names if _words(c.get(n) for c in some)], notes)
 
 
@@ -129,15 +129,15 @@ def trials(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
         [column.text(result) for column in naming]
         + [str(record.repeat), record.status]
         + [figure(record, name) for name in names]
-        + ["unfilled" * (record.filled is False)] * unfilled
+        + (["unfilled" if record.filled is False else ""] if unfilled else [])
         for result in results
         for record in result.records
     ]
     headings = [*(column.heading for column in naming), "repeat", "status"]
-    headings += [_heading(results, name) for name in names] + ["flags"] * unfilled
+    headings += [_heading(results, name) for name in names] + (["flags"] if unfilled else [])
     left = ["status", "flags", *(column.heading for column in naming if column.words)]
-    notes = [f"unfilled: {labels.UNFILLED}"] * unfilled + _remarks(results)
-    return Table(headings, lines, left, notes, _emulated(results))
+    notes = [f"unfilled: {labels.UNFILLED}"] if unfilled else []
+    return Table(headings, lines, left, notes + _remarks(results), _emulated(results))
 
 
 def expected(run: Run) -> Table:
@@ -191,10 +191,9 @@ def _headline(results: Sequence[Result], have: list[str]) -> list[str]:
 
 
 def _naming(results: Sequence[Result]) -> list[_Column]:
-    names = [n for n in ("run", "host") if len({cells.setting(r, n) for r in results}) > 1]
     return [
         _Column(name, partial(_setting, name=name), _words(cells.setting(r, name) for r in results))
-        for name in dict.fromkeys([*names, *cells.identifying(*cells.plans(results))])
+        for name in cells.naming(results)
     ]
 
 
@@ -255,7 +254,7 @@ def _figures(results: Sequence[Result], name: str, *, first: bool, each: bool) -
         return columns
     if (first or each) and any(result.n(name) > 1 for result in results):
         columns.append(_Column("95%\ninterval", lambda r: labels.margin(r.mean(name))))
-        columns += [_Column("median", median)] * first
+        columns += [_Column("median", median)] if first else []
     saves = name in cells.INSTRUCTIONS
     if (saves or first or each) and any(against_baseline(r) != "-" for r in results):
         heading = "fewer than\nbaseline" if saves else "vs\nbaseline"

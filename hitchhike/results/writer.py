@@ -143,7 +143,7 @@ class Writer:
             folder.mkdir(parents=True)
             for file, text in {**texts, **(more or {})}.items():
                 files.write(folder / file, text)
-            _sync(folder.parent)
+            files.sync_folder(folder.parent)
         return name
 
     def add_record(self, record: Record) -> None:
@@ -200,11 +200,3 @@ class Writer:
                 "The trials recorded so far are kept. Mend that, and go on with --resume.",
                 place=str(path),
             ) from None
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

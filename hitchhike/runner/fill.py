@@ -6,7 +6,6 @@ The host remembers each fill, and a few blocks are read to see that it is still 
 import json
 import statistics
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 from hitchhike.hosts import records, shell
 from hitchhike.hosts.devices import Drive
@@ -39,8 +38,7 @@ def recall(host: Host, drive: Drive, size: int) -> Filling:
     """Return what can be relied on of the drive's first bytes."""
     last = max(0, size // 4096 - 1)
     offsets = [str(last * n // (_SAMPLES - 1) * 4096 + 8) for n in range(_SAMPLES)]
-    script = shell.script(Path(__file__).with_name("scripts") / "sample.sh")
-    command = [*script, drive.path, _file(drive), *offsets]
+    command = shell.script(__file__, "sample", drive.path, _file(drive), *offsets)
     stored, *words = map(str.strip, host.run(command, root=not drive.readable).stdout.splitlines())
     stamped = words == offsets
     try:
@@ -68,12 +66,13 @@ def deadline(size: int) -> float:
 def write_command(path: str, size: int, tools: dict[str, str], *, exists: bool) -> list[str]:
     """Return the command that writes every block. Only `reads` leaves stamps."""
     if "reads" in tools:
-        return [tools["reads"], "--fill", *["--overwrite"] * exists, f"--size={size}", path]
+        overwrite = ["--overwrite"] if exists else []
+        return [tools["reads"], "--fill", *overwrite, f"--size={size}", path]
     if "fio" in tools and exists:
         sizes = ["--bsrange=4k-1m" if size % MIB else "--bs=1m", f"--size={size}"]
         return _fio(tools, path, "--rw=write", "--end_fsync=1", *sizes)
     dd = ["dd", "if=/dev/urandom", f"of={path}", "bs=1M", f"count={size}", "status=none"]
-    return [*dd, "iflag=fullblock,count_bytes", "conv=fsync" + ",nocreat" * exists]
+    return [*dd, "iflag=fullblock,count_bytes", "conv=fsync,nocreat" if exists else "conv=fsync"]
 
 
 def fill(host: Host, name: str, drive: Drive, size: int, tools: dict[str, str]) -> Filling:

@@ -14,7 +14,7 @@ from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import CommandError, HostError, KernelError, RefusedError, TrialError
-from hitchhike.model.trial import SEE_OUTPUT, Needs, Record, Status, Trial
+from hitchhike.model.trial import SEE_OUTPUT, SET_UP_FAILED, Needs, Record, Status, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
 from hitchhike.runner import schedule, storage, survey, tools
@@ -85,8 +85,7 @@ class HostRun:
             self.guard.approve(host, device, "let your program overwrite the drive")
         placements = session.obstacles.placements(self._job.needs).values()
         disks = [disk for placement in placements for disk in placement.disks]
-        models = (drive.model or "" for drive in (*session.drives.values(), *disks))
-        self._emulated = session.host.in_lab or any("QEMU" in model for model in models)
+        self._emulated = host.in_lab or any(d.emulated for d in (*session.drives.values(), *disks))
 
     def equip(self) -> None:
         """Build the tools and kernels. One that fails costs only its own cells."""
@@ -209,7 +208,7 @@ class HostRun:
                 reason, raw = self._explain(left[-1], first, error)
                 progress.say(f"Set-up failed on {self.name}: {reason}")
                 while left:
-                    self._record(left.pop(), "failed", reason=f"set-up failed: {reason}", raw=raw)
+                    self._record(left.pop(), "failed", reason=SET_UP_FAILED + reason, raw=raw)
                 return
             session.log.news()  # What came before is not the first trial's.
             while left and go_on(schedule.trial_seconds(self._job.needs[left[-1].cell])):
@@ -227,7 +226,7 @@ class HostRun:
             except (CommandError, TrialError, RefusedError) as error:
                 progress.say(f"Set-up failed on {self.name}: {error}")
                 for trial in [t for t in left[::-1] if self._job.needs[t.cell].program == program]:
-                    self._record(trial, "failed", reason=f"set-up failed: {error}")
+                    self._record(trial, "failed", reason=f"{SET_UP_FAILED}{error}")
                     left.remove(trial)
 
     def _run_trial(self, attempt: Attempt, trial: Trial, target: Target) -> None:

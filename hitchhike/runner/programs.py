@@ -65,7 +65,7 @@ def work_copy(host: Host, built: Installed, run: str) -> Iterator[Installed]:
 
 
 def _script(*arguments: str) -> list[str]:
-    return [*shell.script(Path(__file__).with_name("scripts") / "program.sh"), *arguments]
+    return shell.script(__file__, "program", *arguments)
 
 
 def _prefix(host: Host, program: Program) -> str | None:
@@ -77,41 +77,29 @@ def _prefix(host: Host, program: Program) -> str | None:
     return None
 
 
-def _failure(host: str, said: str, log: Path) -> BuildError:
-    lines = said.strip().splitlines()
-    errors = [line for line in lines if "error" in line.lower()][:4] or lines[-4:]
-    return BuildError(
-        "\n".join(["the build failed:", *errors]), f"The whole log is {log}", place=host
-    )
-
-
 def _build_there(host: Host, installed: Installed, line: str, keep_log: KeepLog) -> None:
-    variables = [f"{name}={value}" for name, value in installed.environment.items()]
-    command = ["env", "-C", installed.folder, *variables, "sh", "-ec", f"exec 2>&1\n{line}"]
+    command = shell.with_environment(installed.environment, ["sh", "-ec", f"exec 2>&1\n{line}"])
     with progress.step(f"Building your program on {host.name}"):
         try:
-            done = host.run(command, check=False, timeout=_BUILD_SECONDS)
+            done = host.run(command, check=False, timeout=_BUILD_SECONDS, folder=installed.folder)
         except DeadlineError as error:
             done = error.output
     log = keep_log(done.stdout + done.stderr)
     if done.exit_code:
-        raise _failure(host.name, done.stdout + done.stderr, log)
+        raise system.failure("the build", done.stdout + done.stderr, log, host.name)
 
 
 def _build_here(source: Path | None, line: str, key: str, keep_log: KeepLog) -> Path:
     prefix = apps.build()
 
     def make(directory: Path, log: Path) -> None:
-        (directory / "files").mkdir()
-        for name, path in sources.files(source).items() if source else ():
-            (directory / "files" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, directory / "files" / name)
+        sources.copy(sources.files(source) if source else {}, directory / "files")
         try:
             environment = sources.search_paths(str(prefix))
             system.run(["sh", "-ec", line], log, cwd=directory / "files", env=environment)
         except BuildError:
             said = log.read_text(errors="replace")
-            raise _failure("", said, keep_log(said)) from None
+            raise system.failure("the build", said, keep_log(said)) from None
         shutil.copy(log, directory / "log")
 
     built = cache.entry(

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from hitchhike.hosts import shell
 from hitchhike.hosts.devices import Drive
@@ -37,7 +36,7 @@ def obstacle(host: Host, drives: list[Drive]) -> str | None:
 def lent(host: Host, drive: Drive) -> Iterator[str]:
     """Take a claimed drive from the kernel, and yield the plugin's name for it."""
     assert drive.pci
-    rebind = [*shell.script(Path(__file__).with_name("scripts") / "rebind.sh"), drive.pci]
+    rebind = shell.script(__file__, "rebind", drive.pci)
     group = shlex.quote(f"/sys/bus/pci/devices/{drive.pci}/iommu_group")
     isolated = not host.run(f"test -e {group}", check=False).exit_code
     memory = Held(host)

@@ -105,7 +105,7 @@ class Obstacles:
                 not storage.local_files(patterns) and not storage.host_files(host, patterns)
             )
         )
-        self.collector = cache(self._collector)
+        self.collector = cache(lambda name: collectors.obstacle(name, host))
 
     def anywhere(self, needs: Needs) -> str | None:
         """Return what holds whichever kernel the host boots."""
@@ -175,13 +175,6 @@ class Obstacles:
             )
         tracers = filter(collectors.apart, self._collect if needs.traced else ())
         return next(filter(None, map(self.collector, tracers)), None)
-
-    def _collector(self, name: str) -> str | None:
-        module = collectors.get(name)
-        if getattr(module, "ROOT", False) and not self._host.has_root:
-            return f"{name} needs root\nGive --ask-become-pass, or allow sudo without a password."
-        found: str | None = module.obstacle(self._host) if hasattr(module, "obstacle") else None
-        return found
 
     def _room(self, needs: Needs) -> str | None:
         facts, named = self._host.facts, dict(needs.settings)

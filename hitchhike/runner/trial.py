@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from hitchhike import collectors
+from hitchhike.hosts.shell import with_environment
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
@@ -153,8 +154,7 @@ class Attempt:
         if self._needs.program:
             installed = self._session.work_copy(self._needs.program)
             folder, variables = installed.folder, installed.environment
-        settings = [f"{name}={value}" for name, value in variables.items()]
-        return folder, ["env", *settings, *command] if settings else list(command)
+        return folder, with_environment(variables, command)
 
     def _root(self) -> bool:
         return self._target.root or self._needs.generic
@@ -225,7 +225,7 @@ class Attempt:
             probes[figures.OUTSIDE] = outside.probe(counted=counted)
         watch = Watch(probes, None if told else needs.ramp)
         self.evidence.command = self._command(site)
-        root = self._root() or any(getattr(collectors.get(n), "ROOT", False) for n in names)
+        root = self._root() or any(map(collectors.needs_root, names))
 
         before = self._census(root=root)
         output = self._watched(watch, probed=bool(probes), root=root)

@@ -3,10 +3,11 @@
 import io
 import os
 import re
+import shutil
 import sys
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -76,6 +77,14 @@ def _is_export(path: Path) -> bool:
             names = " ".join(member.name for member in islice(tar, 8))
             return bool(re.search(r"/SHA256SUMS .*/cells\.csv", names))
     return False
+
+
+def copy(named: Mapping[str, Path], folder: Path) -> None:
+    """Make a folder of files, under the names that `files` gave them."""
+    folder.mkdir()
+    for name, path in named.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, folder / name)
 
 
 def key(program: Program) -> str:

@@ -8,7 +8,6 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from hitchhike.hosts import shell
 from hitchhike.hosts.devices import Drive
@@ -78,7 +77,7 @@ def obstacle(host: Host, kind: str) -> str | None:
 
 
 def script(*arguments: str) -> list[str]:
-    return [*shell.script(Path(__file__).with_name("scripts") / "volume.sh"), *arguments]
+    return shell.script(__file__, "volume", *arguments)
 
 
 @contextmanager

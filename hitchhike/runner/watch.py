@@ -5,7 +5,6 @@ import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from hitchhike.collectors import Probe, Sample
 from hitchhike.hosts import shell
@@ -25,9 +24,8 @@ class Watch:
     def wrap(self, command: Sequence[str]) -> list[str]:
         if not self._probes:
             return list(command)
-        script = shell.script(Path(__file__).with_name("scripts") / "watch.sh")
         phases = map(self._phase, ("arm", "start", "stop", "disarm"))
-        return [*script, self._mark, self._opens, *phases, *command]
+        return shell.script(__file__, "watch", self._mark, self._opens, *phases, *command)
 
     def _phase(self, phase: str) -> str:
         # The first probe to start is the last to stop.

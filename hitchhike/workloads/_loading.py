@@ -13,15 +13,16 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from hitchhike.hosts.shell import with_environment
 from hitchhike.model.errors import HitchhikeError, InputError, TrialError
 from hitchhike.model.metrics import Better, declared
+from hitchhike.model.plan import SCRIPTS
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Site
 from hitchhike.model.units import GIB
 from hitchhike.workloads import _common, _mentions
 from hitchhike.workloads._types import devices
 
 _REQUIRED = ("Params", "needs", "command", "parse")
-_LINES = ("build", "setup", "run", "cleanup")
 _NOWHERE = "/nonexistent"
 
 
@@ -106,8 +107,7 @@ class Workload:
             words = _words(self._module.command(self._seen(cell), site))
             environment = getattr(self._module, "environment", None)
             variables = environment(self._seen(cell), site) if environment else {}
-            settings = [f"{name}={value}" for name, value in variables.items()]
-            return ["env", *settings, *words] if settings else words
+            return with_environment(variables, words)
 
     def steps(self, hook: str, cell: Cell, site: Site) -> list[list[str]]:
         """Return the command lines of `prepare`, `before` or `after`."""
@@ -208,7 +208,7 @@ def load(name: str, definition: dict[str, Any] | None = None) -> Workload:
     module = importlib.import_module(f"{__package__}.{name}")
     if not definition:
         return Workload(module)
-    lines = {key: definition[key] for key in _LINES if definition.get(key)}
+    lines = {key: definition[key] for key in SCRIPTS if definition.get(key)}
     return Workload(module.Command(**definition), lines=lines)
 
 

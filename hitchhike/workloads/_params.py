@@ -86,7 +86,7 @@ def writes(cell: Cell) -> bool:
 def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
     engine = ENGINES[cell["engine"]]
     raw = cell["device"] and cell["filesystem"] == "none"
-    whole_drive = engine.generic or engine.name == "spdk"
+    whole_drive = engine.generic or engine.driver != "kernel"
     counted_seconds = (cell["ios"] or 0) * max(1, cell["bs"] / 4096) / _SLOW_IOPS
     return Needs(
         storage=Storage(
@@ -94,7 +94,7 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
             size=cell["size"],
             writes=writes(cell),
             random=cell["rw"].startswith("rand"),
-            driver="spdk" if engine.name == "spdk" and raw else "kernel",
+            driver=engine.driver if raw else "kernel",
         ),
         tool=tool,
         block_size=cell["bs"],

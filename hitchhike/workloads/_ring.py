@@ -94,7 +94,7 @@ def _refusal(cell: Cell) -> str | None:
     if cell["sqpoll"] and cell["taskrun"]:
         flag = f"{cell['taskrun'].upper()}_TASKRUN"
         return f"asks for SQPOLL with {flag}, which the kernel forbids\nLeave out taskrun."
-    fixed = engine.backend == "io_uring-fixed"
+    fixed = engine.always_registers
     promised = {"registered_files": fixed, "registered_buffers": fixed}
     promised |= {"iopoll": engine.polled, "sqpoll": engine.sqpoll}
     for name in promised:

@@ -1,12 +1,12 @@
 """Types for a workload's parameters. Each converts the text that people write."""
 
-import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, ValidationInfo
 
+from hitchhike.model import paths
 from hitchhike.model.errors import suggest
 from hitchhike.model.trial import Cell
 from hitchhike.model.units import parse_count, parse_duration, parse_size, parse_switch
@@ -36,9 +36,7 @@ def bounded(parse: Callable[[object], int], most: int) -> BeforeValidator:
 
 def locate(value: str, info: ValidationInfo) -> str:
     """Return a path that is relative to the experiment file as an absolute one."""
-    folder = Path((info.context or {}).get("folder", "."))
-    # Not resolve(): the path may be on another machine, where our links mean nothing.
-    return os.path.normpath((folder / Path(value).expanduser()).absolute())
+    return paths.located(value, Path((info.context or {}).get("folder", ".")))
 
 
 def parse_index(value: object) -> int:

@@ -105,7 +105,7 @@ def store_size(cell: Cell) -> int:
 def needs(cell: Cell) -> Needs:
     engine = ENGINES[cell["engine"]]
     skip = None
-    if engine.backend == "io_uring-fixed" and cell["cache"] > GIB:
+    if engine.always_registers and cell["cache"] > GIB:
         skip = "cannot register a cache of more than 1GiB"
     # Loading the store, filling the cache and writing it back.
     unmeasured = (store_size(cell) + 2 * cell["cache"]) / _PAGE / _SLOW_PAGES_A_SECOND
@@ -181,9 +181,9 @@ def parse(cell: Cell, output: Output) -> Measurement:
 
 
 def _notes(cell: Cell, report: Cell) -> list[str]:
-    notes = []
-    if cell["engine"].startswith("hitchhike-uring") and not report["registered_buffers"]:
+    notes, engine = [], ENGINES[cell["engine"]]
+    if engine.merges and engine.registers and not report["registered_buffers"]:
         notes.append("the cache was not registered: it exceeds 1GiB or 'ulimit -l'")
-    if ENGINES[cell["engine"]].synchronous and cell["tasks"] > 1:
+    if engine.synchronous and cell["tasks"] > 1:
         notes.append(f"{cell['engine']} is synchronous: it had one read in flight per thread")
     return notes

@@ -55,7 +55,7 @@ def needs(cell: Cell) -> Needs:
     cached = min(cell["cache"], _size(cell))
     warm_up = 7 * cached / 4096
     skip = None
-    if engine.backend == "io_uring-fixed":
+    if engine.always_registers:
         skip = "reads into registered buffers, and RocksDB brings its own"
     return Needs(
         storage=Storage(

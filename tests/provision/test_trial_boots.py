@@ -67,9 +67,8 @@ def test_a_host_comes_back_by_itself(box, default, package, cli, fault, seconds,
 
 
 def test_a_variant_is_installed_once_and_boots_once(box, default, package):
-    assert kernels.install(box.inventory, box.spec, Kernel()) == default
     release = kernels.install(box.inventory, box.spec, FAULTY)
-    assert release == server_kernel.release(package) != default
+    assert package.name.startswith(f"linux-image-{release}_") and release != default
     box.configure(hitchhike_build_dir="/dev/null/no-build")
     assert kernels.install(box.inventory, box.spec, FAULTY) == release
     box.configure(hitchhike_kernel_config={"HZ_1000": "y"})

@@ -1,4 +1,4 @@
-"""Whether a detached run's agent has crashed is told by how it ended, and not by the words in its log."""
+"""Whether a detached run's agent has crashed is told by how it ended, and not by its log."""
 
 import json
 import subprocess

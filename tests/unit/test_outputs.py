@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from hitchhike.model.errors import RefusedError
-from hitchhike.operations import init, notebook, report
+from hitchhike.operations import init, report
 from hitchhike.results import cells, plots
 
 
@@ -41,7 +41,7 @@ def test_a_linked_folder_in_a_run_is_replaced(run, mine, monkeypatch):
     written = report.write(here, out=here / "pages/a.html", pdf=here / "figures/pdf")
     assert len(written) == 2 and all(path.is_file() for path in written)
     init.init(here)
-    notebook.copy_notebooks(here / "hitchhike-notebooks")
+    init.copy_absent(init.notebooks(), here / "hitchhike-notebooks")
 
 
 def test_the_users_own_link_to_a_folder_is_followed(run, tmp_path):

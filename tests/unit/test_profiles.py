@@ -80,7 +80,7 @@ def test_a_missing_or_damaged_profile_is_an_error_with_a_place(cli, run, tmp_pat
 
 def test_recorded_samples_are_folded_without_the_idle_task(here):
     awk = ["awk", "-f", _script.FOLDER / "stacks.awk", RECORDED]
-    after = subprocess.check_output(awk, text=True) + "perf has ended well\n"
+    after = subprocess.check_output(awk, text=True) + "whole=1\n"
     sample = profile.complete(Sample("event cpu-clock", after, 1, 1, (), False), here, None)
     folded = sample.files["profile-ns.folded"]
     periods = re.findall(r"^(\S.*?) +(\d+) *$", RECORDED.read_text(), re.MULTILINE)

@@ -71,7 +71,7 @@ def _file(unit: str) -> str:
 
 def _sampled(sample: Sample) -> tuple[str, _Stacks]:
     lines = re.findall(r"^stack (.+) (\d+)$", sample.after, re.MULTILINE)
-    if "perf has ended well" not in sample.after:
+    if "whole=1" not in sample.after.splitlines():
         said = [line for line in sample.after.splitlines() if not line.startswith("stack ")]
         raise TrialError("\n".join(["perf did not sample the whole window", *said[-4:]]))
     unit = "cycles" if "event cycles" in sample.before else "ns"

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154 # find_perf.sh sets perf_program.
+# shellcheck shell=sh disable=SC2154 # drive_perf.sh sets perf_program.
 # perf stat on all CPUs. It starts with its counters off, and is told when to count.
 
 # $1 is the event that it cannot do without.
@@ -18,32 +18,20 @@ perf_obstacle() {
 # The arguments say what perf stat counts, and where.
 perf_arm() {
 	perf_find
-	mkfifo perf.orders perf.answers perf.life
-	# Open both ways, so that nobody blocks for want of the other end.
-	exec 6<>perf.orders 7<>perf.answers
-	{
-		LC_ALL=C "$perf_program" stat "$@" -x, --delay=-1 --control=fd:6,7 -- cat perf.life
-		echo gone >&7
-	} >perf.out 2>&1 &
-	perf_job=$!
-	perf_tell disable
-}
-
-perf_tell() {
-	[ "$perf_answer" != gone ] && echo "$1" >&6 && read -r perf_answer <&7
+	perf_begin perf 6 7 stat "$@" -x,
+	perf_tell perf 6 7 disable
 }
 
 perf_start() {
-	perf_tell enable
+	perf_tell perf 6 7 enable
 }
 
 perf_stop() {
-	perf_tell disable
+	perf_tell perf 6 7 disable
 }
 
 perf_disarm() {
-	[ -n "$perf_job" ] || return
-	[ "$perf_answer" = gone ] || timeout 5 sh -c ': >perf.life'
-	wait "$perf_job"
+	[ -e perf.job ] || return
+	perf_end perf
 	cat perf.out
 }

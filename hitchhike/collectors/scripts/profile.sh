@@ -1,14 +1,12 @@
-# shellcheck shell=sh disable=SC2154 # find_perf.sh sets perf_program.
+# shellcheck shell=sh disable=SC2154,SC2086 # drive_perf.sh sets perf_program.
 # perf record on all CPUs, with call stacks. It starts with sampling off, and is told when to sample.
 # In the lab QEMU counts instead, and nothing runs here.
 
-profile_record() {
-	LC_ALL=C "$perf_program" record --all-cpus -g --no-buildid --no-buildid-cache --no-bpf-event "$@"
-}
+profile_record='record --all-cpus -g --no-buildid --no-buildid-cache --no-bpf-event'
 
 # A virtual CPU may list counters that cannot interrupt it, so try them.
 profile_can_sample() {
-	profile_said=$(profile_record -e "$1" -o - -- true 2>&1 >/dev/null)
+	profile_said=$(LC_ALL=C "$perf_program" $profile_record -e "$1" -o - -- true 2>&1 >/dev/null)
 }
 
 profile_obstacle() {
@@ -22,7 +20,7 @@ profile_obstacle() {
 
 # $1 is the program that marks a window for the lab's QEMU, and $2 is stacks.awk.
 profile_arm() {
-	profile_job='' profile_awk=$2
+	profile_awk=$2
 	if [ -x "$1" ]; then
 		window_mark=$1
 		return
@@ -34,42 +32,26 @@ profile_arm() {
 	# About 8,000 samples a second in all, so that a large host can read them in good time.
 	profile_rate=$((8000 / $(getconf _NPROCESSORS_ONLN) | 1))
 	[ "$profile_rate" -le 997 ] || profile_rate=997
-	mkfifo profile.orders profile.answers profile.life
-	# Open both ways, so that nobody blocks for want of the other end.
-	exec 8<>profile.orders 9<>profile.answers
-	{
-		profile_record -e "$profile_event" -F "$profile_rate" -o profile.data \
-			--delay=-1 --control=fd:8,9 -- cat profile.life
-		profile_status=$?
-		echo gone >&9
-		exit "$profile_status"
-	} >profile.out 2>&1 &
-	profile_job=$!
+	perf_begin profile 8 9 $profile_record -e "$profile_event" -F "$profile_rate" -o profile.data
 	# Not "disable", which would also stop it from noting the programs that start.
-	profile_tell ping
-}
-
-profile_tell() {
-	[ -n "$profile_job" ] && [ "$profile_answer" != gone ] &&
-		echo "$1" >&8 && read -r profile_answer <&9
+	perf_tell profile 8 9 ping
 }
 
 profile_start() {
-	profile_tell enable
+	perf_tell profile 8 9 enable
 }
 
 profile_stop() {
-	profile_tell disable
+	perf_tell profile 8 9 disable
 }
 
 profile_disarm() {
 	# A trial that was stopped has left its window open.
 	[ -z "$window_mark" ] || "$window_mark" close
-	[ -n "$profile_job" ] || return
-	[ "$profile_answer" = gone ] || timeout 5 sh -c ': >profile.life'
-	wait "$profile_job" && [ "$profile_answer" != gone ] &&
+	[ -e profile.job ] || return
+	perf_end profile &&
 		LC_ALL=C "$perf_program" script -i profile.data --no-inline \
 			-F comm,period,ip,sym,dso >profile.text &&
-		awk "$profile_awk" profile.text && echo "perf has ended well"
+		awk "$profile_awk" profile.text && echo whole=1
 	cat profile.out
 }

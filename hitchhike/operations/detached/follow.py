@@ -135,7 +135,7 @@ def _counts(records: Iterable[Record]) -> tuple[int, int, int]:
 
 
 def _planned(runs: list[Path], host: str) -> int:
-    stored = [run for run in map(rundir.read, runs) if host in run.hosts]
+    stored = [run for run in map(rundir.read_plan, runs) if host in run.hosts]
     return sum(run.plan.repeat * len(run.cells_of(host)) for run in stored)
 
 

@@ -98,7 +98,7 @@ class Scrubber:
                 first, _, domain = name.partition(".")
                 if kind == "host" and first and domain and not first.isdigit():
                     self._names.setdefault(first, self._names[name])
-                    self.learn("domain", [domain] * ("." in domain))
+                    self.learn("domain", [domain] if "." in domain else [])
 
     def demand(self, texts: Iterable[str]) -> None:
         """Learn text that must go wherever it stands, however ordinary it is."""
@@ -127,7 +127,7 @@ class Scrubber:
                 self.learn("serial", [found["serial"]])
                 for key in ("id", "identity"):
                     name = str(found.get(key) or "").removeprefix("/dev/disk/by-id/")
-                    self.learn("drive", [name] * (not name.startswith("/")))
+                    self.learn("drive", [] if name.startswith("/") else [name])
 
     # Replacing
 

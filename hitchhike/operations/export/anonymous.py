@@ -13,6 +13,7 @@ from typing import Any
 
 from hitchhike.model import progress
 from hitchhike.model.text import decode_exactly
+from hitchhike.model.trial import SET_UP_FAILED
 from hitchhike.operations.export.anonymity import Scrubber
 from hitchhike.privacy import identifiers, secrecy
 from hitchhike.results import rundir
@@ -40,12 +41,13 @@ class Anonymous:
         scrubber.learn("host", [socket.gethostname()])
         with suppress(KeyError, OSError, RuntimeError):  # A container's user may have no name.
             scrubber.learn("user", [getpass.getuser()])
-            scrubber.learn("/home", [Path.home()] * (len(Path.home().parts) > 2))
+            if len(Path.home().parts) > 2:
+                scrubber.learn("/home", [Path.home()])
         for file in files:
             scrubber.learn("user", identifiers.home_owners(_read(directory / file)[0]))
         for path in left_out:
             for kind, name in _LOGIN.findall(_read(path)[0]):
-                scrubber.learn(kind, [name] * (name != "127.0.0.1"))
+                scrubber.learn(kind, {name} - {"127.0.0.1"})
         scrubber.demand(remove)
 
     def copy_to(self, copy: Path) -> None:
@@ -102,7 +104,7 @@ class Anonymous:
         host = self.scrubber.host(record["host"])
         scrubbed = self.scrubber.data(record) | {"host": host}
         if reason := scrubbed.get("reason"):  # An error begins with its place.
-            place = rf"^(set-up failed: )?{re.escape(record['host'])}(?=: )"
+            place = rf"^({SET_UP_FAILED})?{re.escape(record['host'])}(?=: )"
             scrubbed["reason"] = re.sub(place, rf"\g<1>{host}", reason)
         if record.get("raw"):
             scrubbed["raw"] = self._path(Path(record["raw"])).as_posix()

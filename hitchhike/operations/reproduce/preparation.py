@@ -108,7 +108,11 @@ def prepare(
     if earlier:
         wanted = [*earlier.figures, *(wanted if choice.figures else ())]
     where = replace(where, confirm=where.confirm and cache(where.confirm))
-    with testbed.surveyed(where, choice.devices) as found, tempfile.TemporaryDirectory() as staging:
+    asking = replace(where, confirm=lambda *_: True) if dry_run else where
+    with (
+        testbed.surveyed(asking, choice.devices) as found,
+        tempfile.TemporaryDirectory() as staging,
+    ):
         scale: Scale = "quick" if choice.quick else "lab" if found.emulated else "paper"
         if earlier:
             _check_same(out, earlier, scale, found)
@@ -123,7 +127,7 @@ def prepare(
         if not plan.steps:
             name, reason = next(iter(plan.manifest.left_out.items()))
             raise RefusedError(f"nothing can run here. {name}: {reason}")
-        found.approve(plan.needs, (lambda *_: True) if dry_run else where.confirm)
+        found.approve(plan.needs)
         lost = found.overwritten(plan.needs)
         if not dry_run:
             out.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,12 @@
 """Fitting one of the paper's experiment files to a scale and to the hosts."""
 
 import io
-import os
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from hitchhike.model import paths
 from hitchhike.operations.reproduce.testbed import Testbed
 from hitchhike.results.paper import catalog, manifest
 from hitchhike.results.paper.manifest import Scale
@@ -52,8 +52,7 @@ def fit(document: Document, testbed: Testbed, graphs: Path | None) -> list[str]:
     for setting in testbed.lacks:
         del document["host"][setting]
     if graphs and real_graphs(document):
-        # Not resolve(): the folder may be on the hosts, where our links mean nothing.
-        folder = Path(os.path.normpath(graphs.expanduser().absolute()))
+        folder = Path(paths.located(graphs))
         matrix["graph"] = [str(folder / Path(name).name) for name in matrix["graph"]]
         for entry in document["exclude"]:
             entry["graph"] = str(folder / Path(entry["graph"]).name)

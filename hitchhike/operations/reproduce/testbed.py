@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from hitchhike.hosts.guard import Confirm, Guard
+from hitchhike.hosts import permission
+from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.usage import usage
 from hitchhike.lab import hardware, images
 from hitchhike.model import progress
 from hitchhike.model.errors import HostError, InputError, RefusedError
 from hitchhike.model.trial import Needs
-from hitchhike.model.units import format_capacity
 from hitchhike.operations.where import Where
 from hitchhike.runner import storage, survey
 from hitchhike.runner.job import Job
@@ -32,7 +32,7 @@ class Testbed:
     lacks: tuple[str, ...] = ("governor", "smt")
     """The settings of `host` that cannot be made."""
     notes: list[str] = field(default_factory=list)
-    connected: list[Host] = field(default_factory=list)
+    connected: dict[Host, Guard] = field(default_factory=dict)
 
     def obstacles(self, job: Job) -> dict[int, str]:
         """Return why no host can run a cell, by its index, as far as is known before a boot."""
@@ -42,29 +42,25 @@ class Testbed:
         ]
         reasons = {}
         for index, needs in enumerate(job.needs):
-            said = [obstacle(needs) for obstacle in found or [_lab_obstacle]]
+            said = [job.ruled_out(needs) or each(needs) for each in found or [_lab_obstacle]]
             if all(said):
                 reasons[index] = f"{job.plan.cells[index]['engine']} {said[0]}"
         return reasons
 
-    def approve(self, needs: Collection[Needs], confirm: Confirm | None) -> None:
+    def approve(self, needs: Collection[Needs]) -> None:
         """Have every refusal and every question come now, and not hours into the run."""
-        for host in self.connected:
-            survey.approve(
-                host, _guard(host, self.connected, confirm), needs, survey.drives(host, needs)
-            )
+        for host, guard in self.connected.items():
+            survey.approve(host, guard, needs, survey.drives(host, needs))
 
     def overwritten(self, all_needs: Collection[Needs]) -> list[str]:
         """Describe each drive whose contents would be lost."""
         written = [name for needs in all_needs for name in needs.storage.overwrites]
         filled = [name for needs in all_needs for name in needs.storage.fills]
         found = []
-        for host in self.connected:
+        for host, guard in self.connected.items():
             for name in dict.fromkeys([*written, *filled]):
-                if name in written or not _guard(host, self.connected).objection(host, name):
-                    drive = host.resolve(name)
-                    details = (drive.path, drive.model, drive.serial, format_capacity(drive.size))
-                    found.append(f"{host.name}: {name} ({', '.join(filter(None, details))})")
+                if name in written or not guard.objection(host, name):
+                    found.append(f"{host.name}: {name}, {host.resolve(name).details}")
         return found
 
 
@@ -90,20 +86,24 @@ def surveyed(where: Where, chosen: Sequence[str]) -> Iterator[Testbed]:
                 progress.say(f"Error: {error}")
         if not hosts:
             raise HostError("no host could be reached")
-        yield _testbed([spec.name for spec in specs], hosts, chosen)
+        guards = {host: Guard(where.confirm) for host in hosts}
+        listed = permission.beyond_limit(where.inventory, where.limit)
+        for host, guard in guards.items():
+            guard.heed(host, hosts, listed)
+        yield _testbed([spec.name for spec in specs], guards, chosen)
 
 
 def _lab_obstacle(needs: Needs) -> str | None:
     if (files := needs.storage.uploads[:1]) and not storage.local_files(files):
         return f"needs {files[0]}, which is not there\nCheck the path."
-    return "needs your own SPDK, on a host" if needs.storage.driver == "spdk" else needs.skip
+    return "needs your own SPDK, on a host" if needs.storage.driver == "spdk" else None
 
 
-def _testbed(names: list[str], hosts: list[Host], chosen: Sequence[str]) -> Testbed:
+def _testbed(names: list[str], hosts: dict[Host, Guard], chosen: Sequence[str]) -> Testbed:
     notes: list[str] = []
     drives = {d: [host.resolve(d) for host in hosts] for d in chosen or _choose(hosts, notes)}
     emulated = any(host.in_lab for host in hosts)
-    emulated |= any("QEMU" in (drive.model or "") for each in drives.values() for drive in each)
+    emulated |= any(drive.emulated for each in drives.values() for drive in each)
     lacks = []
     if not all("performance" in host.facts.governors for host in hosts):
         lacks.append("governor")
@@ -119,8 +119,9 @@ def _testbed(names: list[str], hosts: list[Host], chosen: Sequence[str]) -> Test
     return Testbed(names, emulated, sizes, None if emulated else cores, tuple(lacks), notes, hosts)
 
 
-def _choose(hosts: list[Host], notes: list[str]) -> list[str]:
+def _choose(guards: dict[Host, Guard], notes: list[str]) -> list[str]:
     """Return the first drive that may be erased, and then those of other models."""
+    hosts = list(guards)
     common = [n for n in hosts[0].spec.devices if all(n in host.spec.devices for host in hosts)]
     if not common:
         raise RefusedError(
@@ -130,7 +131,7 @@ def _choose(hosts: list[Host], notes: list[str]) -> list[str]:
         )
     chosen: dict[str | None, str] = {}
     for name in common:
-        if reason := next(filter(None, (_unusable(host, name, hosts) for host in hosts)), None):
+        if reason := next(filter(None, (_unusable(*each, name) for each in guards.items())), None):
             notes.append(f"{name} was not used: {reason}.")
         else:
             chosen.setdefault(hosts[0].resolve(name).model, name)
@@ -140,15 +141,9 @@ def _choose(hosts: list[Host], notes: list[str]) -> list[str]:
     return list(chosen.values())[:_MOST_DRIVES] or common[:1]
 
 
-def _guard(host: Host, hosts: list[Host], confirm: Confirm | None = None) -> Guard:
-    guard = Guard(confirm)
-    guard.heed(host, hosts, ())
-    return guard
-
-
-def _unusable(host: Host, name: str, hosts: list[Host]) -> str | None:
+def _unusable(host: Host, guard: Guard, name: str) -> str | None:
     try:
-        if objection := _guard(host, hosts).objection(host, name):
+        if objection := guard.objection(host, name):
             return objection
         uses = usage(host, host.resolve(name)).uses
     except InputError:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hitchhike.model.engines import ENGINES
-from hitchhike.results import gate
+from hitchhike.model import engines
+from hitchhike.results import cells, gate
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import columns
 from hitchhike.results.paper.catalog import Claim, Selector
@@ -37,7 +37,7 @@ class Finding:
 
 
 def merges(result: Result) -> bool:
-    engine = ENGINES.get(result.cell.get("engine", ""))
+    engine = engines.of(result.cell)
     return bool(engine and engine.merges)
 
 
@@ -50,12 +50,8 @@ def accounted(result: Result, accounting: Accounting) -> bool:
 
 def select(results: Sequence[Result], selector: Selector, metric: str) -> list[Result]:
     """Return the cells that a selector names. Of two twins, it is the one with the metric."""
-    return [
-        result
-        for result in results
-        if all(_has(result, name, values) for name, values in selector.items())
-        and bool(result.cell.get("traced")) == (metric in columns.TRACED)
-    ]
+    named = cells.select(results, **selector)
+    return [r for r in named if bool(r.cell.get("traced")) == (metric in columns.TRACED)]
 
 
 def find(

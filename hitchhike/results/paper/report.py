@@ -56,9 +56,9 @@ def title(whole: Reproduction) -> str:
 def blocks(whole: Reproduction, *, beside: Path | None = None) -> list[Block]:
     """Return the whole report. `beside` is the folder that it will be in, for links."""
     found = verdicts.judge(whole)
-    counted = any(site.counted for site in whole.sites)
+    method = [*_METHOD, _COUNTING] if any(site.counted for site in whole.sites) else _METHOD
     parts: list[Block] = [*filter(None, map(_described, whole.sites)), *state(whole)]
-    parts.append(Section("Verdicts", [*_METHOD, *[_COUNTING] * counted, *summary(whole, found)]))
+    parts.append(Section("Verdicts", [*method, *summary(whole, found)]))
     parts += [_section(whole, one, found) for one in whole.figures]
     return [*parts, Section("Runs", list(_runs(whole, beside)))]
 
@@ -80,7 +80,7 @@ def section(whole: Reproduction, *names: str) -> Section:
     found, wanted = verdicts.judge(whole), whole.paper.figures(names)
     parts: list[Block] = [_section(whole, one, found) for one in wanted if one in whole.figures]
     absent = [one.name for one in wanted if one not in whole.figures]
-    return Section("", parts + [f"Not in this run: {', '.join(absent)}."] * bool(absent))
+    return Section("", [*parts, f"Not in this run: {', '.join(absent)}."] if absent else parts)
 
 
 def figure(whole: Reproduction, name: str) -> list[charts.Chart]:
@@ -90,10 +90,7 @@ def figure(whole: Reproduction, name: str) -> list[charts.Chart]:
 
 def state(whole: Reproduction) -> list[str]:
     """Say how far the reproduction has come, and how it departs from the paper."""
-    counts = Counter[str](record.status for run in whole.runs for record in run.records)
-    counts["not run"] = whole.missing
-    trials = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    words = [_SCALES[whole.manifest.scale], f"Trials: {trials or 'none'}."]
+    words = [_SCALES[whole.manifest.scale], f"Trials: {cells.tally(whole.runs)}."]
     left_out = whole.manifest.left_out
     begun = {name for site in whole.sites for name in site.timed} | left_out.keys()
     if waiting := [name for name in catalog.experiments(whole.figures) if name not in begun]:
@@ -108,7 +105,8 @@ def _tally(found: Sequence[Verdict]) -> str:
     counts = Counter(verdict.word for verdict in found)
     words = ", ".join(f"{word}: {counts[word]}" for word in get_args(Word))
     site = found[0].site.name if found else ""
-    return f"Claims{f' on {site}' * bool(site)}: {len(found)}. {words.capitalize()}."
+    claims = f"Claims on {site}" if site else "Claims"
+    return f"{claims}: {len(found)}. {words.capitalize()}."
 
 
 def table(found: Sequence[Verdict], *, detailed: bool = False) -> Table:
@@ -193,10 +191,10 @@ def _charts(whole: Reproduction, one: Figure) -> list[charts.Chart]:
 
 
 def _section(whole: Reproduction, one: Figure, found: list[Verdict]) -> Section:
-    parts: list[Block] = [one.title + "." + f" {one.note}" * bool(one.note), *_charts(whole, one)]
+    parts: list[Block] = [f"{one.title}. {one.note}".rstrip(), *_charts(whole, one)]
     for site in whole.sites:
         own = [v for v in found if v.site is site and v.claim.figure == one.id]
-        parts += [f"On {site.name}:"] * (len(whole.sites) > 1)
+        parts += [f"On {site.name}:"] if len(whole.sites) > 1 else []
         parts.append(table(own, detailed=True))
         shown = [result for drawing in one.charts for result in charts.shown(site, one, drawing)]
         reasons = (r.reason.splitlines()[0] for r in shown if r.reason and not r.count())

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What a pipeline that _pipelines.py has rewritten calls. The script's own shell reads this.
+# What a pipeline that pipelines.py has rewritten calls. The script's own shell reads this.
 
 # Has this subshell say to descriptor $1 how it ends, followed by $2. $? stays as it was.
 _hitchhike_stage() {

@@ -91,7 +91,7 @@ OTHER_MEANING = _set("""
     crctest stats unified_rw_reporting kb_base unit_base append terse status idle parse
 """)
 
-_ALIASES = {
+ALIASES = {
     "readwrite": "rw",
     "blocksize": "bs",
     "blocksize_range": "bsrange",
@@ -122,7 +122,7 @@ _ALIASES = {
     "ss_interval": "steadystate_check_interval",
 }
 _KINDS = (PLACES, NUMBERS, SECONDS, MICROSECONDS, BLOCK_SIZES, SWITCHES, _WORDS)
-_MEANT = _ALIASES | {
+_MEANT = ALIASES | {
     name: name for kind in (*_KINDS, OURS, OTHER_TARGETS, OTHER_MEANING) for name in kind
 }
 

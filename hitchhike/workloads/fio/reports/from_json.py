@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from hitchhike.model import json_objects
+from hitchhike.workloads.fio.job.names import ALIASES
 from hitchhike.workloads.fio.reports import interim, json_options
 from hitchhike.workloads.fio.reports.report import (
     DIRECTIONS,
@@ -23,12 +24,6 @@ Json = dict[str, Any]
 
 _HEAD = re.compile(r'\{\s*"fio version"')
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
-_SYNONYMS = {
-    "readwrite": "rw",
-    "blocksize": "bs",
-    "blocksize_range": "bsrange",
-    "timeout": "runtime",
-}
 
 
 class _Object(dict[str, Any]):
@@ -101,7 +96,7 @@ def _server(listed: Json) -> str | None:
 
 
 def _options(listed: _Object) -> list[tuple[str, str]]:
-    return [(_SYNONYMS.get(name, name), str(text)) for name, text in listed.pairs]
+    return [(ALIASES.get(name, name), str(text)) for name, text in listed.pairs]
 
 
 def _flow(listed: Json) -> Flow:
