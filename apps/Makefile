@@ -28,8 +28,7 @@ unexport CFLAGS LDFLAGS PREFIX DESTDIR O
 .DELETE_ON_ERROR:
 .PHONY: all libraries install
 
-all: libraries $(STAGE)/lib/libhitchhike-window.a $(STAGE)/bin/reads $(STAGE)/bin/fio \
-	$(STAGE)/share/hitchhike/method
+all: libraries $(STAGE)/bin/reads $(STAGE)/bin/fio $(STAGE)/share/hitchhike/method
 
 libraries: $(O)/liburing.installed $(O)/libaio.installed $(O)/libhitchhike.installed
 
@@ -93,13 +92,6 @@ $(O)/libhitchhike.installed: $(LIBRARY_OBJECTS) libhitchhike/libhitchhike.map li
 	install -m 644 -t $(STAGE)/lib/pkgconfig libhitchhike/hitchhike.pc
 	touch $@
 
-# The measured window, for the applications that CMake builds
-
-$(STAGE)/lib/libhitchhike-window.a: common/window.c common/window.h $(O)/libhitchhike.installed
-	$(CC) $(OUR_CFLAGS) -fPIC -c -o $(O)/window.o $<
-	$(AR) rcs $@ $(O)/window.o
-	install -m 644 -t $(STAGE)/include common/window.h
-
 # Programs: static, so that one build runs on the host and in any guest. They keep
 # their symbols, for profiles.
 
@@ -119,7 +111,8 @@ $(O)/fio.configured: $(O)/fio.patched $(O)/libaio.installed
 		--extra-cflags=-I$(STAGE)/include $(FIO_WITHOUT:%=--disable-%) >configure.out
 	touch $@
 
-$(STAGE)/bin/fio: $(wildcard fio/*.[ch] common/*) $(O)/fio.configured $(O)/libhitchhike.installed
+$(STAGE)/bin/fio: $(wildcard fio/*.[ch] common/window.*) common/random.h common/util.h \
+		$(O)/fio.configured $(O)/libhitchhike.installed
 	mkdir -p $(@D) $(O)/fio/hitchhike
 	for file in $(filter %.c %.h,$^); do install -C -m 644 -t $(O)/fio/hitchhike $$file || exit; done
 	rm -f $(O)/fio/fio $(O)/fio/hitchhike/*.o

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* `btree check`: the tasks scan the whole key space between them. */
-#include "error.h"
-#include "json.h"
 #include "keys.h"
 #include "options.h"
 #include "record.h"
@@ -9,8 +7,6 @@
 
 namespace btree {
 namespace {
-
-constexpr const char *remedy = "Make it anew with 'btree load --overwrite'.";
 
 struct Census {
 	const char *path;
@@ -27,7 +23,7 @@ Task check_range(Worker &worker, Census &census, Key from, Key last)
 			return;
 		}
 		if (key < from || !intact(key, value))
-			die(Exit::failed, remedy, "%s: the record with key %lu is wrong", census.path, key);
+			die(STATUS_FAILED, load_anew, "%s: the record with key %lu is wrong", census.path, key);
 		census.records++;
 		census.updated += version_of(value) != 0;
 		done = key == last;
@@ -59,15 +55,16 @@ void check_command(const Options &options)
 		});
 	});
 	if (census.records != super.records)
-		die(Exit::failed, remedy, "%s has %lu records, and its superblock at offset 0 says %lu",
+		die(STATUS_FAILED, load_anew, "%s has %lu records, and its superblock at offset 0 says %lu",
 		    options.path, census.records, super.records);
 
-	Json json;
-
-	json.count("records", census.records);
-	json.count("updated", census.updated);
-	json.count("pages", super.pages);
-	json.count("height", super.height);
+	json_begin();
+	json_count("version", 1);
+	json_count("records", census.records);
+	json_count("updated", census.updated);
+	json_count("pages", super.pages);
+	json_count("height", super.height);
+	json_end();
 }
 
 } // namespace btree

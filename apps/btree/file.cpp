@@ -12,16 +12,12 @@
 #include <unistd.h>
 
 #include "checksum.h"
-#include "error.h"
 
 namespace btree {
 namespace {
 
 constexpr std::array<char, 8> magic = { 'H', 'H', 'B', 'T', 'R', 'E', 'E', '\n' };
-constexpr const char *reload = "Make it anew with 'btree load --overwrite'.";
-constexpr const char *wait_for_it = "Wait for the program that has it, or choose another.";
 constexpr const char *need_direct = "Use a file system that supports O_DIRECT.";
-constexpr const char *see_log = "Check the drive, its free space and the kernel log.";
 
 /* It may have been replaced between the opening and the lock. */
 bool still_named(int fd, const char *path)
@@ -63,13 +59,10 @@ File::File(const char *path, Mode mode) : path_(path), mode_(mode)
 
 	device_ = exists && S_ISBLK(status.st_mode);
 	if (exists && !device_ && !S_ISREG(status.st_mode))
-		die(Exit::refused, "Name a regular file or block device.",
+		die(STATUS_REFUSED, "Name a regular file or block device.",
 		    "%s is neither a regular file nor a block device", path_);
-	if (exists && mode == Mode::create)
-		die(Exit::refused, "Add --overwrite to destroy what it holds.", "%s exists", path_);
-	if (!exists && creating && !std::strncmp(path_, "/dev/", 5) &&
-	    std::strncmp(path_, "/dev/shm/", 9))
-		die(Exit::refused, "Check the device's name.", "%s does not exist", path_);
+	if (creating)
+		check_destination(path_, mode != Mode::create);
 
 	if (creating && !device_)
 		begin_successor();
@@ -94,18 +87,11 @@ void File::begin_successor()
 {
 	/* A link says which drive the store is to be on. */
 	char *real = realpath(path_, nullptr);
-	int result = new_file_open(&successor_, real ? real : path_, real && mode_ != Mode::create);
 
+	successor_ = new_file_open(real ? real : path_, real && mode_ != Mode::create);
 	std::free(real);
-	if (result == -EBUSY)
-		die(Exit::refused, wait_for_it, "%s is in use", path_);
-	if (result == -EEXIST)
-		die(Exit::refused, "Remove it, or choose another name.", "%s exists", path_);
-	if (result)
-		die(Exit::refused, "Check the folder and its permissions.", "cannot create %s: %s",
-		    path_, std::strerror(-result));
 	if (fcntl(fd(), F_SETFL, O_DIRECT))
-		die(Exit::refused, need_direct, "cannot create %s: %s", path_, std::strerror(errno));
+		die(STATUS_REFUSED, need_direct, "cannot create %s: %s", path_, std::strerror(errno));
 }
 
 void File::open()
@@ -119,9 +105,9 @@ void File::open()
 		error = claim(path_, flags, fd_, lock_);
 	}
 	if (error == EBUSY)
-		die(Exit::refused, wait_for_it, "%s is in use", path_);
+		refuse_in_use(path_);
 	if (error)
-		die(Exit::refused,
+		die(STATUS_REFUSED,
 		    error == EINVAL ? need_direct :
 				      "Check the path and its permissions. 'btree load' makes a store.",
 		    "cannot open %s: %s", path_, std::strerror(error));
@@ -132,7 +118,7 @@ uint64_t File::size() const
 	off_t end = lseek(fd_, 0, SEEK_END);
 
 	if (end < 0)
-		die(Exit::failed, see_log, "%s has no size: %s", path_, std::strerror(errno));
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "%s has no size: %s", path_, std::strerror(errno));
 	return end;
 }
 
@@ -142,27 +128,27 @@ void File::read_superblock()
 	ssize_t got = pread(fd_, &page, page_size, 0);
 
 	if (got < 0)
-		transfer_failed("read", 0, -errno);
+		check_transfer("read", 0, -errno);
 	super = page.super;
 	if (super.magic != magic)
-		die(Exit::refused, "Check the path. 'btree load' makes a store.",
+		die(STATUS_REFUSED, "Check the path. 'btree load' makes a store.",
 		    "%s is not a B-tree store: offset 0 has no superblock", path_);
 	check_transfer("read", 0, got);
 	if (super.checksum != checksum(page))
 		damaged(0, "has a bad checksum");
 	if (!super.version || super.version > format_version)
-		die(Exit::refused, "Use the release that wrote it, or a later one.",
+		die(STATUS_REFUSED, "Use the release that wrote it, or a later one.",
 		    "%s has format version %u, and this program knows 1 to %u", path_,
 		    super.version, format_version);
 	if (super.state == Superblock::open)
-		die(Exit::refused, reload,
+		die(STATUS_REFUSED, load_anew,
 		    "%s was not closed, and there is no log to recover it from", path_);
 	if (!super.root || super.root >= super.pages || !super.height || super.height > max_height)
 		damaged(0, "describes no tree");
 	if (super.order > Order::hashed)
 		damaged(0, "names no order of keys");
 	if (size() / page_size < super.pages)
-		die(Exit::failed, reload, "%s is truncated: it ends at offset %lu, and has %lu pages",
+		die(STATUS_FAILED, load_anew, "%s is truncated: it ends at offset %lu, and has %lu pages",
 		    path_, size(), super.pages);
 }
 
@@ -183,7 +169,7 @@ bool File::is_fresh(const Contents &contents)
 void File::reset(uint64_t pages, const Contents &contents)
 {
 	if (pages > max_pages_)
-		die(Exit::refused, "Load fewer records, or use a larger device.",
+		die(STATUS_REFUSED, "Load fewer records, or use a larger device.",
 		    "the store takes %lu bytes, and %s has only %lu", pages * page_size, path_, size());
 	if (mode_ == Mode::reload && successor_)
 		make_room(pages * page_size);
@@ -195,10 +181,10 @@ void File::reset(uint64_t pages, const Contents &contents)
 	super.records = contents.records;
 	super.pages = pages;
 	if (getrandom(&super.salt, sizeof(super.salt), 0) < 0)
-		die(Exit::failed, "Use Linux 3.17 or later.", "getrandom: %s", std::strerror(errno));
+		die(STATUS_FAILED, "Use Linux 3.17 or later.", "getrandom: %s", std::strerror(errno));
 	mark(Superblock::open);
 	if (!device_ && ftruncate(fd(), pages * page_size))
-		die(Exit::failed, see_log, "cannot resize %s: %s", path_, std::strerror(errno));
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "cannot resize %s: %s", path_, std::strerror(errno));
 }
 
 void File::make_room(uint64_t bytes)
@@ -209,18 +195,13 @@ void File::make_room(uint64_t bytes)
 	if (fd_ < 0 || fstatvfs(fd_, &space) || space.f_bavail * space.f_frsize > bytes + bytes / 16)
 		return;
 	if (ftruncate(fd_, 0))
-		die(Exit::failed, see_log, "cannot resize %s: %s", path_, std::strerror(errno));
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "cannot resize %s: %s", path_, std::strerror(errno));
 }
 
 void File::publish()
 {
-	int result = successor_ ? new_file_publish(successor_) : 0;
-
-	if (result == -EEXIST)
-		die(Exit::refused, "Choose another name.", "another process has written %s meanwhile",
-		    path_);
-	if (result)
-		die(Exit::failed, see_log, "cannot store %s: %s", path_, std::strerror(-result));
+	if (successor_)
+		new_file_publish(successor_);
 }
 
 void File::mark(Superblock::State state)
@@ -237,27 +218,20 @@ void File::mark(Superblock::State state)
 PageId File::allocate()
 {
 	if (super.pages == max_pages_)
-		die(Exit::failed, "Insert fewer records, or use a larger device.",
+		die(STATUS_FAILED, "Insert fewer records, or use a larger device.",
 		    "%s is full at offset %lu", path_, super.pages * page_size);
 	return super.pages++;
 }
 
 void File::write(PageId first, const Page *pages, size_t count)
 {
-	for (size_t done = 0; done < count;) {
-		ssize_t result = pwrite(fd(), pages + done, (count - done) * page_size,
-					(first + done) * page_size);
-
-		if (result < ssize_t{ page_size })
-			transfer_failed("write", first + done, result < 0 ? -errno : result);
-		done += result / page_size;
-	}
+	write_at(fd(), path_, pages, count * page_size, first * page_size);
 }
 
 void File::flush()
 {
 	if (fdatasync(fd()))
-		die(Exit::failed, see_log, "%s: flush failed: %s", path_, std::strerror(errno));
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "%s: flush failed: %s", path_, std::strerror(errno));
 }
 
 void File::seal(Page &page) const
@@ -280,15 +254,9 @@ void File::verify(const Page &page, PageId id, unsigned level) const
 			damaged(id, "has a bad link");
 }
 
-void File::transfer_failed(const char *verb, PageId id, int64_t result) const
-{
-	die(Exit::failed, see_log, "%s: the %s at offset %lu failed: %s", path_, verb,
-	    id * page_size, result < 0 ? std::strerror(-result) : "less than a page was transferred");
-}
-
 void File::damaged(PageId id, const char *how) const
 {
-	die(Exit::failed, reload, "%s: the page at offset %lu %s", path_, id * page_size, how);
+	die(STATUS_FAILED, load_anew, "%s: the page at offset %lu %s", path_, id * page_size, how);
 }
 
 } // namespace btree

@@ -2,10 +2,11 @@
 /* The file or device of a store: opening it, its superblock, and checking its pages. */
 #pragma once
 
-#include "new_file.h"
 #include "page.h"
 
 namespace btree {
+
+constexpr const char *load_anew = "Make it anew with 'btree load --overwrite'.";
 
 /* What a store is loaded with. */
 struct Contents {
@@ -49,7 +50,7 @@ public:
 	void check_transfer(const char *verb, PageId id, int64_t result) const
 	{
 		if (result != page_size) [[unlikely]]
-			transfer_failed(verb, id, result);
+			fail_transfer(path_, verb, id * page_size, result);
 	}
 
 	const char *path() const { return path_; }
@@ -63,7 +64,6 @@ private:
 	void make_room(uint64_t bytes);
 	void read_superblock();
 	uint64_t size() const;
-	[[noreturn]] void transfer_failed(const char *verb, PageId id, int64_t result) const;
 	[[noreturn]] void damaged(PageId id, const char *how) const;
 
 	const char *path_;

@@ -6,7 +6,7 @@
 
 namespace btree {
 
-constexpr const char *order_names[] = { "ordered", "hashed" };
+constexpr const char *order_names[] = { "ordered", "hashed", nullptr };
 
 /* FNV-1a of the number's bytes, from the lowest. */
 constexpr uint64_t fnv(uint64_t number)

@@ -5,18 +5,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "json.h"
 #include "keys.h"
 #include "options.h"
 #include "record.h"
 
 namespace btree {
 namespace {
-
-uint64_t divide_up(uint64_t count, uint64_t by)
-{
-	return (count + by - 1) / by;
-}
 
 /* Writes the pages of one level, from left to right. */
 class Level {
@@ -165,12 +159,13 @@ void load_command(const Options &options)
 	else if (!reused)
 		bulk_load(file, contents, [key = Key{}]() mutable { return key++; });
 
-	Json json;
-
-	json.count("records", file.super.records);
-	json.count("pages", file.super.pages);
-	json.count("height", file.super.height);
-	json.flag("reused", reused);
+	json_begin();
+	json_count("version", 1);
+	json_count("records", file.super.records);
+	json_count("pages", file.super.pages);
+	json_count("height", file.super.height);
+	json_flag("reused", reused);
+	json_end();
 }
 
 } // namespace btree

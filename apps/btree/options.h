@@ -6,10 +6,10 @@
 namespace btree {
 
 enum class Distribution { uniform, zipfian, latest };
-constexpr const char *distribution_names[] = { "uniform", "zipfian", "latest" };
+constexpr const char *distribution_names[] = { "uniform", "zipfian", "latest", nullptr };
+constexpr const char *ycsb_names[] = { "A", "B", "C", "D", "E", "F", nullptr };
 
 struct Options {
-	void (*command)(const Options &) = nullptr;
 	const char *path = nullptr;
 	Settings settings;
 
@@ -18,10 +18,10 @@ struct Options {
 	Order order = Order::hashed;
 	bool overwrite = false, reuse = false;
 
-	char ycsb = 'C';
+	unsigned ycsb = 'C' - 'A';
 	Distribution distribution = Distribution::zipfian;
 	uint64_t operations = 0; /* zero: until the runtime is over */
-	double runtime = 10, ramp = 0;
+	uint64_t runtime_ns = 10 * NS_PER_SECOND, ramp_ns = 0;
 	uint64_t seed = 1;
 
 	File::Mode creation() const
@@ -31,8 +31,6 @@ struct Options {
 		return overwrite ? File::Mode::overwrite : File::Mode::create;
 	}
 };
-
-Options parse_options(int argc, char **argv);
 
 /* The commands. Each prints one JSON object. */
 void load_command(const Options &options);

@@ -5,7 +5,8 @@
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <cstdint>
+
+#include "common.h"
 
 namespace btree {
 

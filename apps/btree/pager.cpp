@@ -5,8 +5,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "error.h"
-
 namespace btree {
 namespace {
 
@@ -73,7 +71,7 @@ void Pager::open_queue()
 		options.buffers = pages.data();
 		options.buffers_size = pages.size_bytes();
 	} else if (must_register) {
-		die(Exit::refused, "Lower the cache, or use the engine io_uring.",
+		die(STATUS_REFUSED, "Lower the cache, or use the engine io_uring.",
 		    "io_uring-fixed cannot register a cache of more than 1 GiB");
 	}
 
@@ -86,7 +84,7 @@ void Pager::open_queue()
 		result = hitchhike_open(&queue_, store_.file.fd(), &options, &error);
 	}
 	if (result)
-		die(Exit::refused, error.remedy, "%s", error.cause);
+		die(STATUS_REFUSED, error.remedy, "%s", error.cause);
 }
 
 /* Finding pages */
@@ -271,7 +269,7 @@ void Pager::write_back()
 		settle();
 	}
 	if (int result = hitchhike_flush(queue_, 0))
-		die(Exit::failed, "Check the drive and the kernel log.", "%s: flush failed: %s",
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "%s: flush failed: %s",
 		    store_.file.path(), std::strerror(-result));
 }
 
@@ -363,7 +361,7 @@ void Pager::reap(unsigned least)
 void Pager::check_queue(int result) const
 {
 	if (result < 0)
-		die(Exit::failed, "See the kernel log.", "%s: %s failed: %s", store_.file.path(),
+		die(STATUS_FAILED, "See the kernel log.", "%s: %s failed: %s", store_.file.path(),
 		    hitchhike_backend(queue_), std::strerror(-result));
 }
 

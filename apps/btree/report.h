@@ -2,11 +2,6 @@
 /* The measured window of a crew's work, and the part of the JSON that tells how it ran. */
 #pragma once
 
-extern "C" {
-#include <window.h>
-}
-
-#include "json.h"
 #include "worker.h"
 
 namespace btree {
@@ -19,8 +14,8 @@ public:
 	void start(Worker &worker);
 	void stop(Worker &worker);
 
-	double seconds() const { return (window_.end.clock_ns - window_.start.clock_ns) / 1e9; }
-	void report(Json &json, const Settings &settings) const;
+	double seconds() const { return window_seconds(&window_); }
+	void report(const Settings &settings) const;
 
 private:
 	static window_ios count(void *meter);

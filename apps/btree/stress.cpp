@@ -7,7 +7,6 @@
  */
 #include <map>
 
-#include "error.h"
 #include "load.h"
 #include "options.h"
 #include "record.h"
@@ -18,6 +17,7 @@ namespace {
 
 /* Loaded keys lie this far apart, which leaves room for inserts everywhere. */
 constexpr Key stride = 7;
+constexpr const char *not_your_fault = "This is a fault in btree, the kernel or the drive.";
 
 /* What one task knows. */
 class Model {
@@ -49,7 +49,7 @@ private:
 	void expect(bool right, const char *operation, Key key) const
 	{
 		if (!right)
-			die(Exit::failed, "This is a fault in btree, the kernel or the drive.",
+			die(STATUS_FAILED, not_your_fault,
 			    "%s: %s at key %lu disagrees with the map (seed %lu)", options_.path,
 			    operation, key, options_.seed);
 	}
@@ -137,9 +137,9 @@ void work(const Options &options, std::vector<Model> &models, uint64_t operation
 
 	Crew(store, Crew::writing).run([&](Worker &worker, unsigned thread) {
 		worker.run([&](unsigned task) {
-			uint64_t self = thread * store.settings.tasks + task, all = models.size();
+			uint64_t self = thread * store.settings.tasks + task;
 
-			return models[self].operate(worker, operations / all + (self < operations % all));
+			return models[self].operate(worker, share_of(operations, self, models.size()));
 		});
 	});
 }
@@ -163,17 +163,18 @@ void compare(const Options &options, std::vector<Model> &models)
 	for (const Model &model : models)
 		expected += model.size();
 	if (scanned != expected || store.records != expected)
-		die(Exit::failed, "This is a fault in btree, the kernel or the drive.",
+		die(STATUS_FAILED, not_your_fault,
 		    "%s has %lu records and claims %lu, but the map has %lu (seed %lu)", options.path,
 		    scanned, store.records.load(), expected, options.seed);
 
-	Json json;
-
-	json.count("operations", options.operations);
-	json.count("records", expected);
-	json.count("pages", store.file.super.pages);
-	json.count("height", store.height);
-	meter.report(json, store.settings);
+	json_begin();
+	json_count("version", 1);
+	json_count("operations", options.operations);
+	json_count("records", expected);
+	json_count("pages", store.file.super.pages);
+	json_count("height", store.height);
+	meter.report(store.settings);
+	json_end();
 }
 
 } // namespace
@@ -192,7 +193,7 @@ void stress_command(const Options &given)
 
 		/* An engine that is refused must not cost what the path holds. */
 		if (hitchhike_try_backend(file.fd(), options.settings.engine, &why) < 0)
-			die(Exit::refused, why.remedy, "%s", why.cause);
+			die(STATUS_REFUSED, why.remedy, "%s", why.cause);
 		bulk_load(file, { options.records, unsigned(options.page_fill), Order::ordered },
 			  [number = Key{}]() mutable { return number++ * stride; });
 	}

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "worker.h"
 
-#include <system_error>
-#include <thread>
-
-#include "error.h"
-
 namespace btree {
 
 void Worker::run(const std::function<Task(unsigned)> &start)
@@ -38,36 +33,9 @@ void Worker::run(const std::function<Task(unsigned)> &start)
 		waiter.task.destroy();
 }
 
-Crew::Crew(Store &store, Access access) : store_(store), access_(access)
-{
-	pthread_barrier_init(&barrier_, nullptr, store.settings.threads);
-}
-
-Crew::~Crew()
-{
-	pthread_barrier_destroy(&barrier_);
-}
-
-void Crew::meet(const std::function<void()> &action)
-{
-	if (pthread_barrier_wait(&barrier_) == PTHREAD_BARRIER_SERIAL_THREAD)
-		action();
-	pthread_barrier_wait(&barrier_);
-}
-
 void Crew::run(const std::function<void(Worker &, unsigned)> &job)
 {
-	std::vector<std::thread> threads;
-
-	try {
-		for (unsigned thread = 1; thread < store_.settings.threads; thread++)
-			threads.emplace_back([this, thread, &job] { work(thread, job); });
-	} catch (const std::system_error &error) {
-		die(Exit::refused, "Use fewer threads.", "cannot start a thread: %s", error.what());
-	}
-	work(0, job);
-	for (std::thread &thread : threads)
-		thread.join();
+	team.run([&](unsigned thread) { work(thread, job); });
 }
 
 void Crew::work(unsigned thread, const std::function<void(Worker &, unsigned)> &job)
@@ -82,10 +50,10 @@ void Crew::work(unsigned thread, const std::function<void(Worker &, unsigned)> &
 
 	/* Not before every queue is open: an engine that is refused must not cost the store. */
 	if (access_ == writing)
-		meet([this] { store_.begin_writing(); });
+		team.meet([this] { store_.begin_writing(); });
 	job(worker, thread);
 	if (access_ == writing)
-		meet([&] {
+		team.meet([&] {
 			worker.pager.write_back();
 			store_.close();
 		});

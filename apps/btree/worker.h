@@ -11,8 +11,8 @@
 
 #include <cstdlib>
 #include <functional>
-#include <pthread.h>
 
+#include "team.h"
 #include "tree.h"
 
 namespace btree {
@@ -110,13 +110,14 @@ public:
 	/* For a store that will change: it is marked open while run() lasts. */
 	enum Access { reading, writing };
 
-	Crew(Store &store, Access access);
-	Crew(const Crew &) = delete;
-	~Crew();
+	Crew(Store &store, Access access)
+		: team(store.settings.threads, true), store_(store), access_(access)
+	{
+	}
 
 	void run(const std::function<void(Worker &, unsigned thread)> &job);
-	/* For every thread of a job to call. One runs `action` while the others wait. */
-	void meet(const std::function<void()> &action);
+
+	Team team;
 
 	/* How the engine turned out. */
 	struct Engine {
@@ -131,7 +132,6 @@ private:
 	Store &store_;
 	Access access_;
 	Latch engine_latch_;
-	pthread_barrier_t barrier_;
 };
 
 } // namespace btree

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* `btree run`: the core workloads of YCSB. */
 #include <csignal>
-#include <ctime>
 #include <mutex>
 
 #include "chooser.h"
-#include "error.h"
-#include "histogram.h"
 #include "options.h"
+#include "record.h"
 #include "report.h"
 
 namespace btree {
@@ -48,21 +46,13 @@ void close_on_signals()
 	sigaction(SIGTERM, &action, nullptr);
 }
 
-uint64_t now_ns()
-{
-	timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * uint64_t{ 1'000'000'000 } + now.tv_nsec;
-}
-
 struct Tally {
-	Histogram latency;
+	histogram latency = {};
 	uint64_t done[kinds] = {};
 
 	void add(const Tally &other)
 	{
-		latency.add(other.latency);
+		histogram_merge(&latency, &other.latency);
 		for (int kind = 0; kind < kinds; kind++)
 			done[kind] += other.done[kind];
 	}
@@ -73,7 +63,7 @@ class Client {
 public:
 	Client(const Options &options, const Superblock &loaded, Records &records, Worker &worker,
 	       unsigned thread)
-		: options_(options), mix_(mixes[options.ycsb - 'A']), loaded_(loaded), records_(records),
+		: options_(options), mix_(mixes[options.ycsb]), loaded_(loaded), records_(records),
 		  chooser_(records, options.distribution, mix_.inserts(options.operations)),
 		  worker_(worker), thread_(thread), random_(options.seed, thread)
 	{
@@ -90,12 +80,10 @@ public:
 	/* Make this many operations, over all threads. */
 	Tally run_count(uint64_t operations)
 	{
-		uint64_t threads = options_.settings.threads;
-
-		return run(operations / threads + (thread_ < operations % threads), UINT64_MAX);
+		return run(share_of(operations, thread_, options_.settings.threads), UINT64_MAX);
 	}
 
-	Tally run_time(double seconds) { return run(UINT64_MAX, now_ns() + uint64_t(seconds * 1e9)); }
+	Tally run_time(uint64_t ns) { return run(UINT64_MAX, now_ns() + ns); }
 
 private:
 	Tally run(uint64_t operations, uint64_t deadline)
@@ -131,7 +119,7 @@ private:
 	void expect(bool right, Key key) const
 	{
 		if (!right) [[unlikely]]
-			die(Exit::failed, "Run on a store that 'btree load' made.",
+			die(STATUS_FAILED, "Run on a store that 'btree load' made.",
 			    "%s: the record with key %lu is not as it was written", options_.path, key);
 	}
 
@@ -195,7 +183,7 @@ Task Client::operate(uint64_t deadline, Tally &tally)
 
 		uint64_t end = now_ns();
 
-		tally.latency.add(end - start);
+		histogram_add(&tally.latency, end - start);
 		tally.done[kind]++;
 		start = end;
 		if (worker_.turn_is_over()) {
@@ -207,45 +195,37 @@ Task Client::operate(uint64_t deadline, Tally &tally)
 
 void report(const Options &options, const Store &store, const Meter &meter, const Tally &tally)
 {
-	const Histogram &latency = tally.latency;
-	const char letter[] = { options.ycsb, 0 };
-	Json json;
-
-	json.text("ycsb", letter);
-	json.text("distribution", distribution_names[static_cast<int>(options.distribution)]);
-	json.text("insert_order", order_names[static_cast<int>(store.file.super.order)]);
-	json.count("seed", options.seed);
-	json.count("records", store.records);
-	json.count("pages", store.file.super.pages);
-	json.count("operations", latency.count());
-	json.real("seconds", meter.seconds());
-	json.real("ops_per_second", latency.count() / meter.seconds());
-	json.open("mix");
+	json_begin();
+	json_count("version", 1);
+	json_text("ycsb", ycsb_names[options.ycsb]);
+	json_text("distribution", distribution_names[static_cast<int>(options.distribution)]);
+	json_text("insert_order", order_names[static_cast<int>(store.file.super.order)]);
+	json_count("seed", options.seed);
+	json_count("records", store.records);
+	json_count("pages", store.file.super.pages);
+	json_count("operations", tally.latency.count);
+	json_real("seconds", meter.seconds());
+	json_real("ops_per_second", tally.latency.count / meter.seconds());
+	json_open("mix");
 	for (int kind = 0; kind < kinds; kind++)
-		json.count(kind_names[kind], tally.done[kind]);
-	json.close();
-	json.open("latency_ns");
-	json.count("mean", latency.mean());
-	json.count("p50", latency.percentile(50));
-	json.count("p90", latency.percentile(90));
-	json.count("p99", latency.percentile(99));
-	json.count("p999", latency.percentile(99.9));
-	json.count("max", latency.max());
-	json.close();
-	meter.report(json, store.settings);
+		json_count(kind_names[kind], tally.done[kind]);
+	json_close();
+	json_latencies(&tally.latency);
+	meter.report(store.settings);
+	json_end();
 }
 
 } // namespace
 
 void run_command(const Options &options)
 {
-	bool writes = mixes[options.ycsb - 'A'].other != read;
+	bool writes = mixes[options.ycsb].other != read;
 	Store store(options.path, writes ? File::Mode::write : File::Mode::read, options.settings);
 	const Superblock loaded = store.file.super;
 	uint64_t frames = store.pool.frames().size();
 
 	if (!loaded.records)
-		die(Exit::refused, "Run on a store that 'btree load' made.", "%s has no records",
+		die(STATUS_REFUSED, "Run on a store that 'btree load' made.", "%s has no records",
 		    options.path);
 
 	Records records(loaded.records);
@@ -260,15 +240,15 @@ void run_command(const Options &options)
 
 		/* Fill the pool, then let the workload decide what is hot and what is dirty. */
 		client.preload(frames);
-		crew.meet([] {});
+		crew.team.meet();
 		if (options.operations)
 			client.run_count(std::min(options.operations, 2 * frames));
-		if (options.ramp)
-			client.run_time(options.ramp);
+		if (options.ramp_ns)
+			client.run_time(options.ramp_ns);
 
 		meter.start(worker);
 		Tally tally = options.operations ? client.run_count(options.operations) :
-						   client.run_time(options.runtime);
+						   client.run_time(options.runtime_ns);
 		meter.stop(worker);
 
 		std::lock_guard guard(total_mutex);
@@ -276,7 +256,7 @@ void run_command(const Options &options)
 		total.add(tally);
 	});
 	if (interrupted)
-		die(Exit::interrupted, "The store is whole, and can be used again.", "interrupted");
+		die(STATUS_INTERRUPTED, "The store is whole, and can be used again.", "interrupted");
 	report(options, store, meter, total);
 }
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "record.h"
+#include "common.h"
 
 namespace btree {
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "die.h"
 #include "new_file.h"
 
 struct new_file {
@@ -114,31 +116,37 @@ static int succeed_old(struct new_file *file, bool replace)
 	return fchmod(file->fd, old->st_mode & 0777) && errno != EPERM ? -errno : 0;
 }
 
-int new_file_open(struct new_file **result, const char *path, bool replace)
+static _Noreturn void refuse_new_file(const char *path, int code)
+{
+	if (code == EBUSY)
+		die(STATUS_REFUSED, "Wait for it, or stop it.", "another process is writing %s", path);
+	if (code == EEXIST)
+		die(STATUS_REFUSED, "Remove it, or choose another name.", "%s exists", path);
+	die(STATUS_REFUSED, "Check the folder and its permissions.", "cannot create %s: %s", path,
+	    strerror(code));
+}
+
+struct new_file *new_file_open(const char *path, bool replace)
 {
 	struct new_file *file = calloc(1, sizeof(*file));
 	int ret = file ? set_names(file, path) : -ENOMEM;
 
-	*result = NULL;
+	check_destination(path, replace);
 	catch_signal(SIGINT);
 	catch_signal(SIGTERM);
 	catch_signal(SIGHUP);
 	if (!ret)
 		ret = claim(file->partial);
-	if (ret < 0) {
-		free(file);
-		return ret;
-	}
+	if (ret < 0)
+		refuse_new_file(path, -ret);
 	file->fd = ret;
 	file->next = open_files;
 	open_files = file;
 
 	ret = succeed_old(file, replace);
 	if (ret)
-		new_file_close(file);
-	else
-		*result = file;
-	return ret;
+		refuse_new_file(path, -ret);
+	return file;
 }
 
 int new_file_fd(const struct new_file *file)
@@ -153,23 +161,22 @@ static bool is_unchanged(const struct stat *now, const struct stat *old)
 	       now->st_mtim.tv_nsec == old->st_mtim.tv_nsec;
 }
 
-int new_file_publish(struct new_file *file)
+void new_file_publish(struct new_file *file)
 {
 	struct stat now;
 	int folder;
 
-	if (fsync(file->fd))
-		return -errno;
+	flush_file(file->fd, file->path);
 	if (!lstat(file->path, &now) && !is_unchanged(&now, &file->old))
-		return -EEXIST;
+		die(STATUS_REFUSED, "Choose another name.", "another process has written %s meanwhile",
+		    file->path);
 	if (rename(file->partial, file->path))
-		return -errno;
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "cannot store %s: %m", file->path);
 	folder = open(file->folder, O_RDONLY | O_CLOEXEC);
 	if (folder >= 0) {
 		fsync(folder);
 		close(folder);
 	}
-	return 0;
 }
 
 void new_file_close(struct new_file *file)
@@ -184,4 +191,50 @@ void new_file_close(struct new_file *file)
 	*link = file->next;
 	close(file->fd);
 	free(file);
+}
+
+void check_destination(const char *path, bool replace)
+{
+	bool exists = !access(path, F_OK);
+
+	if (exists && !replace)
+		die(STATUS_REFUSED, "Choose another name, or add --overwrite to destroy what it holds.",
+		    "%s exists", path);
+	if (!exists && !strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9))
+		die(STATUS_REFUSED, "Check the device's name.", "%s does not exist", path);
+}
+
+void lock_file(int fd, const char *path)
+{
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		refuse_in_use(path);
+}
+
+void refuse_in_use(const char *path)
+{
+	die(STATUS_REFUSED, "Wait for the program that has it, or choose another.", "%s is in use", path);
+}
+
+void write_at(int fd, const char *path, const void *data, size_t length, uint64_t offset)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t written = pwrite(fd, (const char *)data + done, length - done, offset + done);
+
+		if (written <= 0)
+			fail_transfer(path, "write", offset + done, written ? -errno : 0);
+		done += written;
+	}
+}
+
+void flush_file(int fd, const char *path)
+{
+	if (fsync(fd))
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "%s: flush failed: %m", path);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+void fail_transfer(const char *path, const char *verb, uint64_t offset, int64_t result)
+{
+	die(STATUS_FAILED, CHECK_THE_DRIVE, "%s: the %s at offset %" PRIu64 " failed: %s", path, verb,
+	    offset, result < 0 ? strerror(-result) : "too few bytes were transferred");
 }

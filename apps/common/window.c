@@ -4,12 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "util.h"
 #include "window.h"
 
-#define NS_PER_SECOND UINT64_C(1000000000)
 #define START_TRIES 16
 
 /* The columns of /proc/stat. */
@@ -23,14 +22,6 @@ static uint64_t tick_ns(void)
 	return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
 }
 
-static uint64_t clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 static void read_proc_stat(struct window_sample *sample)
 {
 	FILE *file = fopen("/proc/stat", "re");
@@ -39,7 +30,7 @@ static void read_proc_stat(struct window_sample *sample)
 	if (!file)
 		return;
 	/* The kernel sums the CPUs' times as the first read begins. */
-	sample->idle_clock_ns = clock_ns();
+	sample->idle_clock_ns = now_ns();
 	while (fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3)) {
 		char *field = line + 3;
 
@@ -155,7 +146,7 @@ static void sample_start(struct window_sample *start, window_count_fn *count, vo
 		if (!i || issued < least) {
 			least = issued;
 			*start = sample;
-			start->clock_ns = clock_ns();
+			start->clock_ns = now_ns();
 		}
 	}
 }
@@ -176,7 +167,7 @@ void window_leave(struct window *window, window_count_fn *count, void *context)
 	if (__atomic_sub_fetch(&window->to_leave, 1, __ATOMIC_ACQ_REL))
 		return;
 	MARK(0x48495702);
-	window->end.clock_ns = clock_ns();
+	window->end.clock_ns = now_ns();
 	window->end.ios = count(context);
 	read_cpus(&window->end);
 	read_counters(&window->end);

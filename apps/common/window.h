@@ -10,15 +10,10 @@
  * If HITCHHIKE_WINDOW_FIFO names a FIFO, a line goes there as the window opens
  * and another as it closes, for collectors outside the process.
  */
-#ifndef HITCHHIKE_WINDOW_H
-#define HITCHHIKE_WINDOW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 #define WINDOW_CPU_STATES 8
 #define WINDOW_MAX_COUNTERS 64
@@ -67,8 +62,7 @@ void window_leave(struct window *window, window_count_fn *count, void *context);
 void window_report(const struct window *window, window_value_fn *emit,
 		   void *context);
 
-#ifdef __cplusplus
+static inline double window_seconds(const struct window *window)
+{
+	return (window->end.clock_ns - window->start.clock_ns) / 1e9;
 }
-#endif
-
-#endif

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine.h"
+#include "error.h"
 
 namespace {
 
@@ -55,13 +56,13 @@ public:
         return depths_[vertex] == unreached ? "-1" : std::to_string(depths_[vertex]);
     }
 
-    void summarize(Json &report) override {
+    void summarize() override {
         uint64_t reached = 0;
         for (uint64_t size : levels_)
             reached += size;
-        report.count("start", graph_.index().ids().id(start_));
-        report.count("reached", reached);
-        report.counts("levels", levels_);
+        json_count("start", graph_.index().ids().id(start_));
+        json_count("reached", reached);
+        json_counts("levels", levels_.data(), levels_.size());
     }
 
 protected:
@@ -137,9 +138,9 @@ private:
             ends[depth] = ends[depth - 1] + levels_[depth - 1];
         for (Vertex vertex = 0; vertex < graph_.vertices(); vertex++) {
             if (std::isinf(paths_[vertex]))
-                throw Error(text("more than 1e308 shortest paths lead to vertex %" PRIu64,
-                                 graph_.index().ids().id(vertex)),
-                            "Betweenness cannot be computed from this start.");
+                die(STATUS_FAILED, "Betweenness cannot be computed from this start.",
+                    "more than 1e308 shortest paths lead to vertex %" PRIu64,
+                    graph_.index().ids().id(vertex));
             if (depths_[vertex] != unreached)
                 by_depth_[ends[depths_[vertex]]++] = vertex;
         }
@@ -191,9 +192,9 @@ public:
     uint64_t exact(Vertex vertex) const override { return ranks_[vertex]; }
     std::string value(Vertex vertex) const override { return decimal(double(ranks_[vertex]) / total_); }
 
-    void summarize(Json &report) override {
+    void summarize() override {
         Vertex top = std::max_element(ranks_.begin(), ranks_.end()) - ranks_.begin();
-        report.count("top_vertex", graph_.index().ids().id(top));
+        json_count("top_vertex", graph_.index().ids().id(top));
     }
 
 private:
@@ -238,13 +239,13 @@ public:
         return std::to_string(graph_.index().ids().id(labels_[vertex]));
     }
 
-    void summarize(Json &report) override {
+    void summarize() override {
         std::vector<uint32_t> sizes = std::move(sent_);
         std::fill(sizes.begin(), sizes.end(), 0);
         for (Vertex label : labels_)
             sizes[label]++;
-        report.count("components", sizes.size() - std::count(sizes.begin(), sizes.end(), 0));
-        report.count("largest_component", *std::max_element(sizes.begin(), sizes.end()));
+        json_count("components", sizes.size() - std::count(sizes.begin(), sizes.end(), 0));
+        json_count("largest_component", *std::max_element(sizes.begin(), sizes.end()));
     }
 
 private:

@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "graph.h"
-#include "json.h"
 #include "options.h"
 
 class Engine;
@@ -22,7 +21,8 @@ public:
     // The answer for a vertex: exactly, for the checksum, and as people read it.
     virtual uint64_t exact(Vertex vertex) const = 0;
     virtual std::string value(Vertex vertex) const = 0;
-    virtual void summarize(Json &report) = 0;
+    // Adds its own members to the report.
+    virtual void summarize() = 0;
 };
 
 struct AlgorithmKind {

@@ -45,7 +45,7 @@ public:
             auto source = vertices.find(edge->source), destination = vertices.find(edge->destination);
             if (!source || !destination) {
                 if (!options_.vertices)
-                    throw Changed(path_);
+                    fail_changed(path_);
                 rows.fail(text("has a vertex above %" PRIu64, options_.vertices - 1),
                           "Raise --vertices, or leave it out.");
             }

@@ -38,8 +38,8 @@ Engine::Shares::Shares(unsigned stripes, const Options &options) {
     uint64_t reserved = program_bytes + (workers + stripes) * thread_bytes;
     uint64_t least = reserved + parts * least_bin_bytes + stripes * run_bytes;
     if (options.budget < least)
-        throw InputError(text("the budget is too small for %u workers and %u stripes",
-                              options.workers, stripes),
+        throw InputError(text("the budget is too small for %" PRIu64 " workers and %u stripes",
+                              workers, stripes),
                          text("Give it %" PRIu64 " MiB or more.", divide_up(least, 1 << 20)));
     uint64_t spare = options.budget - least;
     if (parts)
@@ -49,8 +49,8 @@ Engine::Shares::Shares(unsigned stripes, const Options &options) {
     uint64_t room = std::min(options.budget - reserved - parts * bin_bytes, lockable_bytes());
     uint64_t buffers = std::min(room / stripes, most_registered_bytes) / run_bytes;
     buffers = std::clamp<uint64_t>(buffers, 1, 2 * options.depth);
-    reader = {options.engine, std::min<unsigned>(options.depth, buffers), options.merge,
-              options.batch, options.reap, static_cast<unsigned>(buffers)};
+    reader = {options.engine, unsigned(std::min(options.depth, buffers)), unsigned(options.merge),
+              unsigned(options.batch), unsigned(options.reap), unsigned(buffers)};
 }
 
 Engine::Engine(std::vector<const Graph *> graphs, const Options &options)
@@ -89,18 +89,6 @@ void Engine::run_round(const Graph &graph, const VertexSet &frontier,
                        const std::function<uint64_t(unsigned)> &consume) {
     rounds_++;
     reader_.start(graph, frontier);
-    try {
-        workers_.run([&](unsigned worker) {
-            try {
-                edges_visited_ += consume(worker);
-            } catch (...) {
-                reader_.abandon();
-                throw;
-            }
-        });
-    } catch (...) {
-        reader_.finish();
-        throw;
-    }
+    workers_.run([&](unsigned worker) { edges_visited_ += consume(worker); });
     reader_.finish();
 }

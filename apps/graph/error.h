@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The errors that users see: a place and a cause, a remedy, and an exit status.
+// Bad input, as an exception: 'graph stripe' recovers from some. main() hands the rest to die().
 #pragma once
 
 #include <cinttypes>
@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <stdexcept>
 #include <string>
+
+#include "common.h"
 
 [[gnu::format(printf, 1, 2)]] inline std::string text(const char *format, ...) {
     char buffer[8192];
@@ -17,22 +19,15 @@
     return buffer;
 }
 
-// The work failed: status 1.
-struct Error : std::runtime_error {
-    Error(const std::string &cause, const std::string &remedy, int status = 1)
-        : std::runtime_error(cause + "\n  " + remedy), status(status) {}
-    int status;
+struct InputError : std::runtime_error {
+    InputError(const std::string &cause, const std::string &remedy)
+        : std::runtime_error(cause), remedy(remedy) {}
+    std::string remedy;
 };
 
-// An argument or a file is wrong: status 2.
-struct InputError : Error {
-    InputError(const std::string &cause, const std::string &remedy) : Error(cause, remedy, 2) {}
-};
-
-struct Changed : Error {
-    explicit Changed(const std::string &path)
-        : Error(path + ": it changed while it was being read", "Convert it again.") {}
-};
+[[noreturn]] inline void fail_changed(const std::string &path) {
+    die(STATUS_FAILED, "Convert it again.", "%s: it changed while it was being read", path.c_str());
+}
 
 inline std::string at_offset(const std::string &path, uint64_t offset, const std::string &cause) {
     return text("%s: offset %" PRIu64 ": %s", path.c_str(), offset, cause.c_str());

@@ -39,10 +39,10 @@ std::string name_of(const std::string &path) { return path.substr(path.rfind('/'
 
 void fail_read(const std::string &path, uint64_t offset, int64_t result) {
     if (result < 0)
-        throw Error(at_offset(path, offset, text("read failed: %s", strerror(-result))),
-                    "Check the drive and the kernel's log.");
-    throw Error(at_offset(path, offset + result, "the file has been cut short since it was opened"),
-                "Leave a graph's files alone while it is in use.");
+        die(STATUS_FAILED, CHECK_THE_DRIVE, "%s: %s", at_offset(path, offset, "read failed").c_str(),
+            strerror(-result));
+    die(STATUS_FAILED, "Leave a graph's files alone while it is in use.", "%s",
+        at_offset(path, offset + result, "the file has been cut short since it was opened").c_str());
 }
 
 File::File(std::string path, bool direct) : path_(std::move(path)) {
@@ -101,39 +101,16 @@ std::string File::note() const {
 
 void File::set_note(const std::string &note) const { store_note(fd_, stamp_ + note); }
 
-NewFile::NewFile(std::string path, bool replace) : path_(std::move(path)) {
-    new_file *opened;
-    int result = new_file_open(&opened, path_.c_str(), replace);
-    if (result == -EBUSY)
-        throw InputError("another process is writing " + path_, "Wait for it, or stop it.");
-    if (result == -EEXIST && replace)
-        throw InputError(path_ + ": not a regular file", "Choose another name.");
-    if (result == -EEXIST)
-        throw InputError(path_ + " exists", "Choose another name, or add --overwrite.");
-    if (result)
-        throw InputError(path_ + ": " + strerror(-result), "Name a folder that you can write to.");
-    file_.reset(opened);
-}
-
 void NewFile::reserve(uint64_t size) {
     // Few extents, since a read that spans two misses the fast path.
     if (size && fallocate(fd(), 0, 0, size) && errno == ENOSPC)
-        throw Error(text("%s: no room for %" PRIu64 " bytes", path_.c_str(), size),
-                    "Free some space, or use another drive.");
+        die(STATUS_FAILED, "Free some space, or use another drive.", "%s: no room for %" PRIu64 " bytes",
+            path_.c_str(), size);
 }
 
-void NewFile::fail(int code) const {
-    throw Error(path_ + ": cannot write: " + strerror(code), "Check the drive and its free space.");
-}
-
-void NewFile::write(const char *data, size_t length) {
-    while (length) {
-        ssize_t done = ::write(fd(), data, length);
-        if (done < 0)
-            fail(errno);
-        data += done;
-        length -= done;
-    }
+void NewFile::write(const void *data, size_t length) {
+    write_at(fd(), path_.c_str(), data, length, written_);
+    written_ += length;
 }
 
 void NewFile::append(const void *data, size_t length) {
@@ -143,7 +120,7 @@ void NewFile::append(const void *data, size_t length) {
         buffer_.clear();
     }
     if (length > buffered)
-        write(static_cast<const char *>(data), length);
+        write(data, length);
     else
         buffer_.append(static_cast<const char *>(data), length);
 }
@@ -151,20 +128,10 @@ void NewFile::append(const void *data, size_t length) {
 void NewFile::sync() {
     write(buffer_.data(), buffer_.size());
     buffer_.clear();
-    if (fsync(fd()))
-        fail(errno);
-    posix_fadvise(fd(), 0, 0, POSIX_FADV_DONTNEED);
+    flush_file(fd(), path_.c_str());
 }
 
 void NewFile::set_note(const std::string &note) {
     if (struct stat status; !fstat(fd(), &status))
         store_note(fd(), stamp_of(status) + note);
-}
-
-void NewFile::publish() {
-    int result = new_file_publish(file_.get());
-    if (result == -EEXIST)
-        throw InputError("another process has written " + path_ + " meanwhile", "Choose another name.");
-    if (result)
-        fail(-result);
 }

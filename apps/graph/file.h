@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-// Files whose every failure is an Error that names them.
+// Files whose every failure names them.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <string>
 
-#include "new_file.h"
+#include "common.h"
 
 bool exists(const std::string &path);
 std::string folder_of(const std::string &path);
@@ -46,7 +46,8 @@ private:
 // that name while this exists.
 class NewFile {
 public:
-    NewFile(std::string path, bool replace);
+    NewFile(const std::string &path, bool replace)
+        : path_(path), file_(new_file_open(path.c_str(), replace), new_file_close) {}
 
     const std::string &path() const { return path_; }
 
@@ -55,13 +56,13 @@ public:
     void sync();
     // Call sync() before these two.
     void set_note(const std::string &note);
-    void publish();
+    void publish() { new_file_publish(file_.get()); }
 
 private:
     int fd() const { return new_file_fd(file_.get()); }
-    void write(const char *data, size_t length);
-    [[noreturn]] void fail(int code) const;
+    void write(const void *data, size_t length);
 
     std::string path_, buffer_;
-    std::unique_ptr<new_file, void (*)(new_file *)> file_{nullptr, new_file_close};
+    std::unique_ptr<new_file, void (*)(new_file *)> file_;
+    uint64_t written_ = 0;
 };

@@ -5,22 +5,6 @@
 
 namespace {
 
-// SplitMix64.
-class Random {
-public:
-    explicit Random(uint64_t seed) : state_(seed) { state_ = next(); }
-
-    uint64_t next() {
-        uint64_t z = state_ += 0x9e3779b97f4a7c15;
-        z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-        z = (z ^ z >> 27) * 0x94d049bb133111eb;
-        return z ^ z >> 31;
-    }
-
-private:
-    uint64_t state_;
-};
-
 // Draws several of R-MAT's choices of a quadrant at once, by Walker's alias method. An outcome has
 // that many bits of the source above as many of the destination.
 class Quadrants {
@@ -96,7 +80,7 @@ Source generator(const std::string &name, uint64_t degree, uint64_t seed) {
         if (scan)
             return {name, [=] { return Vertices(uint64_t{1} << scale); },
                     [=](const Vertices &, EdgeSink &sink) {
-                        scan(scale, degree << scale, Random(seed), sink);
+                        scan(scale, degree << scale, Random(Random(seed).next()), sink);
                     }};
     }
     throw InputError("unknown generator '" + name + "'",

@@ -49,10 +49,12 @@ void Graph::read(uint64_t page, Page &buffer) const {
     check_page(stripe, place, buffer, count, vertices());
 }
 
+// It dies in place of throwing, since a worker may call it.
 void Graph::fail_edge(uint64_t edge, const std::string &cause) const {
     uint64_t page = edge / page_edges;
-    throw Damaged(stripes_[page % stripes_.size()].path(),
+    Damaged error(stripes_[page % stripes_.size()].path(),
                   page / stripes_.size() * page_bytes + edge % page_edges * sizeof(Vertex), cause);
+    die(STATUS_REFUSED, error.remedy.c_str(), "%s", error.what());
 }
 
 void Graph::fail_destination(uint64_t edge, Vertex destination) const {

@@ -32,7 +32,7 @@ public:
     void read(uint64_t page, Page &buffer) const;
     [[noreturn]] void fail_destination(uint64_t edge, Vertex destination) const;
 
-    // Throws if the counts differ, or if one of a sample of edges is not reversed in `other`.
+    // Fails if the counts differ, or if one of a sample of edges is not reversed in `other`.
     void check_transpose(const Graph &other) const;
 
 private:

@@ -16,8 +16,6 @@ constexpr uint64_t max_edges = uint64_t{1} << 56;
 constexpr uint64_t page_bytes = 4096;
 constexpr uint64_t page_edges = page_bytes / sizeof(Vertex);
 
-constexpr uint64_t divide_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit; }
-
 class Index {
 public:
     // The vertices that share one stored offset.

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // An out-of-core graph engine on libhitchhike. docs/graph.md is its manual.
-#include <cstring>
-
+#include "error.h"
 #include "run.h"
 #include "writer.h"
 
@@ -20,26 +19,16 @@ Source open_source(const Options &options) {
     return input.ends_with(".gr") ? galois_file(input) : stored_graph(input);
 }
 
-void print(const Json &report) {
-    if (puts(report.str().c_str()) < 0 || fflush(stdout))
-        throw Error(text("cannot print the report: %s", strerror(errno)), "Check where it goes.");
-}
-
 void perform(const Options &options) {
-    const AlgorithmKind *algorithm = find_algorithm(options.command);
-    bool writes = options.command == "generate" || options.command == "convert";
-    if (!algorithm && !writes && options.command != "stripe")
-        throw InputError("unknown command '" + options.command + "'",
-                         "Choose from: bfs, pagerank, wcc, bc, generate, convert, stripe.");
     Layout layout(options.operands.back(), options.stripes, options.folders);
-    if (algorithm) {
-        print(run_algorithm(*algorithm, layout, options));
-    } else if (writes) {
+    if (const AlgorithmKind *algorithm = find_algorithm(options.command)) {
+        run_algorithm(*algorithm, layout, options);
+    } else if (options.command != "stripe") {
         Index index = write_graph(open_source(options), layout, options);
-        Json report;
-        report.count("vertices", index.vertices());
-        report.count("edges", index.edges());
-        print(report);
+        json_begin();
+        json_count("vertices", index.vertices());
+        json_count("edges", index.edges());
+        json_end();
     } else if (options.stripes || !options.folders.empty()) {
         add_stripes(layout, options.overwrite);
     } else {
@@ -50,15 +39,13 @@ void perform(const Options &options) {
 } // namespace
 
 int main(int argc, char **argv) {
+    std::set_new_handler([] {
+        die(STATUS_FAILED, "Lower --budget, or use a machine with room for the vertex data.",
+            "out of memory");
+    });
     try {
         perform(parse_options(argc, argv));
-        return 0;
-    } catch (const Error &error) {
-        fprintf(stderr, "graph: %s\n", error.what());
-        return error.status;
-    } catch (const std::bad_alloc &) {
-        fputs("graph: out of memory\n  Lower --budget, or use a machine with room for the vertex data.\n",
-              stderr);
-        return 1;
+    } catch (const InputError &error) {
+        die(STATUS_REFUSED, error.remedy.c_str(), "%s", error.what());
     }
 }

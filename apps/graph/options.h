@@ -12,17 +12,17 @@ struct Options {
     std::string command;
     std::vector<std::string> operands;
 
-    unsigned stripes = 0;
+    uint64_t stripes = 0;
     std::vector<std::string> folders;
-    uint64_t budget = 0;
 
-    std::string engine = "auto";
-    unsigned workers = 1, depth = 256, merge = 64, batch = 64, reap = 1;
+    const char *engine = "auto";
+    uint64_t budget = 64 << 20;
+    uint64_t workers = 1, depth = 256, merge = 64, batch = 64, reap = 1;
     std::optional<uint64_t> start;
     double tolerance = 1e-3;
-    std::string output;
+    const char *output = nullptr;
 
-    uint64_t vertices = 0, degree = 16, seed = 1;
+    uint64_t edge_budget = 0, vertices = 0, degree = 16, seed = 1;
     std::optional<Columns> columns;
     bool undirected = false, overwrite = false;
 };

@@ -69,6 +69,6 @@ void Output::finish() {
         file_->set_note(answer_note);
         file_->publish();
     } else if (fflush(stream_.get()) || ferror(stream_.get())) {
-        throw Error(path_ + ": cannot write: " + strerror(errno), "Check where it goes.");
+        die(STATUS_FAILED, "Check where it goes.", "%s: cannot write: %m", path_.c_str());
     }
 }

@@ -4,9 +4,8 @@
 #include <hitchhike.h>
 #include <sys/mman.h>
 
+#include <cstring>
 #include <utility>
-
-#include "error.h"
 
 namespace {
 
@@ -71,15 +70,8 @@ struct Reader::Group {
 };
 
 struct Reader::Stripe {
-    Stripe(unsigned number, size_t size) : number(number), size(size) {
-        memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (memory == MAP_FAILED)
-            throw std::bad_alloc();
-        // Huge pages are cheaper to pin. Touching them now keeps page faults out of the window.
-        madvise(memory, size, MADV_HUGEPAGE);
-        memset(memory, 0, size);
-    }
-
+    Stripe(unsigned number, size_t size)
+        : number(number), size(size), memory(allocate_pages(size, true, "Lower --budget.")) {}
     ~Stripe() { munmap(memory, size); }
 
     // Divides the memory into groups, once the queue has said how large a request is.
@@ -137,21 +129,19 @@ unsigned most_stripes(const std::vector<const Graph *> &graphs) {
 Reader::Reader(std::vector<const Graph *> graphs, const ReaderSettings &settings, unsigned workers)
     : graphs_(std::move(graphs)), workers_(workers), stripes_(most_stripes(graphs_)),
       team_(stripes_.size(), false) {
-    try {
-        team_.run([&](unsigned number) { open(number, settings); });
-    } catch (...) {
-        close();
-        throw;
-    }
+    team_.run([&](unsigned number) { open(number, settings); });
 }
 
-Reader::~Reader() { close(); }
+// A queue belongs to the thread that opened it.
+Reader::~Reader() {
+    team_.run([&](unsigned number) { hitchhike_close(stripes_[number]->queue); });
+}
 
 void Reader::open(unsigned number, const ReaderSettings &settings) {
     stripes_[number] = std::make_unique<Stripe>(number, settings.buffers * run_bytes);
     Stripe &stripe = *stripes_[number];
     hitchhike_options options = {};
-    options.backend = settings.engine.c_str();
+    options.backend = settings.engine;
     options.buffers = stripe.memory;
     options.buffers_size = stripe.size;
     options.depth = settings.depth;
@@ -163,44 +153,31 @@ void Reader::open(unsigned number, const ReaderSettings &settings) {
         const File &file = graph->stripes()[number];
         if (stripe.queue) {
             if ((slot = hitchhike_add_file(stripe.queue, file.fd())) < 0)
-                throw InputError(text("%s: %s cannot read it: %s", file.path().c_str(),
-                                      hitchhike_backend(stripe.queue), strerror(-slot)),
-                                 "Keep a graph and its transpose on the same drives.");
+                die(STATUS_REFUSED, "Keep a graph and its transpose on the same drives.",
+                    "%s: %s cannot read it: %s", file.path().c_str(), hitchhike_backend(stripe.queue),
+                    strerror(-slot));
         } else if (hitchhike_error error; hitchhike_open(&stripe.queue, file.fd(), &options, &error)) {
-            throw InputError(file.path() + ": " + error.cause, error.remedy);
+            die(STATUS_REFUSED, error.remedy, "%s: %s", file.path().c_str(), error.cause);
         } else {
             slot = 0;
         }
     }
     if (!strcmp(hitchhike_backend(stripe.queue), "nil"))
-        throw InputError("the nil backend reads nothing", "Choose another engine.");
+        die(STATUS_REFUSED, "Choose another engine.", "the nil backend reads nothing");
     stripe.arrange(settings);
-}
-
-// A queue belongs to the thread that opened it.
-void Reader::close() {
-    team_.run([&](unsigned number) {
-        if (stripes_[number])
-            hitchhike_close(stripes_[number]->queue);
-    });
 }
 
 void Reader::start(const Graph &graph, const VertexSet &frontier) {
     size_t which = std::find(graphs_.begin(), graphs_.end(), &graph) - graphs_.begin();
     reading_ = stripes_.size();
-    round_start_ns_ = read_clock_ns();
+    round_start_ns_ = now_ns();
     team_.start([this, which, &frontier](unsigned number) {
-        try {
-            if (stripes_[number]->files[which] >= 0)
-                read(*stripes_[number], which, frontier);
-        } catch (...) {
-            abandon();
-            throw;
-        }
+        if (stripes_[number]->files[which] >= 0)
+            read(*stripes_[number], which, frontier);
         std::unique_lock lock(mutex_);
         if (--reading_)
             return;
-        round_end_ns_ = read_clock_ns();
+        round_end_ns_ = now_ns();
         lock.unlock();
         delivered_.notify_all();
     });
@@ -211,22 +188,14 @@ void Reader::finish() {
     active_ns_ += round_end_ns_ - round_start_ns_;
 }
 
-void Reader::abandon() {
-    std::lock_guard lock(mutex_);
-    abandoned_ = true;
-    delivered_.notify_all();
-    for (auto &stripe : stripes_)
-        stripe->freed.notify_one();
-}
-
 void Reader::read(Stripe &stripe, size_t which, const VertexSet &frontier) {
     const Graph &graph = *graphs_[which];
     uint64_t stripes = graph.stripes().size();
     auto check = [&](int result) {
         if (result < 0)
-            throw Error(text("%s: %s failed: %s", graph.stripes()[stripe.number].path().c_str(),
-                             hitchhike_backend(stripe.queue), strerror(-result)),
-                        "Check the kernel's log, or lower the depth.");
+            die(STATUS_FAILED, "Check the kernel's log, or lower the depth.", "%s: %s failed: %s",
+                graph.stripes()[stripe.number].path().c_str(), hitchhike_backend(stripe.queue),
+                strerror(-result));
         return static_cast<unsigned>(result);
     };
 
@@ -266,8 +235,6 @@ void Reader::read(Stripe &stripe, size_t which, const VertexSet &frontier) {
         }
         if (staged)
             submit();
-        if (!pending)
-            return; // abandoned
         unsigned count =
             check(hitchhike_reap(stripe.queue, stripe.completions.data(), stripe.reap, pending));
         pending -= count;
@@ -275,12 +242,12 @@ void Reader::read(Stripe &stripe, size_t which, const VertexSet &frontier) {
     }
 }
 
-// Returns null if no group is free, or the round has been abandoned.
+// Returns null if no group is free.
 Reader::Group *Reader::acquire(Stripe &stripe, bool wait) {
     std::unique_lock lock(mutex_);
     if (wait)
-        stripe.freed.wait(lock, [&] { return !stripe.free.empty() || abandoned_; });
-    if (abandoned_ || stripe.free.empty())
+        stripe.freed.wait(lock, [&] { return !stripe.free.empty(); });
+    if (stripe.free.empty())
         return nullptr;
     Group *group = stripe.free.back();
     stripe.free.pop_back();
@@ -319,9 +286,7 @@ bool Reader::exchange(std::vector<Run *> &runs) {
         }
     }
     runs.clear();
-    delivered_.wait(lock, [&] { return !ready_.empty() || !reading_ || abandoned_; });
-    if (abandoned_)
-        return false;
+    delivered_.wait(lock, [&] { return !ready_.empty() || !reading_; });
     // Oldest first, or a few reads left at the bottom would hold on to every group.
     auto end = ready_.begin() + std::min(most_runs, divide_up(ready_.size(), workers_));
     runs.assign(ready_.begin(), end);

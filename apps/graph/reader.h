@@ -23,7 +23,7 @@ struct Run {
 };
 
 struct ReaderSettings {
-    std::string engine;
+    const char *engine;
     unsigned depth;   // reads in flight, for each stripe
     unsigned merge;   // reads in a Hitchhike request
     unsigned batch;   // the most reads in a submission, for the other engines
@@ -40,7 +40,7 @@ public:
 
     // What the queues made of the settings. Zero for `merge` or `batch`, whichever does not apply.
     struct Description {
-        std::string engine;
+        const char *engine;
         unsigned depth, merge, batch, reap;
     };
 
@@ -51,8 +51,6 @@ public:
     void start(const Graph &graph, const VertexSet &frontier);
     // Takes back the runs that a worker has done with, and waits for more.
     bool exchange(std::vector<Run *> &runs);
-    // Ends the round early, because a thread has failed.
-    void abandon();
     void finish();
 
     Description describe() const;
@@ -63,7 +61,6 @@ private:
     struct Stripe;
 
     void open(unsigned number, const ReaderSettings &settings);
-    void close();
     void read(Stripe &stripe, size_t graph, const VertexSet &frontier);
     Group *acquire(Stripe &stripe, bool wait);
     void deliver(Stripe &stripe, const Graph &graph, unsigned count);
@@ -77,7 +74,6 @@ private:
     std::condition_variable delivered_;
     std::deque<Run *> ready_;
     unsigned reading_ = 0;
-    bool abandoned_ = false;
     uint64_t round_end_ns_ = 0;
 
     Team team_;

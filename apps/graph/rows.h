@@ -2,6 +2,7 @@
 // The rows of an edge list: two vertex ids a line, and perhaps more columns.
 #pragma once
 
+#include "common.h"
 #include "heading.h"
 #include "lines.h"
 #include "preamble.h"
@@ -46,12 +47,9 @@ public:
     bool even() const { return !sum_; }
 
 private:
-    static uint64_t mix(uint64_t z) {
-        z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-        z = (z ^ z >> 27) * 0x94d049bb133111eb;
-        return z ^ z >> 31;
+    static uint64_t hash(uint64_t first, uint64_t second) {
+        return random_mix(random_mix(first + 1) + second);
     }
-    static uint64_t hash(uint64_t first, uint64_t second) { return mix(mix(first + 1) + second); }
 
     uint64_t sum_ = 0;
 };

@@ -1,41 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "run.h"
 
-#include <map>
 #include <optional>
 
-extern "C" {
-#include <window.h>
-}
-
 #include "engine.h"
+#include "error.h"
 #include "output.h"
 #include "seal.h"
 
 namespace {
 
-struct CloseStream {
-    void operator()(FILE *stream) const { fclose(stream); }
-};
-using Stream = std::unique_ptr<FILE, CloseStream>;
-
 window_ios count_reads(void *engine) {
     return {static_cast<Engine *>(engine)->reader().totals().reads, 0};
-}
-
-Json describe(const window &measured) {
-    using Groups = std::map<std::string, Json>;
-    Groups groups;
-    window_report(
-        &measured,
-        [](void *context, const char *group, const char *name, uint64_t value) {
-            (*static_cast<Groups *>(context))[group ? group : ""].count(name, value);
-        },
-        &groups);
-    Json top = groups.extract("").mapped();
-    for (const auto &[name, group] : groups)
-        top.object(name.c_str(), group);
-    return top;
 }
 
 // 32 bits, so that it survives tables of floating-point numbers.
@@ -48,15 +24,6 @@ uint32_t checksum(const Algorithm &algorithm, Vertex vertices) {
     return hash >> 32;
 }
 
-// Not getrusage(), whose figure includes what the parent held before the exec.
-uint64_t peak_memory() {
-    Stream status(fopen("/proc/self/status", "re"));
-    uint64_t kib = 0;
-    for (char line[256]; !kib && status && fgets(line, sizeof(line), status.get());)
-        sscanf(line, "VmHWM: %" SCNu64, &kib);
-    return kib << 10;
-}
-
 void write_answer(const Algorithm &algorithm, const Vertices &ids, Output &output) {
     for (Vertex vertex = 0; vertex < ids.count(); vertex++)
         output.append(std::to_string(ids.id(vertex)) + '\t' + algorithm.value(vertex) + '\n');
@@ -65,7 +32,7 @@ void write_answer(const Algorithm &algorithm, const Vertices &ids, Output &outpu
 
 } // namespace
 
-Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Options &options) {
+void run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Options &options) {
     Graph graph(layout, Graph::Access::direct);
     check_seal(layout, graph);
     std::vector<const Graph *> graphs = {&graph};
@@ -83,7 +50,7 @@ Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Option
     Engine engine(graphs, options);
     // Before the run, which may be long.
     std::optional<Output> output;
-    if (!options.output.empty())
+    if (options.output && *options.output)
         output.emplace(options.output);
 
     window measured;
@@ -99,29 +66,29 @@ Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Option
 
     Reader::Description reader = engine.reader().describe();
     Reader::Totals totals = engine.reader().totals();
-    Json report;
-    report.count("version", 1);
-    report.word("algorithm", kind.name);
-    report.count("vertices", graph.vertices());
-    report.count("edges", graph.index().edges());
-    report.count("stripes", graph.stripes().size());
-    report.word("engine", reader.engine);
-    report.count("depth", reader.depth);
-    report.count_or_null("merge", reader.merge);
-    report.count_or_null("batch", reader.batch);
-    report.count("reap", reader.reap);
-    report.count("workers", engine.workers());
-    algorithm->summarize(report);
-    report.count("checksum", checksum(*algorithm, graph.vertices()));
-    report.seconds("seconds", measured.end.clock_ns - measured.start.clock_ns);
-    report.seconds("io_seconds", totals.active_ns);
-    report.seconds("compute_seconds", compute_ns);
-    report.count("rounds", engine.rounds());
-    report.count("edges_visited", engine.edges_visited());
-    report.count("reads", totals.reads);
-    report.count("pages", totals.pages);
-    report.count("budget", options.budget);
-    report.count_or_null("peak_memory", peak_memory());
-    report.object("window", describe(measured));
-    return report;
+    json_begin();
+    json_count("version", 1);
+    json_text("algorithm", kind.name);
+    json_count("vertices", graph.vertices());
+    json_count("edges", graph.index().edges());
+    json_count("stripes", graph.stripes().size());
+    json_text("engine", reader.engine);
+    json_count("depth", reader.depth);
+    json_count_or_null("merge", reader.merge);
+    json_count_or_null("batch", reader.batch);
+    json_count("reap", reader.reap);
+    json_count("workers", engine.workers());
+    algorithm->summarize();
+    json_count("checksum", checksum(*algorithm, graph.vertices()));
+    json_real("seconds", window_seconds(&measured));
+    json_real("io_seconds", totals.active_ns / 1e9);
+    json_real("compute_seconds", compute_ns / 1e9);
+    json_count("rounds", engine.rounds());
+    json_count("edges_visited", engine.edges_visited());
+    json_count("reads", totals.reads);
+    json_count("pages", totals.pages);
+    json_count("budget", options.budget);
+    json_count_or_null("peak_memory", peak_memory());
+    json_window(&measured);
+    json_end();
 }

@@ -4,5 +4,5 @@
 
 #include "algorithms.h"
 
-// Returns the report.
-Json run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Options &options);
+// Prints the report.
+void run_algorithm(const AlgorithmKind &kind, const Layout &layout, const Options &options);

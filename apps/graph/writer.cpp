@@ -127,7 +127,7 @@ public:
 
 private:
     static uint64_t window_pages(const Options &options) {
-        return std::max<uint64_t>(options.budget / 2 / page_bytes, 1);
+        return std::max<uint64_t>(options.edge_budget / 2 / page_bytes, 1);
     }
 
     Index index_;
@@ -235,7 +235,7 @@ Index write_graph(const Source &source, const Layout &layout, const Options &opt
             transpose.add(to, from);
         });
         if (!graph.end_pass() || !transpose.end_pass())
-            throw Changed(source.name);
+            fail_changed(source.name);
     }
 
     graph.sync();

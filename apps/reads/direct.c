@@ -22,7 +22,7 @@ static void direct_open(struct worker *w)
 	struct io_uring *ring = allocate(sizeof(*ring));
 	int ret;
 
-	if (c->ring || c->max_workers || c->no_register || c->sequential ||
+	if (c->ring || c->max_workers || c->no_register || c->pattern != PATTERN_RANDOM ||
 	    c->target_count > 1)
 		die(STATUS_REFUSED, "Choose 'io_uring' for anything else.",
 		    DIRECT_ENGINE " has one ring and one loop: random reads of one target");

@@ -2,10 +2,8 @@
 /* --fill: writing the stamps. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,24 +13,6 @@
 
 #define CHUNK (1 << 20)
 #define CHUNKS_IN_FLIGHT 8
-#define REMEDY "Check the free space and the kernel log."
-
-static struct new_file *begin_file(const char *path, bool replace)
-{
-	struct new_file *file;
-	int ret = new_file_open(&file, path, replace);
-
-	if (ret == -EEXIST)
-		die(STATUS_REFUSED, "Add --overwrite to destroy what it holds.",
-		    "%s exists", path);
-	if (ret == -EBUSY)
-		die(STATUS_REFUSED, "Wait for it, or stop it.",
-		    "another process is writing %s", path);
-	if (ret)
-		die(STATUS_REFUSED, "Check the directory and its permissions.",
-		    "cannot create %s: %s", path, strerror(-ret));
-	return file;
-}
 
 static int open_to_overwrite(const char *path)
 {
@@ -50,16 +30,9 @@ static int open_to_overwrite(const char *path)
 				     "Check its permissions.",
 		    "cannot write to %s: %s", path, strerror(errno));
 	/* Not a device's lock, which udev takes whenever it looks at one. */
-	if (S_ISREG(type) && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		die(STATUS_REFUSED, "Wait for the program that has it, or choose another.",
-		    "%s is in use", path);
+	if (S_ISREG(type))
+		lock_file(fd, path);
 	return fd;
-}
-
-static _Noreturn void fail_write(const struct target *target, uint64_t offset, int code)
-{
-	die(STATUS_FAILED, REMEDY, "%s: write at offset %" PRIu64 " failed: %s",
-	    target->path, offset, strerror(code));
 }
 
 /* Wait for one write, and return its request to be used again. */
@@ -71,10 +44,10 @@ static struct hitchhike_request *finish_one(const struct target *target,
 	struct hitchhike_request *request;
 
 	if (ret < 0)
-		die(STATUS_FAILED, REMEDY, "%s: %s", target->path, strerror(-ret));
+		die(STATUS_FAILED, CHECK_THE_DRIVE, "%s: %s", target->path, strerror(-ret));
 	request = (struct hitchhike_request *)(uintptr_t)done.tag;
 	if (done.result != (int32_t)request->length)
-		fail_write(target, request->offset, done.result < 0 ? -done.result : ENOSPC);
+		fail_transfer(target->path, "write", request->offset, done.result);
 	return request;
 }
 
@@ -120,36 +93,13 @@ static void write_cached(const struct target *target, uint64_t offset, uint64_t 
 
 	while (offset < end) {
 		size_t skip = offset % CHUNK, length = CHUNK - skip;
-		ssize_t written;
 
 		if (length > end - offset)
 			length = end - offset;
 		stamp((uint64_t *)chunk, CHUNK, offset - skip);
-		written = pwrite(target->fd, chunk + skip, length, offset);
-		if (written <= 0)
-			fail_write(target, offset, written ? errno : ENOSPC);
-		offset += written;
+		write_at(target->fd, target->path, chunk + skip, length, offset);
+		offset += length;
 	}
-}
-
-static void flush(const struct target *target)
-{
-	if (fsync(target->fd))
-		die(STATUS_FAILED, REMEDY, "%s: flush failed: %s", target->path, strerror(errno));
-	/* Cached pages would make the first direct reads dearer. */
-	posix_fadvise(target->fd, 0, 0, POSIX_FADV_DONTNEED);
-}
-
-static void publish(struct new_file *file, const char *path)
-{
-	int ret = new_file_publish(file);
-
-	if (ret == -EEXIST)
-		die(STATUS_REFUSED, "Choose another name.",
-		    "another process has written %s meanwhile", path);
-	if (ret)
-		die(STATUS_FAILED, REMEDY, "cannot store %s: %s", path, strerror(-ret));
-	new_file_close(file);
 }
 
 static void fill_drive(const struct config *c, const char *path)
@@ -162,32 +112,26 @@ static void fill_drive(const struct config *c, const char *path)
 	check_fits(c, path, geometry.size);
 	write_direct(&target, direct);
 	write_cached(&target, direct, size);
-	flush(&target);
+	flush_file(target.fd, path);
 	close(target.fd);
 }
 
 static void fill_new_file(const struct config *c, const char *path)
 {
-	struct target target = { path, -1 };
-	struct new_file *file;
+	struct new_file *file = new_file_open(path, false);
+	struct target target = { path, new_file_fd(file) };
 
-	if (!access(path, F_OK))
-		die(STATUS_REFUSED, "Add --overwrite to destroy what it holds.",
-		    "%s exists", path);
-	if (!strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9))
-		die(STATUS_REFUSED, "Check the device's name.",
-		    "%s does not exist", path);
 	if (!c->size)
 		die(STATUS_REFUSED, "Add --size.", "%s needs a size", path);
-	file = begin_file(path, false);
-	target.fd = new_file_fd(file);
 	if (c->extents)
 		split_file(&target, c->size, c->extents);
 	write_cached(&target, 0, c->size);
-	flush(&target);
-	if (c->extents)
+	if (c->extents) {
+		flush_file(target.fd, path);
 		check_extents(&target, c->size, c->extents);
-	publish(file, path);
+	}
+	new_file_publish(file);
+	new_file_close(file);
 }
 
 /* What lies beyond --size is kept, as on a drive. */
@@ -198,22 +142,22 @@ static void copy_rest(const struct target *old, const struct target *target, off
 	lseek(target->fd, offset, SEEK_SET);
 	while ((copied = sendfile(target->fd, old->fd, &offset, 1 << 30)))
 		if (copied < 0)
-			fail_write(target, offset, errno);
+			fail_transfer(target->path, "write", offset, -errno);
 }
 
 static void replace_file(const struct config *c, const char *path)
 {
 	/* A link says which drive the file is to be on. */
 	char *real = realpath(path, NULL);
-	struct new_file *file = begin_file(real ? real : path, true);
+	struct new_file *file = new_file_open(real ? real : path, true);
 	struct target old = { path, open_to_overwrite(path) };
 	struct target target = { path, new_file_fd(file) };
 	uint64_t size = c->size ? c->size : geometry_of(&old).size;
 
 	write_cached(&target, 0, size);
 	copy_rest(&old, &target, size);
-	flush(&target);
-	publish(file, path);
+	new_file_publish(file);
+	new_file_close(file);
 	close(old.fd);
 	free(real);
 }

@@ -72,7 +72,7 @@ static void library_open(struct worker *w)
 		.step = step,
 		.requests = allocate(step * sizeof(*r->requests)),
 		.completions = allocate(c->depth * sizeof(*r->completions)),
-		.plain = !c->sequential && !c->verify && c->target_count == 1,
+		.plain = c->pattern == PATTERN_RANDOM && !c->verify && c->target_count == 1,
 		.target = w->index % c->target_count,
 		.positions = allocate(c->target_count * sizeof(*r->positions)),
 	};
@@ -144,7 +144,7 @@ static unsigned int aim_any(struct reader *r, const struct hitchhike_completion 
 	const struct config *c = r->config;
 	unsigned int target = r->target;
 
-	if (c->sequential)
+	if (c->pattern == PATTERN_SEQUENTIAL)
 		aim_in_order(r, done, count);
 	else
 		aim_at_random(r, done, count);

@@ -1,17 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef READS_H
-#define READS_H
+#pragma once
 
 #include <hitchhike.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
 
+#include "die.h"
+#include "util.h"
 #include "window.h"
 
-enum status { STATUS_FAILED = 1, STATUS_REFUSED = 2 };
-
+enum pattern { PATTERN_RANDOM, PATTERN_SEQUENTIAL };
 enum verify { VERIFY_NONE, VERIFY_STAMP, VERIFY_PREAD };
 
 /* The engine that is no backend of the library: direct.c. */
@@ -33,9 +30,10 @@ struct config {
 	uint64_t size;	      /* zero: the whole of the smallest target */
 	uint64_t ios;	      /* zero: bounded by runtime */
 	uint64_t extents;     /* zero: as the file system likes */
-	double runtime, ramp;
+	uint64_t runtime_ns, ramp_ns;
+	enum pattern pattern;
 	enum verify verify;
-	bool sequential, no_register, fill, overwrite, probe;
+	bool no_register, fill, overwrite, probe;
 };
 
 /* What a worker's engine turned out to be. */
@@ -52,15 +50,11 @@ struct outcome {
 	struct window window;
 };
 
-/* main.c: print the cause and the remedy, and exit. */
-_Noreturn void die(enum status status, const char *remedy, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
-void *allocate(size_t size);
-/* As JSON, where NULL or an empty one is null. */
-void print_string(const char *text);
-
-/* options.c */
-void parse_options(struct config *config, int argc, char **argv);
+/* It lasts until exit. */
+static inline void *allocate(size_t size)
+{
+	return allocate_pages(size, false, "Lower --depth, --bs or --threads.");
+}
 
 /* target.c */
 mode_t check_type(const char *path);
@@ -80,10 +74,5 @@ void check_extents(const struct target *target, uint64_t size, uint64_t extents)
 /* fill.c */
 void fill_target(const struct config *config);
 
-/* probe.c */
-void probe_target(struct target *target);
-
 /* run.c */
 void run(const struct config *config, struct outcome *outcome);
-
-#endif

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 #include "random.h"
 #include "worker.h"
@@ -55,23 +54,14 @@ static void equip(struct worker *w)
 		w->slots[i].buffer = w->buffers + i * c->bs;
 }
 
-static uint64_t quota_of(const struct worker *w)
-{
-	const struct config *c = w->team->config;
-
-	if (!c->ios)
-		return UINT64_MAX;
-	return c->ios / c->threads + (w->index < c->ios % c->threads);
-}
-
 static void *work(void *argument)
 {
 	struct worker *w = argument;
 	struct team *team = w->team;
+	const struct config *c = team->config;
 	struct outcome *outcome = team->outcome;
 	const struct setup *first = &team->workers->setup;
-	const struct loop *loop =
-		strcmp(team->config->engine, DIRECT_ENGINE) ? &library_loop : &direct_loop;
+	const struct loop *loop = strcmp(c->engine, DIRECT_ENGINE) ? &library_loop : &direct_loop;
 
 	equip(w);
 	loop->open(w);
@@ -81,11 +71,11 @@ static void *work(void *argument)
 		die(STATUS_REFUSED, "Name one with --engine, to learn what it lacks.",
 		    "the threads got different engines: %s and %s", first->engine,
 		    w->setup.engine);
-	if (team->config->ramp)
+	if (c->ramp_ns)
 		loop->read_during(w, RAMPING, UINT64_MAX);
 	window_enter(&outcome->window, count_ios, team);
 	pthread_barrier_wait(&team->ready);
-	loop->read_during(w, MEASURING, quota_of(w));
+	loop->read_during(w, MEASURING, c->ios ? share_of(c->ios, w->index, c->threads) : UINT64_MAX);
 	window_leave(&outcome->window, count_ios, team);
 	/* Closing a queue is work too, and must wait for the window to close. */
 	pthread_barrier_wait(&team->ready);
@@ -93,11 +83,10 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static void advance_after(struct team *team, double seconds, enum phase next)
+static void advance_after(struct team *team, uint64_t ns, enum phase next)
 {
-	struct timespec rest = { .tv_sec = seconds };
+	struct timespec rest = { .tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND };
 
-	rest.tv_nsec = (seconds - rest.tv_sec) * 1e9;
 	while (nanosleep(&rest, &rest) && errno == EINTR)
 		;
 	__atomic_store_n(&team->phase, next, __ATOMIC_RELAXED);
@@ -126,10 +115,10 @@ void run(const struct config *c, struct outcome *outcome)
 	}
 
 	pthread_barrier_wait(&team.ready);
-	advance_after(&team, c->ramp, MEASURING);
+	advance_after(&team, c->ramp_ns, MEASURING);
 	pthread_barrier_wait(&team.ready);
 	if (!c->ios)
-		advance_after(&team, c->runtime, STOPPING);
+		advance_after(&team, c->runtime_ns, STOPPING);
 	pthread_barrier_wait(&team.ready);
 
 	for (unsigned int i = 0; i < c->threads; i++) {

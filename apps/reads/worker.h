@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What the threads and their loops share. */
-#ifndef READS_WORKER_H
-#define READS_WORKER_H
+#pragma once
 
 #include <pthread.h>
 
@@ -76,5 +75,3 @@ static inline void count_issued(struct worker *w, uint64_t count)
 {
 	__atomic_store_n(&w->issued, w->issued + count, __ATOMIC_RELAXED);
 }
-
-#endif

@@ -1,17 +1,13 @@
 cmake_minimum_required(VERSION 3.18)
-project(hitchhike-rocksdb CXX)
-
-option(WERROR "Make warnings errors" OFF)
+project(hitchhike-rocksdb C CXX)
+include(../common/application.cmake)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
-add_compile_options(-Wall -Wextra $<$<BOOL:${WERROR}>:-Werror>)
-add_link_options(-pthread)
 
-find_path(HITCHHIKE_INCLUDE hitchhike.h REQUIRED)
 find_path(ROCKSDB_INCLUDE rocksdb/db.h REQUIRED)
-include_directories(SYSTEM ${HITCHHIKE_INCLUDE} ${ROCKSDB_INCLUDE})
+include_directories(SYSTEM ${ROCKSDB_INCLUDE})
 
 # The plugin, to link with or to preload
 
@@ -27,16 +23,9 @@ set_target_properties(plugin-shared PROPERTIES SOVERSION 1 INSTALL_RPATH $ORIGIN
 
 # The benchmark driver
 
-add_executable(driver database.cpp lookups.cpp main.cpp)
-set_target_properties(driver PROPERTIES OUTPUT_NAME rocksdb)
-target_link_libraries(driver PRIVATE plugin-static)
-foreach(name rocksdb snappy z bz2 lz4 zstd hitchhike-window hitchhike uring aio)
-    find_library(LIBRARY_${name} lib${name}.a REQUIRED)
-    target_link_libraries(driver PRIVATE ${LIBRARY_${name}})
-endforeach()
-target_link_options(driver PRIVATE -static)
+add_application(rocksdb database.cpp lookups.cpp main.cpp $<TARGET_OBJECTS:plugin>
+    LIBRARIES rocksdb snappy z bz2 lz4 zstd)
 
-install(TARGETS driver DESTINATION bin)
 install(TARGETS plugin-static plugin-shared DESTINATION lib)
 install(FILES hitchhike_rocksdb.h DESTINATION include)
 install(FILES hitchhike-rocksdb.pc DESTINATION lib/pkgconfig)

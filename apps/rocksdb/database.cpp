@@ -5,7 +5,6 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
-#include <sys/file.h>
 
 #include <cinttypes>
 
@@ -25,23 +24,23 @@ void require_empty(const std::string &folder) {
     std::vector<std::string> names;
     check(rocksdb::Env::Default()->GetChildren(folder, &names));
     if (!names.empty())
-        throw Failure(2, folder + " is not empty", "Name a new folder, or remove this one first.");
+        die(STATUS_REFUSED, "Name a new folder, or remove this one first.",
+            "%s is not empty", folder.c_str());
 }
 
 } // namespace
 
 void check(const rocksdb::Status &status) {
     if (!status.ok())
-        throw Failure(status.IsNotSupported() || status.IsInvalidArgument() ? 2 : 1,
-                      status.ToString(), "");
+        die(status.IsNotSupported() || status.IsInvalidArgument() ? STATUS_REFUSED : STATUS_FAILED,
+            nullptr, "%s", status.ToString().c_str());
 }
 
 void lock_folder(const std::string &folder) {
     int fd = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
-        throw Failure(2, folder + ": " + strerror(errno), "Check the path and its permissions.");
-    if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-        throw Failure(2, folder + " is in use", "Wait for the program that has it, or choose another.");
+        die(STATUS_REFUSED, "Check the path and its permissions.", "%s: %m", folder.c_str());
+    lock_file(fd, folder.c_str());
 }
 
 Contents read_contents(const std::string &folder) {
@@ -49,12 +48,12 @@ Contents read_contents(const std::string &folder) {
     Contents contents;
     // Opening a database changes it, so someone else's must not get that far.
     if (!rocksdb::ReadFileToString(rocksdb::Env::Default(), folder + contents_file, &text).ok())
-        throw Failure(2, folder + " is not a database that 'rocksdb load' has finished",
-                      "Load one into a new folder.");
+        die(STATUS_REFUSED, "Load one into a new folder.",
+            "%s is not a database that 'rocksdb load' has finished", folder.c_str());
     if (sscanf(text.c_str(), "version 1 records %" SCNu64 " value_size %" SCNu64, &contents.records,
                &contents.value_size) != 2 || !contents.records || contents.value_size > 1 << 20)
-        throw Failure(2, folder + contents_file + " is damaged, or from a later version",
-                      "Load the database again, into a new folder.");
+        die(STATUS_REFUSED, "Load the database again, into a new folder.",
+            "%s%s is damaged, or from a later version", folder.c_str(), contents_file);
     return contents;
 }
 
@@ -103,9 +102,10 @@ void load(const Settings &settings) {
     if (!files)
         files = (records * (settings.value_size + 24) >> 30) + 1;
     if (files > records)
-        throw Failure(2, "there are more files than records", "Lower --files.");
+        die(STATUS_REFUSED, "Lower --files.", "there are more files than records");
     if (auto made = rocksdb::Env::Default()->CreateDirIfMissing(settings.folder); !made.ok())
-        throw Failure(2, made.ToString(), "Name a new folder, in one that you can write to.");
+        die(STATUS_REFUSED, "Name a new folder, in one that you can write to.", "%s",
+            made.ToString().c_str());
     lock_folder(settings.folder);
     require_empty(settings.folder);
 
@@ -119,7 +119,7 @@ void load(const Settings &settings) {
     for (uint64_t file = 0, record = 0; file < files; file++) {
         rocksdb::SstFileWriter writer({}, options);
         check(writer.Open(paths.emplace_back(settings.folder + "/new-" + std::to_string(file))));
-        for (uint64_t left = records / files + (file < records % files); left; left--, record++) {
+        for (uint64_t left = share_of(records, file, files); left; left--, record++) {
             make_value(record, value);
             check(writer.Put(Key(record).slice(), value));
         }
@@ -132,5 +132,8 @@ void load(const Settings &settings) {
     files = count_tables(*db);
     check(db->Close());
     write_contents(settings.folder, settings);
-    printf("{\"records\": %" PRIu64 ", \"files\": %" PRIu64 "}\n", records, files);
+    json_begin();
+    json_count("records", records);
+    json_count("files", files);
+    json_end();
 }

@@ -12,7 +12,6 @@
 // Record N has N as its key, in 8 big-endian bytes, and a value that follows from N.
 struct Key {
     explicit Key(uint64_t record = 0) : bytes(htobe64(record)) {}
-    uint64_t record() const { return be64toh(bytes); }
     rocksdb::Slice slice() const { return {reinterpret_cast<const char *>(&bytes), sizeof(bytes)}; }
     uint64_t bytes;
 };

@@ -2,51 +2,38 @@
 // The measurement: MultiGet of uniformly random keys, with every value checked.
 #include <fcntl.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <rocksdb/perf_level.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cinttypes>
-#include <random>
-#include <thread>
-
-extern "C" {
-#include <window.h>
-}
+#include <cmath>
 
 #include "counting.h"
 #include "database.h"
 #include "hitchhike_rocksdb.h"
-#include "latencies.h"
+#include "team.h"
 
 namespace {
-
-uint64_t now_ns() {
-    timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
-}
 
 struct Tally {
     uint64_t found = 0;
     ReadCounts reads;
-    Latencies latencies;
+    histogram latencies = {};
 };
 
 // One thread's lookups.
 class Client {
 public:
-    Client(rocksdb::DB &db, const Contents &contents, uint64_t batch, uint64_t seed)
-        : db_(db), random_(seed), pick_(0, contents.records - 1), records_(batch), keys_(batch),
+    Client(rocksdb::DB &db, const Contents &contents, uint64_t batch, Random random)
+        : db_(db), random_(random), stored_(contents.records), records_(batch), keys_(batch),
           values_(batch), statuses_(batch), expected_(contents.value_size, 0) {
         for (const Key &key : keys_)
             slices_.push_back(key.slice());
     }
 
-    void look_up(uint64_t count, Tally &tally, const std::atomic<bool> &stop) {
+    void look_up(uint64_t count, Tally &tally) {
         read_counts = {};
-        while (count && !stop) {
+        while (count) {
             size_t batch = std::min<uint64_t>(count, keys_.size());
             look_up_batch(batch, tally);
             count -= batch;
@@ -57,7 +44,7 @@ public:
 private:
     void look_up_batch(size_t count, Tally &tally) {
         for (size_t i = 0; i < count; i++)
-            records_[i] = pick_(random_);
+            records_[i] = random_.below(stored_);
         uint64_t start = now_ns();
         // MultiGet would sort the keys itself, through its comparator and at a far higher cost.
         std::sort(records_.begin(), records_.begin() + count);
@@ -65,16 +52,16 @@ private:
             keys_[i] = Key(records_[i]);
         db_.MultiGet(options_, db_.DefaultColumnFamily(), count, slices_.data(), values_.data(),
                      statuses_.data(), /*sorted_input=*/true);
-        tally.latencies.add(now_ns() - start);
+        histogram_add(&tally.latencies, now_ns() - start);
 
         for (size_t i = 0; i < count; i++) {
             if (!statuses_[i].IsNotFound())
                 check(statuses_[i]);
             make_value(records_[i], expected_);
             if (!statuses_[i].ok() || values_[i] != expected_)
-                throw Failure(1, db_.GetName() + ": record " + std::to_string(records_[i]) +
-                                     (statuses_[i].ok() ? " has a wrong value" : " is missing"),
-                              "Load the database again, into a new folder.");
+                die(STATUS_FAILED, "Load the database again, into a new folder.",
+                    "%s: record %" PRIu64 " %s", db_.GetName().c_str(), records_[i],
+                    statuses_[i].ok() ? "has a wrong value" : "is missing");
             tally.found++;
             values_[i].Reset();
         }
@@ -82,8 +69,8 @@ private:
 
     rocksdb::DB &db_;
     const rocksdb::ReadOptions options_;
-    std::mt19937_64 random_;
-    std::uniform_int_distribution<uint64_t> pick_;
+    Random random_;
+    uint64_t stored_;
     std::vector<uint64_t> records_;
     std::vector<Key> keys_;
     std::vector<rocksdb::Slice> slices_;
@@ -95,20 +82,13 @@ private:
 class Benchmark {
 public:
     Benchmark(rocksdb::DB &db, const Contents &contents, const Settings &settings)
-        : db_(db), contents_(contents), settings_(settings), tallies_(settings.threads) {
-        window_init(&window_, settings.threads);
-        pthread_barrier_init(&barrier_, nullptr, settings.threads);
+        : db_(db), contents_(contents), settings_(settings), tallies_(settings.threads),
+          team_(settings.threads, false) {
+        window_init(&window_, 1);
     }
-    ~Benchmark() { pthread_barrier_destroy(&barrier_); }
 
     void run() {
-        std::vector<std::thread> threads;
-        for (unsigned number = 0; number < settings_.threads; number++)
-            threads.emplace_back(&Benchmark::serve, this, number);
-        for (auto &thread : threads)
-            thread.join();
-        if (failure_)
-            std::rethrow_exception(failure_);
+        team_.run([this](unsigned number) { serve(number); });
     }
 
     const window &measured() const { return window_; }
@@ -120,7 +100,7 @@ public:
             total.reads.single += tally.reads.single;
             total.reads.multi_reads += tally.reads.multi_reads;
             total.reads.requests += tally.reads.requests;
-            total.latencies.add(tally.latencies);
+            histogram_merge(&total.latencies, &tally.latencies);
         }
         return total;
     }
@@ -128,27 +108,12 @@ public:
 private:
     void serve(unsigned number) {
         rocksdb::SetPerfLevel(rocksdb::kDisable);
-        uint64_t threads = settings_.threads, operations = settings_.operations;
-        Client client(db_, contents_, settings_.batch, settings_.seed * threads + number);
-        auto look_up = [&](uint64_t count, Tally &tally) {
-            try {
-                client.look_up(count, tally, failed_);
-            } catch (...) {
-                if (!failed_.exchange(true))
-                    failure_ = std::current_exception();
-            }
-        };
-
+        Client client(db_, contents_, settings_.batch, Random(settings_.seed, number));
         Tally dropped;
-        look_up(warm_up_keys() / threads + settings_.batch, dropped);
-        pthread_barrier_wait(&barrier_);
-        window_enter(&window_, count_reads, this);
-        // Or the first threads would be reading before the last has opened the window.
-        pthread_barrier_wait(&barrier_);
-        look_up(operations / threads + (number < operations % threads), tallies_[number]);
-        window_leave(&window_, count_reads, this);
-        // A thread's exit closes its queue, which is not to be measured.
-        pthread_barrier_wait(&barrier_);
+        client.look_up(warm_up_keys() / team_.size() + settings_.batch, dropped);
+        team_.meet([this] { window_enter(&window_, count_reads, this); });
+        client.look_up(share_of(settings_.operations, number, team_.size()), tallies_[number]);
+        team_.meet([this] { window_leave(&window_, count_reads, this); });
     }
 
     // Enough to fill the cache, or to bring in nearly all of a database that fits.
@@ -170,51 +135,30 @@ private:
     const Settings &settings_;
     std::vector<Tally> tallies_;
     window window_;
-    pthread_barrier_t barrier_;
-    std::atomic<bool> failed_ = false;
-    std::exception_ptr failure_;
+    Team team_;
 };
-
-void print_window(const window &measured) {
-    struct Place {
-        const char *comma = "", *group = nullptr;
-    } place;
-    printf("\"window\": {");
-    window_report(
-        &measured,
-        [](void *context, const char *group, const char *name, uint64_t value) {
-            Place &place = *static_cast<Place *>(context);
-            if (group && (!place.group || strcmp(group, place.group)))
-                printf("%s, \"%s\": {", place.group ? "}" : "", group);
-            else
-                printf("%s", place.comma);
-            printf("\"%s\": %" PRIu64, name, value);
-            place = {", ", group};
-        },
-        &place);
-    printf(place.group ? "}}" : "}");
-}
 
 void print_report(const Benchmark &benchmark, const Settings &settings, const std::string &engine,
                   uint64_t records, uint64_t files) {
-    const window &measured = benchmark.measured();
-    double seconds = (measured.end.clock_ns - measured.start.clock_ns) / 1e9;
+    double seconds = window_seconds(&benchmark.measured());
     Tally total = benchmark.total();
-    printf("{\"version\": 1, \"engine\": \"%s\", ", engine.c_str());
-    for (auto [name, value] : std::initializer_list<std::pair<const char *, uint64_t>>{
-             {"records", records}, {"files", files}, {"batch", settings.batch},
-             {"cache", settings.cache}, {"threads", settings.threads},
-             {"operations", settings.operations}, {"found", total.found},
-             {"multi_reads", total.reads.multi_reads}, {"requests", total.reads.requests}})
-        printf("\"%s\": %" PRIu64 ", ", name, value);
-    printf("\"seconds\": %.9f, \"ops_per_second\": %.1f, \"latency_ns\": {", seconds,
-           settings.operations / seconds);
-    for (auto [name, fraction] : {std::pair{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p999", 0.999}})
-        printf("\"%s\": %" PRIu64 ", ", name, total.latencies.percentile(fraction));
-    printf("\"mean\": %" PRIu64 ", \"max\": %" PRIu64 "}, ", total.latencies.mean(),
-           total.latencies.max());
-    print_window(measured);
-    puts("}");
+    json_begin();
+    json_count("version", 1);
+    json_text("engine", engine.c_str());
+    json_count("records", records);
+    json_count("files", files);
+    json_count("batch", settings.batch);
+    json_count("cache", settings.cache);
+    json_count("threads", settings.threads);
+    json_count("operations", settings.operations);
+    json_count("found", total.found);
+    json_count("multi_reads", total.reads.multi_reads);
+    json_count("requests", total.reads.requests);
+    json_real("seconds", seconds);
+    json_real("ops_per_second", settings.operations / seconds);
+    json_latencies(&total.latencies);
+    json_window(&benchmark.measured());
+    json_end();
 }
 
 } // namespace

@@ -209,7 +209,7 @@ def loading(btree, **options):
 def test_a_store_is_replaced_only_by_a_whole_one_and_by_one_writer(btree, ending):
     btree("load", records=100)
     with loading(btree, overwrite=True) as load:
-        assert "is in use" in btree.fails(2, "load", records=1, overwrite=True)
+        assert "another process is writing" in btree.fails(2, "load", records=1, overwrite=True)
         load.send_signal(ending)
         load.send_signal(signal.SIGCONT)
         assert load.wait() == -ending
@@ -220,7 +220,7 @@ def test_a_store_is_replaced_only_by_a_whole_one_and_by_one_writer(btree, ending
 
 def test_a_new_store_has_one_writer_and_no_name_until_it_is_whole(btree):
     with loading(btree):
-        assert "is in use" in btree.fails(2, "load", records=1)
+        assert "another process is writing" in btree.fails(2, "load", records=1)
         assert not btree.path.exists()
 
 
@@ -250,16 +250,16 @@ def test_other_files_are_left_alone(btree):
 @pytest.mark.parametrize(
     ("command", "options", "message"),
     [
-        ("walk", {}, "load, run, check or stress"),
+        ("walk", {}, "unknown command 'walk'"),
         ("load", {}, "needs --records"),
-        ("load", {"records": -1}, "--records takes a number from 1"),
+        ("load", {"records": -1}, "a whole number from 1"),
         ("load", {"records": 1, "reuse": True}, "--overwrite"),
         ("check", {"records": 1}, "check takes no --records"),
         ("check", {}, "cannot open"),
         ("run", {"depth": 1}, "unknown option '--depth=1'"),
-        ("run", {"ycsb": "G"}, "a letter from A to F"),
-        ("run", {"cache": "1X"}, "a size such as"),
-        ("run", {"runtime": "nan"}, "--runtime takes seconds"),
+        ("run", {"ycsb": "G"}, "A, B, C, D, E, F"),
+        ("run", {"cache": "1X"}, "--cache cannot be '1X'"),
+        ("run", {"runtime": "nan"}, "--runtime cannot be 'nan'"),
         ("run", {"merge": 129}, "from 1 to 128"),
     ],
 )

@@ -2,31 +2,21 @@
 #include "team.h"
 
 #include <system_error>
-#include <utility>
 
-#include "error.h"
-
-uint64_t read_clock_ns(clockid_t clock) {
-    timespec now = {};
-    clock_gettime(clock, &now);
-    return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
-}
+#include "common.h"
 
 Team::Team(unsigned size, bool caller_helps) : size_(size), caller_helps_(caller_helps) {
-    threads_.reserve(size);
+    pthread_barrier_init(&barrier_, nullptr, size);
     try {
         for (unsigned member = caller_helps; member < size; member++)
             threads_.emplace_back(&Team::serve, this, member);
     } catch (const std::system_error &error) {
-        dismiss();
-        throw Error(text("cannot start %u threads: %s", size, error.what()),
-                    "Use fewer workers, or raise 'ulimit -u'.");
+        die(STATUS_REFUSED, "Use fewer threads, or raise 'ulimit -u'.", "cannot start %u threads: %s",
+            size, error.what());
     }
 }
 
-Team::~Team() { dismiss(); }
-
-void Team::dismiss() {
+Team::~Team() {
     {
         std::lock_guard lock(mutex_);
         dismissed_ = true;
@@ -34,6 +24,7 @@ void Team::dismiss() {
     started_.notify_all();
     for (auto &thread : threads_)
         thread.join();
+    pthread_barrier_destroy(&barrier_);
 }
 
 void Team::start(Job job) {
@@ -48,21 +39,15 @@ void Team::start(Job job) {
 
 void Team::finish() {
     if (caller_helps_)
-        perform(0);
+        job_(0);
     std::unique_lock lock(mutex_);
     finished_.wait(lock, [&] { return !busy_; });
-    if (failure_)
-        std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-void Team::perform(unsigned member) {
-    try {
-        job_(member);
-    } catch (...) {
-        std::lock_guard lock(mutex_);
-        if (!failure_)
-            failure_ = std::current_exception();
-    }
+void Team::meet(const std::function<void()> &action) {
+    if (pthread_barrier_wait(&barrier_) == PTHREAD_BARRIER_SERIAL_THREAD)
+        action();
+    pthread_barrier_wait(&barrier_);
 }
 
 void Team::serve(unsigned member) {
@@ -72,7 +57,7 @@ void Team::serve(unsigned member) {
         if (jobs_ == done)
             return;
         lock.unlock();
-        perform(member);
+        job_(member);
         lock.lock();
         if (!--busy_)
             finished_.notify_one();
@@ -80,9 +65,9 @@ void Team::serve(unsigned member) {
 }
 
 uint64_t Team::cpu_ns() {
-    uint64_t total = caller_helps_ ? read_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    uint64_t total = caller_helps_ ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     for (auto &thread : threads_)
         if (clockid_t clock; !pthread_getcpuclockid(thread.native_handle(), &clock))
-            total += read_clock_ns(clock);
+            total += clock_ns(clock);
     return total;
 }

@@ -2,8 +2,9 @@
 // Threads that live as long as the team does, and do one job at a time together.
 #pragma once
 
+#include <pthread.h>
+
 #include <condition_variable>
-#include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -11,7 +12,7 @@
 
 class Team {
 public:
-    // Each member calls it with its own number.
+    // Each member calls it with its own number. It must not throw: one that fails calls die().
     using Job = std::function<void(unsigned)>;
 
     // With `caller_helps`, member 0 is whoever calls finish(), and has no thread of its own.
@@ -21,20 +22,21 @@ public:
     unsigned size() const { return size_; }
 
     void start(Job job);
-    // Returns when all have done the job, or throws the first of their exceptions.
+    // Returns when all have done the job.
     void finish();
     void run(Job job) {
         start(std::move(job));
         finish();
     }
 
+    // For every member to call within a job. One runs `action` while the others wait.
+    void meet(const std::function<void()> &action = [] {});
+
     // The CPU time of all members so far.
     uint64_t cpu_ns();
 
 private:
     void serve(unsigned member);
-    void perform(unsigned member);
-    void dismiss();
 
     unsigned size_;
     bool caller_helps_;
@@ -44,8 +46,6 @@ private:
     uint64_t jobs_ = 0;
     size_t busy_ = 0;
     bool dismissed_ = false;
-    std::exception_ptr failure_;
+    pthread_barrier_t barrier_;
     std::vector<std::thread> threads_;
 };
-
-uint64_t read_clock_ns(clockid_t clock = CLOCK_MONOTONIC);
