@@ -10,6 +10,7 @@ CHANGES: dict[int, tuple[str, ...]] = {
         "batch defaults to 64, and in timed runs every engine refills as its reads complete",
         "busy time, and so every CPU figure, is defined anew",
         "zipfian keys are YCSB's",
+        "RocksDB's percentiles are the middle of their bin, and a seed picks other keys",
         "fio's sequential threads get a share each, and its options are read as fio reads them",
         "a command that fails before a pipe fails its trial",
     ),
