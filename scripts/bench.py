@@ -71,11 +71,11 @@ def _graph(results: Sequence[Result]) -> Iterator[Check]:
         own = cells.select(results, engine=engine)
         return min(_value(result, COST) * _value(result, "io_cpu_share") for result in own)
 
-    for engine in ("libaio", "io_uring-fixed", "hitchhike-aio", "hitchhike-uring"):
-        yield Check(f"the I/O path of {engine}, at its cheapest", io_path(engine), Bounds(0))
+    theirs = io_path("libaio")
     for engine in ("hitchhike-aio", "hitchhike-uring"):
-        saving = io_path("libaio") / io_path(engine)
-        yield Check(f"that of libaio over that of {engine}", saving, Bounds(2.5))
+        ours = io_path(engine)
+        what = f"the I/O path of libaio ({theirs:,.0f}) over that of {engine} ({ours:,.0f})"
+        yield Check(what, theirs / ours, Bounds(2.5))
 
 
 def _btree(results: Sequence[Result]) -> Iterator[Check]:

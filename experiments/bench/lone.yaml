@@ -1,6 +1,7 @@
 # One read in flight: what Hitchhike costs where it has nothing to merge.
 version: 1
 workload: reads
+repeat: 3
 params: {depth: 1, ios: 20000}
 matrix:
   engine: [libaio, io_uring-fixed, auto-aio, auto-uring, hitchhike-aio, hitchhike-uring]

@@ -79,6 +79,8 @@ def _build(host: Host, names: set[str], wanted: set[str]) -> dict[str, str]:
     built = {name: prefix / (name if "/" in name else f"bin/{name}") for name in names}
     if host.spec.local:
         return {name: str(path) for name, path in built.items()}
+    if any("/" in name for name in names):  # Our libraries find each other in their own folder.
+        built |= {f"lib/{path.name}": path for path in prefix.glob("lib/*.so.?")}
     folder = f"{host.facts.home}/.cache/hitchhike/tools/{prefix.name}"
     for name, path in built.items():
         if not _has_copy(host, path, f"{folder}/{name}"):

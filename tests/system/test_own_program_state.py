@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from test_own_programs import start, wait_for
 
-from hitchhike.operations.run import Request, run
+from hitchhike.operations.run import Request, prepared, run
 from hitchhike.operations.where import Where
 
 
@@ -15,10 +15,10 @@ from hitchhike.operations.where import Where
 def local(experiment, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
-    def go(text, out="out", **flags):
-        result = run(
-            Request(experiment(text, "command"), tmp_path / out, **flags), Where(local=True)
-        )
+    def go(text, out="out", resume=False, through_repeat=None):
+        request = Request(experiment(text, "command"), tmp_path / out, resume=resume)
+        with prepared(request, Where(local=True)) as fleet:
+            result = fleet.run(through_repeat)
         assert {record.status for record in result.records} == {"ok"}
         return [(result.raw(record) / "stdout").read_text().strip() for record in result.records]
 

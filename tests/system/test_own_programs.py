@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from hitchhike.model.errors import HitchhikeError, RefusedError
-from hitchhike.operations.run import Request, run, succeeded
+from hitchhike.operations.run import Request, prepared, run, succeeded
 from hitchhike.operations.where import Where
 from hitchhike.results import rundir
 
@@ -25,9 +25,10 @@ COUNTING = r"""
 
 @pytest.fixture
 def local(experiment, tmp_path):
-    def go(text=None, **flags):
+    def go(text=None, resume=False, through_repeat=None):
         path = experiment(text, "command") if text else tmp_path / "experiment.yaml"
-        return run(Request(path, tmp_path / "out", **flags), Where(local=True))
+        with prepared(Request(path, tmp_path / "out", resume=resume), Where(local=True)) as fleet:
+            return fleet.run(through_repeat)
 
     return go
 

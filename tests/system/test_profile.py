@@ -89,7 +89,7 @@ def test_the_doctor_names_what_keeps_a_drive_and_its_reads_off_the_fast_path(lab
 
 def test_the_doctor_looks_through_a_volume(lab):
     def reasons(path):
-        return [(why, at.path) for why, at in eligibility.reasons(lab, eligibility.at(lab, path))]
+        return [(why, at.path) for why, at in eligibility.reasons(lab, lab.resolve(path))]
 
     below = lab.resolve("ssd1")
     scheduler, volume = f"{below.queues[0]}/scheduler", "/dev/mapper/doctor"

@@ -10,33 +10,40 @@ from hitchhike.operations.where import Where
 
 FIO = """#include <stdio.h>
 int fio_debug;
-int main(int argc, char **argv) { printf("%d %s", fio_debug, argv[1]); }
+int main(int argc, char **argv) {
+    printf("%d", fio_debug);
+    while (*++argv)
+        printf(" %s", *argv);
+}
 """
 PLUGIN = """extern int fio_debug;
 __attribute__((constructor)) static void loaded(void) { fio_debug = 7; }
 """
+# The fio workload, but with no drive to lend.
 WORKLOAD = """
+from dataclasses import replace
 from pydantic import BaseModel
-from hitchhike.workloads import Measurement, Needs, Storage
+from hitchhike.workloads import Measurement, Storage, fio
 
 class Params(BaseModel):
     pass
 
+CELL = fio.resolve({"engine": "spdk", "ramp": 0})
+environment = fio.environment
+
 def needs(cell):
-    return Needs(Storage(driver="spdk", writes=False))
+    return replace(fio.needs(CELL), storage=Storage(writes=False))
 
 def command(cell, site):
-    return [site.tool, "--name=job"]
+    return fio.command(CELL, replace(site, paths=("drive",), size=1 << 30))
 
 def parse(cell, output):
     return Measurement({"exit_code": output.exit_code}, ios=1234)
 """
 
 
-@pytest.mark.parametrize(
-    ("params", "said"), [("{}", "7 --name=job"), ("{cpus: 0}", "7 --cpus_allowed=0")]
-)
-def test_only_fio_gets_the_plugin_and_pins_itself(experiment, tmp_path, params, said):
+@pytest.mark.parametrize(("params", "pins"), [("{}", []), ("{cpus: 0}", ["--cpus_allowed=0"])])
+def test_only_fio_gets_the_plugin_and_pins_itself(experiment, tmp_path, params, pins):
     built = {"fio": (FIO, "-rdynamic"), "plugin": (PLUGIN, "-shared")}
     for name, (source, kind) in built.items():
         compiler = ["gcc", "-xc", "-fPIC", kind, "-o", tmp_path / name, "-"]
@@ -52,4 +59,7 @@ def test_only_fio_gets_the_plugin_and_pins_itself(experiment, tmp_path, params, 
     result = run(Request(path, tmp_path / "out"), Where(inventory))
     (record,) = result.records
     assert (record.metrics["exit_code"], record.metrics["ios_done"]) == (0, 1234), record.reason
-    assert (result.raw(record) / "stdout").read_text() == said
+    loaded, *options = (result.raw(record) / "stdout").read_text().split()
+    assert loaded == "7" and f"--ioengine={tmp_path / 'plugin'}" in options
+    assert [option for option in options if "cpus" in option] == pins
+    assert "taskset" not in (result.raw(record) / "command").read_text()
