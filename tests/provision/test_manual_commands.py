@@ -99,7 +99,7 @@ def follow_on_the_lab(reader):
     reader.type("hitchhike init")
     study = reader.folder
     (study / "depth.yaml").write_text(reader.experiment)
-    assert re.search(r"6 cells\b.*\b18 trials", reader.type("hitchhike plan"))
+    assert "Cells: 6. Repeats: 3. Trials: 18." in reader.type("hitchhike plan")
     reader.type("hitchhike run")
     checked_trials(study / "timed", 18)
 
