@@ -19,7 +19,7 @@ from hitchhike.hosts.inventory import DeviceSpec
 from hitchhike.model.errors import HostError, RefusedError
 from hitchhike.model.units import MIB
 from hitchhike.operations.detached import start
-from hitchhike.operations.reproduce import Choice, preparation
+from hitchhike.operations.reproduce import Choice, preparation, testbed
 from hitchhike.operations.run import Request, prepared
 from hitchhike.operations.where import Where
 from hitchhike.runner.storage import Target
@@ -285,6 +285,9 @@ def test_erase_false_wins_over_another_name_of_the_host(drive, limit, listing, t
     run = prepared(Request(written(*WAYS["run"]), tmp_path / "out"), Where(file, limit=limit))
     with pytest.raises(RefusedError, match="with it ssd0 of the host two"), run:
         pass
+    with testbed.surveyed(Where(file, limit=limit), ["ssd0"]) as found:
+        guard = next(guard for host, guard in found.connected.items() if host.name == "one")
+        assert guard.terms.kept == {drive: "ssd0 of the host two"}
 
 
 def test_a_partition_that_may_be_erased_does_not_open_its_disk(drive, listing, loops, refused):

@@ -301,3 +301,14 @@ def test_unlike_sections_reported_as_one(imported, form, threads):
 def test_jobs_that_fio_summed_though_they_took_turns_have_no_rate(imported):
     (row,) = imported(forms("grouped-in-turn")["json"])
     assert (row["iops"], row["read_iops"]) == (None, None)
+
+
+def test_an_alias_of_an_option_makes_no_other_cell(report, tmp_path):
+    files = []
+    for name in ("io_size", "io_limit"):
+        job = report["jobs"][0]
+        spelt = job | {"job options": job["job options"] | {name: "1m"}}
+        files.append(tmp_path / f"{name}.json")
+        files[-1].write_text(json.dumps(report | {"jobs": [spelt]}))
+    (cell,) = import_fio(files, tmp_path / "run", separate=False).plan.cells
+    assert "fio.io_limit" not in cell

@@ -6,6 +6,8 @@ import pytest
 from fake_server import NEW, OLD, FakeServer, entry, menu
 
 from hitchhike.hosts.inventory import HostSpec
+from hitchhike.model.errors import HostError
+from hitchhike.operations import machines
 from hitchhike.provision import boot
 
 SETTINGS = "etc/default/grub.d/zz-hitchhike.cfg"
@@ -133,3 +135,11 @@ def test_the_controller_waits_and_explains_as_the_role_does():
     )
     assert expired.startswith("It booted") and "not reached in 100 s. See" in expired
     assert armed == "It panicked, hung or was not loaded. The host's console shows why."
+
+
+def test_a_crashed_server_gets_the_time_that_its_inventory_gives(monkeypatch):
+    monkeypatch.setattr(boot, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(boot, "_render", lambda spec, name: spec.variables[name])
+    server = machines.Server(HostSpec("gone", variables={"kernel_patience": 0}), None, None)
+    with pytest.raises(HostError, match="did not come back within 0s"):
+        server._switch(OLD)
