@@ -111,8 +111,6 @@ ENGINES = {
 CAPPED = ("depth", "batch", "reap")
 """The parameters that an engine's limit bears on."""
 _SIZES = (*CAPPED, "max_workers")
-_IN_FLIGHT = ("depth", "tasks")
-"""The names that our workloads have for the reads that a thread keeps in flight."""
 
 
 def of(cell: Mapping[str, Any]) -> Engine | None:
@@ -151,7 +149,8 @@ def submits_all(cell: Mapping[str, Any], name: str) -> bool:
 
 
 def _in_flight(cell: Mapping[str, Any]) -> Any:
-    return next((cell[name] for name in _IN_FLIGHT if name in cell), None)
+    """Return the reads that a thread keeps in flight. The B-tree has one for each task."""
+    return cell["depth"] if "depth" in cell else cell.get("tasks")
 
 
 def has_limit(cell: Mapping[str, Any]) -> bool:

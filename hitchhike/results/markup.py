@@ -3,12 +3,15 @@
 import base64
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
 from markupsafe import Markup, escape
 
 from hitchhike.model.text import shown
 from hitchhike.results import labels
+
+if TYPE_CHECKING:
+    import jinja2
 
 _LISTING_WIDTH = 10_000
 
@@ -21,7 +24,9 @@ class Displayed:
 
 
 @cache
-def template(name: str) -> jinja2.Template:
+def template(name: str) -> "jinja2.Template":
+    import jinja2  # Not at the top: `show` has tables too, and renders none as HTML.
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

@@ -128,8 +128,8 @@ class Workload:
             found = (_mentions.in_line(line, values) for line in self._lines.values())
             return _mentions.with_those_in_dev(_mentions.words(values.values()).union(*found))
         if self._file is None:
-            named = getattr(self._module, "mentions", None)
-            return _mentions.words(named(cell)) if named else set()
+            named = self._module.mentions(cell) if hasattr(self._module, "mentions") else ()
+            return _mentions.words(named) if named else set()
         built = self.build_mentions(cell, needs)
         if not needs.storage.writes:
             return built

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import importlib.util
-import platform
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from hitchhike.builds import cache, system
 from hitchhike.hosts.host import Host
 from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, RefusedError
+from hitchhike.runner import tools
 
 _PURE = (
     *("annotated_types", "filelock", "platformdirs", "pydantic", "rich"),
@@ -41,7 +41,7 @@ def files(host: Host, version: str) -> dict[str, Path]:
     """Return files and folders by their names in a folder for PYTHONPATH."""
     found = {path.name: path for path in map(_installed, _PURE)}
     ours = f"{sys.version_info[0]}.{sys.version_info[1]}"
-    alike = (version, host.facts.system) == (ours, f"{platform.system()} {platform.machine()}")
+    alike = version == ours and tools.can_build_for(host)
     found[_NATIVE] = (
         _installed(_NATIVE) if alike else _foreign(version, host.facts.system.split()[1])
     )

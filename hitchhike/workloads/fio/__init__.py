@@ -1,7 +1,7 @@
 """The `fio` workload: from a cell to fio's command line."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Annotated
 
@@ -131,7 +131,7 @@ def _places(cell: Cell, site: Site) -> dict[str, object]:
     return {"size": found.size * targets, **kept}
 
 
-def mentions(cell: Cell) -> Iterable[object]:
+def mentions(cell: Cell) -> Collection[object]:
     """Return the values that may name a drive besides the cell's own."""
     return pass_through.of(cell).values()
 
