@@ -14,7 +14,7 @@ from checks import (
     stress_fast,
 )
 from controllers import removed, stop_bus_mastering, wait_until_live
-from drives import HEAD, PAGE, PATHS, WAYS, pages
+from drives import HEAD, PATHS, WAYS, pages
 from rigs import Rig
 
 POLICY = f"{HEAD.sys}/device/iopolicy"
@@ -34,12 +34,16 @@ def test_multipath_takes_the_fast_path_over_both_paths(vm, policy):
     for via in WAYS:
         stress_fast(vm, HEAD, via=via, batches=4)
 
-    vm.throttle(500, HEAD)
+    # By queue depth, the second path is taken only while the first is busy.
     before = {path: disk_reads(vm, path)[0] for path in PATHS}
-    stress_fast(vm, HEAD, via="aio", count=32, batches=8, length=PAGE)
-    gains = [disk_reads(vm, path)[0] - before[path] for path in PATHS]
-    assert sum(gains) == 256
-    assert min(gains) >= 32
+    with vm.counting() as moved, vm.client(HEAD, via="aio", count=32) as first:
+        with vm.holding(HEAD) as wait_until_held:
+            first.do("submit", *pages(32))
+            wait_until_held()
+            assert vm.hht("read", HEAD, *pages(32), via="aio") == all_read(32)
+        assert first.do("finish") == all_read(32)
+    assert moved == counts(fast=64, batches=2)
+    assert [disk_reads(vm, path)[0] - before[path] for path in PATHS] == [32, 32]
 
 
 def test_a_scheduler_on_a_path_is_respected(vm):
