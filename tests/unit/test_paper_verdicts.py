@@ -104,6 +104,18 @@ def test_where_the_drive_is_the_limit_iops_a_core_stand_beside_the_claim(tmp_pat
     assert words(whole, "12a") == [UNTESTABLE] * 7 + ["holds"] * 3
 
 
+def test_a_slower_size_of_the_papers_drive_is_held_to_its_own_limit(tmp_path):
+    small = Server("PM9A3", most_iops=550e3)
+    alone = verdict(small.run(tmp_path, "fig12a"), "12a", "PM9A3: reaches")
+    assert alone.word == UNTESTABLE and "Figure 10a" in alone.reasons[0]
+    assert words(small.run(tmp_path, "fig10a"), "12a")[-3:] == [UNTESTABLE, UNTESTABLE, "holds"]
+
+
+def test_a_hitchhike_that_leaves_that_drive_idle_differs(tmp_path):
+    whole = Server("PM9A3", most_iops=875e3, slowdown=3).run(tmp_path, "fig10a", "fig12a")
+    assert words(whole, "12a")[-3:] == ["differs"] * 3
+
+
 def test_no_claim_differs_while_it_is_unknown_whether_the_drive_was_the_limit(tmp_path):
     server = Server(most_iops=875e3, changes={"cpu_cores": None, "iops_per_core": None})
     found = verdict(server.run(tmp_path, "fig10a"), "10a", "libaio")

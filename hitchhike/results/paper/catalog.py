@@ -57,6 +57,7 @@ class Claim(_Entry):
     drive: str
     own_drive: bool = False
     at_limit: bool = False
+    of_limit: bool = False
     metric: str = ""
     predicted: int | None = None
     only: Selector = {}

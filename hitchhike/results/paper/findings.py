@@ -83,10 +83,23 @@ def saturates(result: Result, results: Sequence[Result]) -> bool:
     """Return whether a cell is near the best that any reached with such reads of its drive."""
     if not (iops := value(result, "iops")):
         return False
-    like = [
-        r for r in results if all(r.cell.get(n) == result.cell[n] for n in ("device", "bs", "rw"))
-    ]
-    return iops >= SATURATED * max(value(other, "iops") for other in like)
+    return iops >= SATURATED * max(value(other, "iops") for other in _like(result, results))
+
+
+def against_limit(found: Finding, results: Sequence[Result]) -> Finding:
+    """Hold each cell against the best of `results` that made such reads of its drive."""
+    pairs = []
+    for pair in found.pairs:
+        measured = [other for other in _like(pair.of, results) if value(other, "iops")]
+        best = max(measured, key=lambda other: value(other, "iops"), default=None)
+        if best and (share := pair.of.ratio("iops", best)):
+            pairs.append(Pair(pair.of, best, share))
+    return Finding(pairs, found.lacking)
+
+
+def _like(result: Result, results: Sequence[Result]) -> list[Result]:
+    names = ("device", "bs", "rw")
+    return [r for r in results if all(r.cell.get(name) == result.cell[name] for name in names)]
 
 
 def value(result: Result, metric: str) -> float:

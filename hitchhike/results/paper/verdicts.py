@@ -68,6 +68,10 @@ class _Case:
         self._drive = drives.get(self._device)
         self._results = self._on_device(results)
         self._found = findings.find(claim, self._results, claim.metric)
+        self._has_run = bool(self._found.pairs)
+        if claim.of_limit:
+            others = [run for name, run in site.timed.items() if name not in figure.experiments]
+            self._found = findings.against_limit(self._found, [r for run in others for r in run])
         self._ours = self._in_form(self._found)
 
     def verdict(self) -> Verdict:
@@ -77,7 +81,7 @@ class _Case:
             word: Word = "holds" if claim.accepted.hold(speed_up) else "differs"
             return Verdict(claim, site, word, [Estimate(speed_up)], ["This is arithmetic alone."])
         # The paper's lesser drives have claims of their own, which no other drive stands in for.
-        if self._is_spare() and self._found.pairs:
+        if self._is_spare() and self._has_run:
             return Verdict(claim, site, "not testable here", [], [self._other_drive()])
         met = [claim.accepted.hold(estimate.value) for estimate in self._ours]
         holds = all(met) if claim.pairs == "all" else any(met)
@@ -118,6 +122,8 @@ class _Case:
             yield f"Left out: {_line(reason)}" if reason else "Not run yet."
         if pending:
             yield _why_lacking(pending, claim)
+        if self._has_run and not found.pairs:
+            yield "Nothing has measured this drive's own limit. Figure 10a does."
         if not found.pairs:
             yield _why_skipped(found.lacking) if found.lacking else "This scale omits its cells."
         if self._site.emulated:
@@ -168,6 +174,8 @@ class _Case:
             yield "An interval reaches across the bound, so more repeats could change this."
 
     def _like_for_like(self) -> dict[Accounting, list[Estimate]]:
+        if self._claim.of_limit:
+            return {}
         found = self._alike(self._results, self._claim.metric, self._found)
         return {accounting: self._in_form(one) for accounting, one in found.items()}
 
