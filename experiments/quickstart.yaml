@@ -4,6 +4,7 @@ name: quickstart
 workload: fio
 params:
   device: ssd0
+  size: 1GiB            # a drive is filled before it is read, and only this far
   rw: randread
   bs: 4k
   depth: 256            # reads in flight, for every engine
