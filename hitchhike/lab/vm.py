@@ -148,8 +148,12 @@ def _await_ready(process: subprocess.Popen[bytes], console: Path, machine: Machi
             kept = cache.folder("logs") / "lab-console.log"
             kept.write_bytes(console.read_bytes())
             cause = system.tail(console, 60).partition("Call Trace:")[0].splitlines()[-8:]
+            # A guest's reset ends QEMU with 0, and a signal with less.
+            ending = (
+                "in time" if process.poll() is None else f"(QEMU's exit code is {process.poll()})"
+            )
             raise HostError(
-                "\n".join(["the lab VM did not boot:", *cause]),
+                "\n".join([f"the lab VM did not boot {ending}:", *cause]),
                 f"Is {machine.kernel} a lab kernel? The whole console is in {kept}",
             )
         time.sleep(0.05)
