@@ -2,12 +2,19 @@ cmake_minimum_required(VERSION 3.18)
 project(hitchhike-rocksdb C CXX)
 include(../common/application.cmake)
 
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 find_path(ROCKSDB_INCLUDE rocksdb/db.h REQUIRED)
 include_directories(SYSTEM ${ROCKSDB_INCLUDE})
+
+file(STRINGS ${ROCKSDB_INCLUDE}/rocksdb/version.h version REGEX "^#define ROCKSDB_(MAJOR|MINOR) ")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+if(version VERSION_LESS 7 OR version VERSION_GREATER_EQUAL 12)
+    message(FATAL_ERROR "error: this is RocksDB ${version}, and the plugin needs 7 to 11")
+endif()
 
 # The plugin, to link with or to preload
 

@@ -84,9 +84,13 @@ rocksdb::Options database_options(rocksdb::Env *env, uint64_t cache) {
 }
 
 std::unique_ptr<rocksdb::DB> open_database(const rocksdb::Options &options, const std::string &folder) {
+#if ROCKSDB_MAJOR >= 10
+    std::unique_ptr<rocksdb::DB> db;
+#else
     rocksdb::DB *db;
+#endif
     check(rocksdb::DB::Open(options, folder, &db));
-    return std::unique_ptr<rocksdb::DB>(db);
+    return std::unique_ptr<rocksdb::DB>(std::move(db));
 }
 
 uint64_t count_tables(rocksdb::DB &db) {

@@ -24,9 +24,13 @@ int main(int argc, char **argv) {
     options.use_direct_reads = true;
 
     options.create_if_missing = true;
+#if ROCKSDB_MAJOR >= 10
+    std::unique_ptr<rocksdb::DB> opened;
+#else
     rocksdb::DB *opened;
+#endif
     check(rocksdb::DB::Open(options, argv[1], &opened));
-    std::unique_ptr<rocksdb::DB> db(opened);
+    std::unique_ptr<rocksdb::DB> db(std::move(opened));
     for (int i = 0; i < 1000; i++)
         check(db->Put({}, "key" + std::to_string(i), "value" + std::to_string(i)));
     check(db->Flush({}));

@@ -23,8 +23,11 @@ def compile_with_plugin(rocksdb_prefix, tmp_path_factory):
             env=os.environ | {"PKG_CONFIG_LIBDIR": f"{rocksdb_prefix}/lib/pkgconfig"},
             text=True,
         )
+        if any(source.name == "plugin.cpp" for source in sources):
+            # A second copy would register itself under the same name.
+            libraries = libraries.replace("-lhitchhike-rocksdb", "-lhitchhike")
         program = tmp_path_factory.mktemp("rocksdb") / sources[0].stem
-        linking = ["-static", "-s"] if static else [f"-Wl,--as-needed,-rpath,{rocksdb_prefix}/lib"]
+        linking = ["-static", "-s"] if static else []
         command = ["g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", *sources, "-o", program]
         subprocess.run([*command, *linking, *shlex.split(libraries), *flags], check=True)
         return program

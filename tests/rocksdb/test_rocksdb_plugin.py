@@ -40,7 +40,7 @@ def test_the_example(compile_with_plugin, tmp_path):
 @pytest.mark.slow
 def test_under_sanitizers(compile_with_plugin, tmp_path):
     # Not TSan, which cannot see the atomic operations inside Debian's build of RocksDB.
-    flags = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-lhitchhike"]
+    flags = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     checks = Path(__file__).with_name("plugin_checks.cpp")
     program = compile_with_plugin(checks, SOURCES / "plugin.cpp", flags=flags)
     for backend in ("libaio", "io_uring"):
