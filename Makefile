@@ -26,6 +26,10 @@ packages:
 venv: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt | packages
+	@$(SYSTEM_PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Error: Hitchhike needs Python 3.11 or later, and $(SYSTEM_PYTHON) is older." >&2; \
+		echo "  On Ubuntu 22.04: sudo apt-get install python3.11-venv; make SYSTEM_PYTHON=python3.11 $(MAKECMDGOALS)" >&2; \
+		exit 2; }
 	@echo "Installing the Python packages in $(VENV)" >&2
 	@$(SYSTEM_PYTHON) -m venv $(VENV)
 	@$(PYTHON) -m pip install --quiet --constraint constraints.txt --editable '.[dev]' >&2
@@ -58,7 +62,7 @@ checkpatch: setup
 # Tests
 
 .PHONY: test test-all test-unit test-kernel test-series test-compat test-provision test-variants \
-	test-manual test-reproduce test-trace test-studies test-graph test-btree test-rocksdb
+	test-manual test-distributions test-reproduce test-trace test-studies test-graph test-btree test-rocksdb
 
 test: lint ## Run the linters and the tests, those on the lab VM included
 	$(PYTEST) $(SPREAD) -m 'not slow' tests
@@ -80,10 +84,13 @@ test-compat: setup ## Compare liburing's, libaio's and fio's own checks on stock
 	$(PYTEST) -s -m slow tests/apps/test_compat.py
 
 test-provision: setup ## Provision a Debian VM that boots through GRUB, and break its boots
-	$(PYTEST) tests/provision --ignore-glob '*/test_manual_*'
+	$(PYTEST) tests/provision --ignore-glob '*/test_manual_*' --ignore-glob '*/test_distribution_*'
 
 test-manual: setup ## Type the manual's commands, on the lab VM and a server VM
 	$(PYTEST) tests/provision/test_manual_*.py
+
+test-distributions: setup ## As root, provision from fresh build hosts: Debian 12, 13 under UEFI, and Ubuntu's stand-ins
+	$(PYTEST) -s tests/provision/test_distribution_*.py
 
 test-variants: setup ## Build and run the example with a kernel of its own, which takes a whole build
 	$(PYTEST) -m slow tests/system/test_own_kernels.py

@@ -1,93 +1,105 @@
 """Debian's archive, reached the way this machine's apt reaches it, without root."""
 
 import os
-import shlex
+import re
 import tempfile
+import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hitchhike.builds import system
 from hitchhike.model.errors import BuildError
 
 SUITE = "bookworm"
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+KEYS = Path(__file__).with_name("debian-keys")
+"""What the archive's index is checked with. The machine's own keyring may be too old."""
+
 _DEBIAN_SUITES = ("bullseye", "bookworm", "trixie", "forky", "stable", "testing")
+_APT_HELPER = Path("/usr/lib/apt/apt-helper")
+_TEMPLATE = Path("/usr/share/python-apt/templates/Debian.info")
 
 
-def mirrors() -> dict[str, str]:
-    """Return the address of each suite that we draw on: the release and its security updates."""
-    found = {
-        SUITE: os.environ.get("HITCHHIKE_DEBIAN_MIRROR"),
-        f"{SUITE}-security": os.environ.get("HITCHHIKE_DEBIAN_SECURITY_MIRROR"),
-    }
-    for source in (_configured, _mmdebstrap_defaults):
-        if not all(found.values()):
-            for address, suite in source():
-                name = SUITE + suite.removeprefix(suite.split("-")[0])
-                if name in found and not found[name]:
-                    found[name] = address
-    if not all(found.values()):
+def mirror(*, security: bool = False) -> str:
+    """Return the address of the releases' archive, or that of their security updates."""
+    variable = "HITCHHIKE_DEBIAN_SECURITY_MIRROR" if security else "HITCHHIKE_DEBIAN_MIRROR"
+    address = os.environ.get(variable) or _configured(security) or _suggested(security)
+    if not address:
         raise BuildError(
-            "found no Debian mirror",
-            "Set HITCHHIKE_DEBIAN_MIRROR and HITCHHIKE_DEBIAN_SECURITY_MIRROR.",
+            "found no mirror of Debian, from which the sources come",
+            f"Set {variable} to one. On Debian or Ubuntu, installing python-apt-common will do.",
         )
-    return {suite: str(address).rstrip("/") for suite, address in found.items()}
+    return address.rstrip("/")
 
 
-def _configured() -> list[tuple[str, str]]:
-    """Return Debian's own entries in apt's configuration. Ubuntu has none."""
-    fields = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
-    listing = system.output(["apt-get", "indextargets", "--no-release-info", "--format", fields])
-    entries = [line.split() for line in listing.splitlines()]
-    # Other vendors name their suites after Debian's, but have no -updates suite beside them.
-    sites = {e[0].split("/")[2] for e in entries if "://" in e[0] and e[1].endswith("-updates")}
+def _configured(security: bool) -> str | None:
+    """Return Debian's own entry in apt's configuration. Ubuntu has none."""
+    if not _APT_HELPER.exists():
+        return None
+    suites = [
+        (entry[0], *entry[1].partition("-")[::2])
+        for entry in _targets("$(REPO_URI) $(RELEASE) $(COMPONENT)", "--no-release-info")
+        if entry[2:] == ["main"] and entry[0].startswith(("http:", "https:", "mirror"))
+    ]
+    # Other vendors name their suites after Debian's. An index says whose it is once apt has
+    # fetched it. Until then, it is Debian's that has an -updates suite beside it.
+    sites = {_site(e[0]) for e in _targets("$(REPO_URI) $(ORIGIN)") if e[1:] == ["Debian"]}
+    sites |= {_site(address) for address, _, pocket in suites if pocket == "updates"}
+    for address, release, pocket in suites:
+        wanted = pocket == "security" if security else not pocket and _site(address) in sites
+        if wanted and release in _DEBIAN_SUITES:
+            return address
+    return None
+
+
+def _targets(fields: str, *options: str) -> list[list[str]]:
+    listing = system.output(["apt-get", "indextargets", *options, "--format", fields])
+    return [line.split() for line in listing.splitlines()]
+
+
+def _site(address: str) -> str:
+    """A list of mirrors, as Debian's cloud images have in `mirror+file:`, is a site of its own."""
+    return urlsplit(address).netloc or address
+
+
+def _suggested(security: bool) -> str | None:
+    """Return the address that apt's own tools offer for Debian, which they do on Ubuntu too.
+
+    That site has the security updates beside the releases.
+    """
+    template = _TEMPLATE.read_text() if _TEMPLATE.exists() else ""
+    if not (found := re.search(r"(?m)^BaseURI: (http\S+/debian)/?$", template)):
+        return None
+    return f"{found[1]}-security" if security else found[1]
+
+
+def sources_list(suite: str = SUITE) -> list[str]:
+    """Return a release and its security updates as lines of a sources.list."""
     return [
-        (entry[0], entry[1])
-        for entry in entries
-        if entry[2:] == ["main"]
-        and entry[0].startswith(("http:", "https:"))
-        and entry[1].split("-")[0] in _DEBIAN_SUITES
-        and (entry[1].endswith("-security") or entry[0].split("/")[2] in sites)
+        f"deb {mirror()} {suite} main",
+        f"deb {mirror(security=True)} {suite}-security main",
     ]
 
 
-def _mmdebstrap_defaults() -> list[tuple[str, str]]:
-    """Return the mirrors that mmdebstrap would pick, by having it set up an empty root."""
-    system.require("mirrors")
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "sources.list")
-        system.output(
-            [
-                *("mmdebstrap", "--quiet", "--mode=chrootless", "--variant=custom"),
-                *("--skip=update,check/chrootless", f"--keyring={KEYRING}"),
-                f'--setup-hook=cp "$1"/etc/apt/sources.list {shlex.quote(str(copy))}',
-                *(SUITE, f"{scratch}/root"),
-            ]
-        )
-        listing = copy.read_text()
-    entries = [line.split() for line in listing.splitlines() if line.startswith("deb ")]
-    return [(entry[-3], entry[-2]) for entry in entries]
-
-
-def sources_list() -> list[str]:
-    """Return the mirrors as lines of a sources.list."""
-    return [f"deb [signed-by={KEYRING}] {url} {suite} main" for suite, url in mirrors().items()]
-
-
 def download_file(url: str, target: Path, log: Path) -> None:
-    """Fetch a URL with apt's proxy and certificate settings."""
-    system.run(
-        ["/usr/lib/apt/apt-helper", "-o", "APT::Sandbox::User=", "download-file", url, target], log
-    )
+    """Fetch a URL, with apt's proxy and certificate settings on a machine that has apt."""
+    if _APT_HELPER.exists():
+        system.run([_APT_HELPER, "-o", "APT::Sandbox::User=", "download-file", url, target], log)
+        return
+    try:
+        urllib.request.urlretrieve(url, target)
+    except (OSError, ValueError) as error:
+        raise BuildError(f"cannot fetch {url}: {error}", "Check the address.") from None
 
 
-def download_package(name: str, target: Path, log: Path) -> None:
+def download_package(name: str, target: Path, log: Path, suite: str = SUITE) -> None:
     """Fetch the newest build of a package. apt checks it against Debian's signed index."""
+    system.require("archive")
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         state = Path(scratch)
         (state / "lists/partial").mkdir(parents=True)
         (state / "empty").mkdir()
         (state / "status").touch()
-        (state / "sources.list").write_text("\n".join(sources_list()) + "\n")
+        (state / "sources.list").write_text("\n".join(sources_list(suite)) + "\n")
         # The machine's hooks are for its own package lists, and mostly need root.
         (state / "apt.conf").write_text(
             "#clear APT::Update;\n#clear APT::Default-Release;\n#clear Acquire::IndexTargets::deb"
@@ -100,6 +112,7 @@ def download_package(name: str, target: Path, log: Path) -> None:
             "Dir::Etc::SourceList": state / "sources.list",
             "Dir::Etc::SourceParts": state / "empty",
             "Dir::Etc::PreferencesParts": state / "empty",
+            "Dir::Etc::TrustedParts": KEYS,
             "Acquire::Languages": "none",
             "Acquire::Retries": 3,
             "APT::Sandbox::User": "",

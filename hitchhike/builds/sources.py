@@ -98,8 +98,8 @@ def _fetch(name: str, location: str, checksum: str, pool_path: str) -> Path:
 
     def fetch(directory: Path, log: Path) -> None:
         target = directory / filename
-        origin = location or f"{debian.mirrors()[debian.SUITE]}/pool/main/{pool_path}"
-        if "://" in origin:
+        origin = location or f"{debian.mirror()}/pool/main/{pool_path}"
+        if not location or "://" in location:
             system.require("sources")
             debian.download_file(origin, target, log)
             if target.is_symlink():  # That is all that apt makes of a file: URL.

@@ -22,9 +22,10 @@ def search_path() -> str:
 
 def require(*purposes: str) -> None:
     """Refuse to go on without the packages that packages.txt lists for these purposes."""
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+    boots = not {"kernel", "lab"}.isdisjoint(purposes)
+    if platform.system() != "Linux" or (boots and platform.machine() != "x86_64"):
         raise RefusedError(
-            "builds and the lab VM need Debian or Ubuntu on x86-64",
+            "builds need Linux, and kernels and the lab VM need Debian or Ubuntu on x86-64",
             "From this machine, run on other hosts with -i INVENTORY.",
         )
     missing = [
@@ -35,7 +36,7 @@ def require(*purposes: str) -> None:
     if missing:
         raise RefusedError(
             f"system packages are missing: {', '.join(missing)}",
-            f"Install them with: sudo apt-get install {' '.join(missing)}",
+            f"On Debian or Ubuntu, install them with: sudo apt-get install {' '.join(missing)}",
         )
 
 

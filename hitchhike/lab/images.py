@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def bootstrap(
     packages: Sequence[str],
     log: Path,
     *,
+    suite: str = debian.SUITE,
     variant: str = "apt",
     left_out: Sequence[str] = (),
     files: Mapping[Path, str] | None = None,
@@ -39,18 +41,19 @@ def bootstrap(
     `files` are copied in before the hooks, each of which is a stage and a line of shell.
     """
     uploads = [f"upload {shlex.quote(str(ours))} {path}" for ours, path in (files or {}).items()]
-    system.run(
-        [
-            *("mmdebstrap", "--verbose", f"--variant={variant}", f"--include={','.join(packages)}"),
+    # Without root, mmdebstrap works as other user ids, which a private folder locks out.
+    with tempfile.TemporaryDirectory(dir="/tmp") as keys:
+        shutil.copytree(debian.KEYS, keys, dirs_exist_ok=True)
+        system.run(["chmod", "-R", "a+rX", keys], log)
+        command = [
+            *("mmdebstrap", "--verbose", f"--variant={variant}", f"--keyring={keys}"),
+            f"--include={','.join(packages)}",
             *(f"--dpkgopt=path-exclude={pattern}" for pattern in left_out),
             *(f"--customize-hook={upload}" for upload in uploads),
             *(f"--{stage}-hook={line}" for stage, line in hooks),
-            *(debian.SUITE, str(target), *debian.sources_list()),
-        ],
-        log,
-        # Without root, mmdebstrap works as other user ids, which a private TMPDIR locks out.
-        env={"TMPDIR": "/tmp"},
-    )
+            *(suite, str(target), *debian.sources_list(suite)),
+        ]
+        system.run(command, log, env={"TMPDIR": "/tmp"})
 
 
 def root() -> Path:

@@ -78,12 +78,9 @@ def test_a_whole_kernel_links_with_the_drivers_and_file_systems_as_modules(tree)
         assert re.search("blk_carrier_start|blk_hitchhike_survey_member|iomap_hitchhike_map", needs)
 
 
-def test_it_applies_to_trixie_and_compiles(tmp_path, monkeypatch):
-    lines = [line.replace(f" {debian.SUITE}", " trixie") for line in debian.sources_list()]
-    monkeypatch.setattr(debian, "sources_list", lambda: lines)
-
+def test_it_applies_to_trixie_and_compiles(tmp_path):
     def fetch(folder, log):
-        debian.download_package(sources.LINUX_PACKAGE, tmp_path / "linux.deb", log)
+        debian.download_package(sources.LINUX_PACKAGE, tmp_path / "linux.deb", log, "trixie")
         system.run(["dpkg-deb", "--extract", tmp_path / "linux.deb", tmp_path], log)
         archive = tmp_path / f"usr/src/{sources.LINUX_PACKAGE}.tar.xz"
         system.run(["tar", "-xf", archive, "--strip-components=1", "-C", folder], log)

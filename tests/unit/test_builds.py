@@ -2,6 +2,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -78,14 +79,73 @@ def test_a_named_source_is_verified(tmp_path, monkeypatch):
     assert sources.tarball("fio").read_bytes() == b"mine"
 
 
-def test_a_machine_with_no_debian_entry_gets_mmdebstraps_mirrors(tmp_path, monkeypatch):
-    (tmp_path / "sources.list").write_text("deb http://ubuntu.invalid/ubuntu noble main\n")
+@pytest.fixture
+def apt_sources(tmp_path, monkeypatch):
+    """Has apt read these lines in place of the machine's sources."""
     settings = f'Dir::Etc::SourceList "{tmp_path}/sources.list"; Dir::Etc::SourceParts "-";'
-    (tmp_path / "apt.conf").write_text(settings)
+    (tmp_path / "apt.conf").write_text(
+        f'{settings} Dir::State::Lists "{tmp_path}"; Dir::Cache "{tmp_path}";'
+    )
     monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
     monkeypatch.delenv("HITCHHIKE_DEBIAN_MIRROR", raising=False)
-    assert debian._configured() == []
-    assert "debian" in debian.mirrors()["bookworm"]
+    monkeypatch.delenv("HITCHHIKE_DEBIAN_SECURITY_MIRROR", raising=False)
+    return lambda *lines: (tmp_path / "sources.list").write_text("\n".join(lines) + "\n")
+
+
+def test_a_machine_with_no_debian_entry_gets_the_mirrors_that_apt_suggests(apt_sources):
+    apt_sources(*(f"deb http://ubuntu.invalid/ubuntu noble{end} main" for end in ("", "-security")))
+    release, security = debian.mirror(), debian.mirror(security=True)
+    assert release.endswith("/debian") and security == f"{release}-security"
+    assert "invalid" not in release
+
+
+@pytest.mark.parametrize("start", ["http://mirror.invalid/", "mirror+file:/etc/apt/mirrors/"])
+def test_the_machines_own_mirrors_come_first(apt_sources, start):
+    apt_sources(
+        "deb http://vendor.invalid/apt trixie main",
+        f"deb {start}debian trixie main",
+        f"deb {start}debian trixie-updates main",
+        f"deb {start}security trixie-security main",
+    )
+    assert debian.sources_list() == [
+        f"deb {start}debian bookworm main",
+        f"deb {start}security bookworm-security main",
+    ]
+
+
+def test_a_mirror_with_no_updates_suite_is_known_by_its_index(apt_sources, tmp_path):
+    apt_sources(*(f"deb http://{site}.invalid/apt trixie main" for site in ("vendor", "mirror")))
+    for site, origin in ("vendor", "Vendor"), ("mirror", "Debian"):
+        index = f"{site}.invalid_apt_dists_trixie"
+        (tmp_path / f"{index}_Release").write_text(f"Origin: {origin}\nCodename: trixie\n")
+        (tmp_path / f"{index}_main_binary-amd64_Packages").touch()
+    assert debian.mirror() == "http://mirror.invalid/apt"
+
+
+def test_a_machine_without_apt_needs_only_a_mirrors_address(tmp_path, monkeypatch):
+    monkeypatch.delenv("HITCHHIKE_DEBIAN_MIRROR", raising=False)
+    for name in ("_APT_HELPER", "_TEMPLATE"):
+        monkeypatch.setattr(debian, name, tmp_path / "absent")
+    monkeypatch.setitem(sources.PINNED, "fio", ("fio.tar", hashlib.sha256(b"fio").hexdigest()))
+    with pytest.raises(BuildError, match="Set HITCHHIKE_DEBIAN_MIRROR"):
+        sources.tarball("fio")
+    monkeypatch.setenv("HITCHHIKE_DEBIAN_MIRROR", tmp_path.as_uri())
+    with pytest.raises(BuildError, match="cannot fetch"):
+        sources.tarball("fio")
+    (tmp_path / "pool/main").mkdir(parents=True)
+    (tmp_path / "pool/main/fio.tar").write_bytes(b"fio")
+    assert sources.tarball("fio").read_bytes() == b"fio"
+
+
+def test_an_old_python_is_named_with_a_remedy(tmp_path):
+    python = tmp_path / "python3"
+    code = "import sys; sys.version_info = (3, 10, 12); exec(sys.argv[1])"
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{code}" "$2"\n')
+    python.chmod(0o755)
+    command = ["make", "-o", "packages", f"SYSTEM_PYTHON={python}", f"VENV={tmp_path}/venv", "venv"]
+    done = subprocess.run(command, cwd=paths.data("apps").parent, capture_output=True, text=True)
+    assert done.returncode and "needs Python 3.11" in done.stderr
+    assert "SYSTEM_PYTHON=python3.11 venv" in done.stderr
 
 
 def test_a_url_for_linux_needs_a_checksum(tmp_path, monkeypatch):
