@@ -56,13 +56,14 @@ $(O)/fio.patched $(O)/liburing.patched $(O)/libaio.patched: $(O)/%.patched:
 	done
 	touch $@
 
-# The pkg-config files name their prefix relatively, so that it can be moved.
+# The pkg-config files name their prefix relatively, so that it can be moved. They also
+# give programs a run path, or those would load the system's liburing and libaio.
 $(O)/liburing.installed: $(O)/liburing.patched
 	cd $(O)/liburing && ./configure --cc='$(CC)' --prefix=$(STAGE) \
 		--mandir=$(STAGE)/share/man >configure.out
 	$(MAKE) -s -C $(O)/liburing install
 	sed -i -e 's|^prefix=.*|prefix=$${pcfiledir}/../..|' -e 's|=$(STAGE)|=$${prefix}|' \
-		$(STAGE)/lib/pkgconfig/liburing*.pc
+		-e 's|^Libs: -L$${libdir}|& -Wl,-rpath,$${libdir}|' $(STAGE)/lib/pkgconfig/liburing*.pc
 	touch $@
 
 $(O)/libaio.installed: $(O)/libaio.patched libaio/libaio.pc
@@ -74,6 +75,7 @@ $(O)/libaio.installed: $(O)/libaio.patched libaio/libaio.pc
 # libhitchhike
 
 LIBRARY_VERSION := $(shell sed -n 's/^Version: //p' libhitchhike/hitchhike.pc)
+CMAKE_PACKAGE := $(STAGE)/lib/cmake/hitchhike
 LIBRARY_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard libhitchhike/*.c))
 
 $(O)/libhitchhike/%.o: libhitchhike/%.c $(wildcard libhitchhike/*.h) \
@@ -81,7 +83,7 @@ $(O)/libhitchhike/%.o: libhitchhike/%.c $(wildcard libhitchhike/*.h) \
 	@mkdir -p $(@D)
 	$(CC) $(OUR_CFLAGS) -fPIC -fvisibility=hidden -fno-semantic-interposition -c -o $@ $<
 
-$(O)/libhitchhike.installed: $(LIBRARY_OBJECTS) libhitchhike/libhitchhike.map libhitchhike/hitchhike.pc
+$(O)/libhitchhike.installed: $(LIBRARY_OBJECTS) $(wildcard libhitchhike/* libhitchhike/example/*)
 	rm -f $(STAGE)/lib/libhitchhike.*
 	$(AR) rcs $(STAGE)/lib/libhitchhike.a $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $(STAGE)/lib/libhitchhike.so.1 $(LIBRARY_OBJECTS) \
@@ -90,6 +92,11 @@ $(O)/libhitchhike.installed: $(LIBRARY_OBJECTS) libhitchhike/libhitchhike.map li
 	ln -s libhitchhike.so.1 $(STAGE)/lib/libhitchhike.so
 	install -m 644 -t $(STAGE)/include libhitchhike/hitchhike.h
 	install -m 644 -t $(STAGE)/lib/pkgconfig libhitchhike/hitchhike.pc
+	install -m 644 -t $(STAGE)/share/man/man3 libhitchhike/hitchhike.3
+	install -D -m 644 -t $(CMAKE_PACKAGE) libhitchhike/hitchhike-config.cmake
+	install -D -m 644 -t $(STAGE)/share/hitchhike/example libhitchhike/example/*
+	sed 's/@VERSION@/$(LIBRARY_VERSION)/' libhitchhike/hitchhike-config-version.cmake \
+		>$(CMAKE_PACKAGE)/hitchhike-config-version.cmake
 	touch $@
 
 # Programs: static, so that one build runs on the host and in any guest. They keep
@@ -118,4 +125,5 @@ $(STAGE)/bin/fio: $(wildcard fio/*.[ch] common/window.*) common/random.h common/
 	rm -f $(O)/fio/fio $(O)/fio/hitchhike/*.o
 	$(MAKE) -s -C $(O)/fio fio OPTFLAGS=-ffast-math HITCHHIKE_CFLAGS='$(WARNINGS)'
 	strip --strip-debug $(O)/fio/fio
+	install -D -m 644 -t $(STAGE)/share/man/man1 $(O)/fio/fio.1
 	install $(O)/fio/fio $@

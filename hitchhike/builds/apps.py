@@ -2,10 +2,12 @@
 
 import shutil
 import tempfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hitchhike.builds import cache, sources, system
 from hitchhike.model import paths
+from hitchhike.model.errors import HitchhikeError, InputError, suggest
 
 BASE_TOOLS = ("fio", "reads")
 # What apps/Makefile builds. Other folders and tarballs are built only when they are asked for.
@@ -30,6 +32,31 @@ def build(*tools: str) -> Path:
 
     key = cache.digest(*(part.name for part in parts))
     return cache.entry("apps-joined", key, "Gathering the tools", make)
+
+
+def archive(wanted: Sequence[str], optional: Collection[str]) -> tuple[Path, list[str]]:
+    """Return a tarball of the prefix with these applications, and why any is left out."""
+    for name in set(wanted) - set(applications()):
+        raise InputError(f"unknown application '{name}'", suggest(name, applications()))
+    _base()
+    chosen, notes = [], []
+    for name in wanted:
+        try:
+            build(name)
+            chosen.append(name)
+        except HitchhikeError as error:
+            if name not in optional:
+                raise
+            notes.append(f"{name} is left out: {error}")
+    prefix = build(*chosen)
+
+    def pack(directory: Path, log: Path) -> None:
+        contents = sorted(path.name for path in prefix.iterdir())
+        tar = ["tar", "--mode=a+rX,go-w", "-czf", str(directory / "tools.tar.gz")]
+        system.run([*tar, *contents], log, cwd=prefix)
+
+    entry = cache.entry("server-tools", prefix.name, "Packing the tools", pack)
+    return entry / "tools.tar.gz", notes
 
 
 def _base() -> Path:
