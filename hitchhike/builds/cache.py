@@ -60,10 +60,12 @@ def entry(
     make: Callable[[Path, Path], None],
     *,
     verify: Callable[[Path], bool] | None = None,
+    status: Callable[[Path], str] = system.tail,
 ) -> Path:
     """Return the entry for a key, first calling `make(directory, log)` if there is no sound one.
 
     `verify` tells whether an entry is sound from its contents alone. That spares one with no seal.
+    `status` tells from the log how far `make` has come.
     """
     final = folder(name) / key
     if not seals.damage(final):
@@ -81,7 +83,7 @@ def entry(
         partial.mkdir()
         log = folder("logs") / f"{name}.log"
         log.write_text("")
-        with progress.step(title, lambda: system.tail(log)):
+        with progress.step(title, lambda: status(log)):
             make(partial, log)
             seals.place(final).unlink(missing_ok=True)
             _replace(final, partial)

@@ -1,5 +1,6 @@
 """Building Linux, for the lab and for servers alike. Object trees are kept, so little is redone."""
 
+import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from hitchhike.model import kconfig, paths
 
 # These end up in the kernel log, which people publish with results.
 _IDENTITY = {"KBUILD_BUILD_USER": "hitchhike", "KBUILD_BUILD_HOST": "builder"}
+_COMPILED = re.compile(rb"(?m)^  CC .*(?<!\.mod)\.o$")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Recipe:
         return cache.digest(
             self.source_key or sources.linux_key(),
             *map(kconfig.render, (self.base or {}, self.options)),
-            system.output(["gcc", "--version"]),
+            compiler(),
             *(Path(__file__), Path(kconfig.__file__)),
             *self.fixes,
             *self.patches,
@@ -69,7 +71,17 @@ def build(
         produce(tree, directory, log)
         shutil.copyfile(tree / "build/.config", directory / "config")
 
-    return cache.entry(name, key, title, make_entry)
+    return cache.entry(name, key, title, make_entry, status=_status)
+
+
+def _status(log: Path) -> str:
+    compiled = len(_COMPILED.findall(log.read_bytes()))
+    return f"{compiled:,} objects so far: {' '.join(system.tail(log).split())}"
+
+
+def compiler() -> str:
+    """Return the compiler's version, as a kernel's CONFIG_CC_VERSION_TEXT has it."""
+    return system.output(["gcc", "--version"]).splitlines()[0]
 
 
 def make(tree: Path, log: Path, *arguments: str, env: Mapping[str, str] | None = None) -> None:

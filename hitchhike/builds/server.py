@@ -10,12 +10,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hitchhike.builds import apps, cache, server_kernel, sources, system
+from hitchhike.builds import apps, kbuild, server_kernel, sources, system
 from hitchhike.model import kconfig
-from hitchhike.model.errors import HitchhikeError, InputError, RefusedError, suggest
-
-_OPTIONAL = ("rocksdb",)
-"""Applications that rest on a distribution's version of a large library."""
+from hitchhike.model.errors import BuildError, HitchhikeError, InputError, RefusedError
 
 
 def kernel(request: dict[str, Any]) -> dict[str, Any]:
@@ -26,6 +23,12 @@ def kernel(request: dict[str, Any]) -> dict[str, Any]:
             "the build host's Linux source is not the one that the provisioned kernel came from",
             "Name that one with HITCHHIKE_LINUX_SOURCE, or roll back and provision again.",
         )
+    if request["same_compiler_as"] not in ("", kbuild.compiler()):
+        raise RefusedError(
+            f"the provisioned kernel was built by {request['same_compiler_as']}, and the build "
+            f"host now has {kbuild.compiler()}",
+            "Roll back and provision again, so that the kernels differ only as you mean them to.",
+        )
     try:
         options = dict(kconfig.option(*item) for item in request["options"].items())
     except ValueError as error:
@@ -34,31 +37,21 @@ def kernel(request: dict[str, Any]) -> dict[str, Any]:
     recipe = server_kernel.recipe(
         request["base"], options, series=request["series"], patches=patches
     )
-    return {"path": str(server_kernel.build(recipe, source or None)), "source": key}
+    loaded = request["loaded"].split() if request["modules"] == "needed" else None
+    try:
+        package = server_kernel.build(recipe, source or None, loaded)
+    except kconfig.DroppedError as error:
+        if loaded is None:
+            raise
+        remedy = "If those are drivers of absent hardware, set hitchhike_kernel_modules: all."
+        raise BuildError(error.cause, f"{error.remedy}\n{remedy}") from None
+    return {"path": str(package), "source": key, "size": server_kernel.size(package)}
 
 
 def tools(request: dict[str, Any]) -> dict[str, Any]:
-    known = apps.applications()
-    wanted = known if request["applications"] == "all" else request["applications"]
-    for name in set(wanted) - set(known):
-        raise InputError(f"unknown application '{name}'", suggest(name, known))
-    chosen, notes = [], []
-    for name in wanted:
-        try:
-            apps.build(name)
-            chosen.append(name)
-        except HitchhikeError as error:
-            if name not in _OPTIONAL:
-                raise
-            notes.append(f"{name} is left out: {error}")
-    prefix = apps.build(*chosen)
-
-    def pack(directory: Path, log: Path) -> None:
-        contents = sorted(path.name for path in prefix.iterdir())
-        tar = ["tar", "--mode=a+rX,go-w", "-czf", str(directory / "tools.tar.gz")]
-        system.run([*tar, *contents], log, cwd=prefix)
-
-    archive = cache.entry("server-tools", prefix.name, "Packing the tools", pack) / "tools.tar.gz"
+    wanted = apps.applications() if request["applications"] == "all" else request["applications"]
+    # The distribution's version of that library may be one that we do not build on.
+    archive, notes = apps.archive(wanted, optional=["rocksdb"])
     return {"path": str(archive), "notes": notes}
 
 

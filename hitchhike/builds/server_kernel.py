@@ -2,11 +2,11 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hitchhike.builds import cache, kbuild, system, trees
+from hitchhike.builds import cache, kbuild, sources, system, trees, trimming
 from hitchhike.builds.kbuild import Recipe
 from hitchhike.model import kconfig, paths
 from hitchhike.model.errors import BuildError, RefusedError
@@ -36,6 +36,7 @@ def recipe(
     if base.get("FUNCTION_GRAPH_TRACER") == "y":
         # For the timing collector. Debian leaves it out, and it costs nothing while it is off.
         base["FUNCTION_PROFILER"] = "y"
+    base = kconfig.override(base, _iommu_default(base))
     # Kconfig need not keep these: a key's name vanishes with the feature that would read it.
     for name in [name for name, value in ours.items() if value.startswith('"')]:
         base[name] = ours.pop(name)
@@ -49,19 +50,48 @@ def recipe(
     return Recipe(applied, kconfig.override(ours, overrides), base)
 
 
-def build(wanted: Recipe, source: Path | None = None) -> Path:
-    """Return the linux-image package for a recipe, of Debian's source or the user's."""
+def _iommu_default(base: Mapping[str, str]) -> dict[str, str]:
+    """Return what keeps Intel's IOMMU on or off as it is, in Debian's source and in others.
+
+    Others have the switch INTEL_IOMMU_DEFAULT_ON. Debian makes it one of three choices, takes it if
+    none is set, and of two takes the later.
+    """
+    on, but_for_graphics, off = (
+        f"INTEL_IOMMU_DEFAULT_{state}" for state in ("ON", "ON_INTGPU_OFF", "OFF")
+    )
+    if base.get(but_for_graphics) == "y":
+        return {on: "y", but_for_graphics: "y"}
+    return {} if base.get(on) == "y" else {on: "n", off: "y"}
+
+
+def build(
+    wanted: Recipe, source: Path | None = None, loaded: Collection[str] | None = None
+) -> Path:
+    """Return the linux-image package for a recipe, of Debian's source or the user's.
+
+    Given the modules that a host has `loaded`, it has no drivers for other hardware.
+    """
     system.require("sources", "kernel", "deb")
     if not source:
-        return _build(wanted)
+        return _build(wanted, loaded)
     with cache.locked("user-linux"):
         # A user's tree may arrive at a new path each time, so a copy is known by its contents.
         copy = cache.folder(f"user-linux/{cache.digest(source.name)}")
         trees.mirror(source, copy, cache.folder("logs") / "user-linux.log")
-        return _build(replace(wanted, source=copy, source_key=cache.digest(copy)))
+        return _build(replace(wanted, source=copy, source_key=cache.digest(copy)), loaded)
 
 
-def _build(wanted: Recipe) -> Path:
+def size(package: Path) -> str:
+    """Return in words how much had to be compiled for a package."""
+    return package.with_name("size").read_text()
+
+
+def _build(wanted: Recipe, loaded: Collection[str] | None) -> Path:
+    if loaded is not None:
+        source = wanted.source or sources.linux()
+        wanted = replace(wanted, base=trimming.trimmed(wanted.base or {}, loaded, source))
+    name = "hitchhike" if set(kbuild.our_series()) <= set(wanted.patches) else "stock"
+
     def tree_for(pristine: Path, log: Path) -> Path:
         configs = map(kconfig.render, (wanted.base or {}, wanted.options))
         return _tree(pristine, cache.digest(*configs), log)
@@ -72,14 +102,23 @@ def _build(wanted: Recipe) -> Path:
         _require_room(tree)
         for stale in tree.glob("linux-*_1-1_*"):
             stale.unlink()
-        name = "hitchhike" if set(kbuild.our_series()) <= set(wanted.patches) else "stock"
         version = f"LOCALVERSION=-{name}-{wanted.key()[:8]}"
         kbuild.make(tree, log, version, "bindeb-pkg", env=_PACKAGING)
         package = next(p for p in tree.glob("linux-image-*.deb") if "-dbg_" not in p.name)
         shutil.move(package, entry / package.name)
+        (entry / "size").write_text(_size(tree / "build"))
 
     entry = kbuild.build("server-kernel", "Building the server's kernel", wanted, tree_for, produce)
     return next(entry.glob("*.deb"))
+
+
+def _size(build: Path) -> str:
+    """Count by Kbuild's lists: the tree may hold objects of other configurations too."""
+    built_in = system.output(["ar", "t", "vmlinux.a"], cwd=build).split()
+    order = build / "modules.order"
+    modules = order.read_text().split() if order.exists() else []
+    parts = sum(len((build / name).with_suffix(".mod").read_text().split()) for name in modules)
+    return f"{len(built_in) + parts:,} objects and {len(modules):,} modules"
 
 
 def _require_room(tree: Path) -> None:

@@ -48,6 +48,9 @@ class Drive:
     local_cpus: str | None
     iommu_type: str | None = None
     """The type of its controller's IOMMU group, or `none`. None if it is not on the PCI bus."""
+    io_queues: int | None = None
+    poll_queues: int | None = None
+    """Its controller's queues, and how many of those are polled."""
 
     @classmethod
     def from_facts(cls, facts: dict[str, str]) -> "Drive":
@@ -56,6 +59,11 @@ class Drive:
             # Not the text itself, which may hold a serial number or a host's name.
             name = hashlib.sha256(facts["unique"].encode()).hexdigest()[:16]
         parts = (name or facts["path"], facts.get("nsid"), facts.get("partition"))
+        io_queues = poll_queues = None
+        if facts.keys() >= {"pci", "io_queues"}:
+            io_queues = int(facts["io_queues"])
+            asked = int(facts.get("poll_queues", 0)) if facts.get("io_poll") == "1" else 0
+            poll_queues = min(asked, io_queues - 1)  # Linux keeps one for interrupts.
         return cls(
             id=facts["id"],
             path=facts["path"],
@@ -79,6 +87,8 @@ class Drive:
             pci=None if facts.keys() & {"siblings", "partition"} else facts.get("pci"),
             local_cpus=facts.get("local_cpus"),
             iommu_type=facts.get("iommu_type"),
+            io_queues=io_queues,
+            poll_queues=poll_queues,
         )
 
     @property

@@ -49,6 +49,8 @@ class Facts:
     """The release of the kernel that `provision` made the default."""
     detached: str | None
     """The detached run that holds the host."""
+    held: str | None
+    """Who has rebooted the host, and has yet to take its lock again."""
     tools: dict[str, str]
     """The paths of our installed programs and libraries, by their names in `Needs`."""
     tools_method: str | None
@@ -93,6 +95,7 @@ class Facts:
             locks=said.get("locks", ""),
             provisioned=said.get("provisioned"),
             detached=said.get("detached"),
+            held=said.get("held"),
             tools=_starting("tool_", said),
             tools_method=said.get("tools_method"),
             programs=_starting("path_", said),

@@ -25,6 +25,9 @@ LAB_MARK = "hitchhike_lab=1"
 DETACHED = "/var/lib/hitchhike/detached"
 """Where a detached run lives. Its `owner` file holds the host between its boots."""
 
+HELD = "/var/lib/hitchhike/held"
+"""Stands in for the lock while its owner reboots the host. `provision.boot.hold` writes it."""
+
 BOOT_PROGRAM = "/usr/local/sbin/hitchhike-boot"
 """Changes a provisioned host's kernel."""
 
@@ -137,15 +140,33 @@ class Host:
         """
         if self._claim:
             return
-        self._claim = (" ".join(run.split()), take_over)
-        if (owner := self.facts.detached) not in (None, self._claim[0]):
+        run = " ".join(run.split())
+        if (owner := self.facts.detached) not in (None, run):
             raise RefusedError(
                 f"another run is using this host: {owner}",
                 "Wait for it, or end it with `hitchhike cancel DIR`.",
                 place=self.name,
             )
-        for elevated in list(self._shells):
-            self._lock(elevated)
+        if (owner := self.facts.held) not in (None, run):
+            raise RefusedError(
+                f"another run is using this host: {owner}",
+                f"Wait for it. If it was stopped, remove {HELD} on the host.",
+                place=self.name,
+            )
+        self._claim = (run, take_over)
+        try:
+            for elevated in list(self._shells):
+                self._lock(elevated)
+        except RefusedError:
+            self._claim = None
+            raise
+        if self.facts.held:
+            self.run(["rm", "-f", HELD], root=True)
+
+    @property
+    def owner(self) -> str | None:
+        """The run that has claimed the host through this connection."""
+        return self._claim[0] if self._claim else None
 
     def interrupt(self) -> None:
         """From another thread, raise KeyboardInterrupt in the one that runs commands here."""

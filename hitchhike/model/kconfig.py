@@ -27,6 +27,10 @@ _TRISTATE = {
 }
 
 
+class DroppedError(BuildError):
+    """Kconfig did not keep an option."""
+
+
 def option(key: str, value: str) -> tuple[str, str]:
     """Return an option that a user wrote as .config spells it, or raise ValueError."""
     # Some symbols have small letters, but none has only those.
@@ -73,6 +77,6 @@ def verify(wanted: Mapping[str, str], final: Mapping[str, str]) -> None:
         remedy = "Check the spelling, and also set the options that these depend on."
         if any("BTF" in line for line in unmet):
             remedy += "\nBTF needs a recent pahole on the build host: sudo apt-get install dwarves"
-        raise BuildError(
+        raise DroppedError(
             "\n".join(["the kernel's configuration is not what was asked for:", *unmet]), remedy
         )

@@ -41,6 +41,8 @@ class Server(Machine):
         self._plan = plan
         self._inventory = None if spec.local else inventory
         self._releases: dict[str, str] = {}
+        self._owner: str | None = None
+        """The run that had the lock on an earlier connection."""
 
     def build(self, boot: Boot) -> dict[str, Any]:
         if boot.kernel is None:
@@ -54,7 +56,8 @@ class Server(Machine):
             found["release"] = facts.provisioned
             try:
                 if variant != KERNELS["hitchhike"]:
-                    found["release"] = kernels.install(self._inventory, self._spec, variant)
+                    spared = list(self._releases.values())
+                    found["release"] = kernels.install(self._inventory, self._spec, variant, spared)
                     found["patch_hash"] = patch_hash(variant)
             except (BuildError, CommandError) as error:
                 raise KernelError(f"the kernel {boot.kernel} was not built: {error}") from None
@@ -80,6 +83,11 @@ class Server(Machine):
         running = self._host.facts.release if self._host else ""
         return boot.kernel is not None and self._releases.get(boot.kernel) != running
 
+    def drop(self) -> str:
+        if self._host and self._host.owner:
+            self._owner = self._host.owner
+        return super().drop()
+
     def go_home(self, release: str) -> None:
         if self._releases and not (self._host and self._host.facts.release == release):
             self._switch(release)
@@ -89,8 +97,22 @@ class Server(Machine):
 
         if self._host is None:  # Its kernel has crashed, and it is on its way back to its default.
             boot.await_boot(self._spec, "its default kernel")
+        if (host := self._claimed()).owner:
+            boot.hold(host)
         self.drop()
-        boot.switch(self._spec, release)
+        try:
+            boot.switch(self._spec, release)
+        except CommandError:  # The host is there, on the kernel that it had or on its default.
+            self._claimed()
+            raise
+        self._claimed()
+
+    def _claimed(self) -> Host:
+        """Connect, and take again the lock that a reboot has ended. Another run may have it."""
+        host = self.boot(None)
+        if self._owner:
+            host.claim(self._owner, take_over=True)
+        return host
 
 
 class Lab(Machine):

@@ -11,6 +11,7 @@ from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model import paths, progress
 from hitchhike.model.errors import CommandError, HostError
 from hitchhike.model.units import format_duration
+from hitchhike.provision.playbooks import role_script
 
 _POLL_SECONDS = 3
 
@@ -23,6 +24,13 @@ def status(host: Host) -> dict[str, str]:
     """Return `running`, `default`, `last_trial` and, until a trial boot is accepted, `pending`."""
     lines = host.run([BOOT_PROGRAM, "status"], root=True).stdout.splitlines()
     return {name: value for name, _, value in (line.partition("=") for line in lines)}
+
+
+def hold(host: Host) -> None:
+    """Keep the host for the run that has claimed it, until that claims it again after a reboot."""
+    assert host.owner
+    seconds = _render(host.spec, "kernel_patience")
+    host.run(role_script("preflight", "hold", seconds, host.owner), root=True)
 
 
 def switch(spec: HostSpec, release: str) -> None:

@@ -1,6 +1,7 @@
 """Turns a playbook's events into messages, a log, and an outcome for each host.
 
-Our scripts and tasks speak in lines that begin with `changed:`, `warning:`, `error:` or `remedy:`.
+Our scripts and tasks speak in lines that begin with `changed:`, `warning:`, `error:` or `remedy:`,
+and a build in lines that begin with `progress:`.
 """
 
 import re
@@ -40,12 +41,14 @@ class Events:
         self._write(event.get("stdout", ""))
         if kind == "playbook_on_task_start":
             self.task = data["task"]
+        elif kind == "verbose":
+            self.task = next(iter(_lines("progress", event.get("stdout", ""))), self.task)
         elif kind == "playbook_on_stats":
             self._finished = set(data["processed"]) - set(data["failures"]) - set(data["dark"])
         elif kind == "runner_on_ok" and host in self._outcomes:
             self._succeeded(host, result)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and host in self._outcomes:
-            self._outcomes[host].error = self._error(host, data["task"], result)
+            self._failed(host, data["task"], result)
         return False
 
     def finish(self) -> dict[str, Outcome]:
@@ -72,6 +75,12 @@ class Events:
             progress.say(f"{host}: {self._change_prefix}{change}")
         for warning in [*_lines("warning", text), *result.get("notes", ())]:
             progress.say(f"{host}: warning: {warning}")
+
+    def _failed(self, host: str, task: str, result: dict[str, Any]) -> None:
+        outcome = self._outcomes[host]
+        # A play's last task still tries a host that was lost. Why it was lost matters more.
+        if not (outcome.error and result.get("unreachable")):
+            outcome.error = self._error(host, task, result)
 
     def _error(self, host: str, task: str, result: dict[str, Any]) -> HitchhikeError:
         failed = next((item for item in result.get("results", ()) if item.get("failed")), result)

@@ -62,6 +62,12 @@ def run(
     return events.finish()
 
 
+def role_script(role: str, name: str, *arguments: str) -> list[str]:
+    """Return the command that runs one of a role's scripts on a host, without Ansible."""
+    text = (paths.data("ansible") / f"roles/{role}/files/{name}.sh").read_text()
+    return ["sh", "-c", text, name, *arguments]
+
+
 def _launch(
     private: Path,
     arguments: list[str],

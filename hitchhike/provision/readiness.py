@@ -1,18 +1,27 @@
 """What a host lacks for experiments, and what stands in the way of provisioning it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from hitchhike.hosts import guard
+from hitchhike.hosts import guard, iommu
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
-from hitchhike.model import paths
 from hitchhike.model.errors import HitchhikeError
-from hitchhike.provision import boot, eligibility
+from hitchhike.provision import boot, eligibility, playbooks
 from hitchhike.results import fast_path
 
 _PROVISION = "Run: hitchhike provision -i INVENTORY"
+# docs/performance.md has the counts.
+_IOMMU_COSTS = {
+    "off": "no read pays for it",
+    "passthrough": "no read pays for it",
+    "lazy": "an ordinary read costs about half as much again, and Hitchhike's into registered "
+    "buffers no more. hitchhike_iommu: passthrough avoids that, and its protection",
+    "strict": "every read pays for a mapping and a flush, Hitchhike's too. "
+    "hitchhike_iommu: passthrough avoids that, and its protection",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,7 @@ def examine(host: Host) -> Iterator[Finding]:
         yield Finding.of(error)
     yield from _software(host)
     yield from _tuning(host)
+    yield from _iommu(host)
     yield from _drives(host)
     yield from since_boot(host)
 
@@ -89,8 +99,8 @@ def _software(host: Host) -> Iterator[Finding]:
 
 
 def _obstacles(host: Host) -> Iterator[Finding]:
-    script = (paths.data("ansible") / "roles/preflight/files/preflight.sh").read_text()
-    found = host.run(["sh", "-c", script, "preflight", host.spec.prefix], root=True, timeout=600)
+    command = playbooks.role_script("preflight", "preflight", host.spec.prefix)
+    found = host.run(command, root=True, timeout=600)
     ignored = host.spec.variables.get("hitchhike_ignore") or []
     for line in found.stdout.splitlines():
         if line.startswith("problem="):
@@ -106,6 +116,15 @@ def _tuning(host: Host) -> Iterator[Finding]:
     if host.facts.smt == "on":
         text = "SMT is on, so a thread may have half a core"
         yield Finding("warning", text, f"{_PROVISION} (with hitchhike_smt: false)")
+
+
+def _iommu(host: Host) -> Iterator[Finding]:
+    drives = []
+    for name in host.spec.devices:
+        with suppress(HitchhikeError):  # `_drives` reports it.
+            drives.append(host.resolve(name))
+    for mode in iommu.mode(host, drives).split(","):
+        yield Finding("ok", f"the IOMMU mode is {mode}: {_IOMMU_COSTS[mode]}")
 
 
 def _drives(host: Host) -> Iterator[Finding]:
@@ -131,6 +150,13 @@ def _drives(host: Host) -> Iterator[Finding]:
         if drive.name.startswith("nvme") and not drive.polls:
             text = f"{name} has no poll queues, so the polling engines are skipped"
             yield Finding("warning", text, f"{_PROVISION} (with hitchhike_poll_queues above 0)")
+        elif drive.io_queues and 2 * (drive.poll_queues or 0) > drive.io_queues:
+            text = f"{name} polls {drive.poll_queues} of its {drive.io_queues} queues"
+            yield Finding(
+                "warning",
+                f"{text}, so the engines that use interrupts must share the rest",
+                f"{_PROVISION} (with hitchhike_poll_queues: auto)",
+            )
 
 
 def _fast_path(host: Host, name: str, drive: Drive) -> Iterator[Finding]:

@@ -149,7 +149,10 @@ class Obstacles:
             return None
         if (found := iommu.mode(self._host, self.disks(needs.storage))) == needs.iommu:
             return None
-        remedy = f"Boot it with {iommu.KERNEL_ARGUMENTS[needs.iommu]}"
+        remedy = (
+            f"Provision it with hitchhike_iommu: {needs.iommu}, "
+            f"or boot it with {iommu.KERNEL_ARGUMENTS[needs.iommu]}"
+        )
         if self._host.in_lab:
             remedy = "Use a lab VM of the run's own, on a kernel with CONFIG_INTEL_IOMMU"
         elif found == "off":

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -24,15 +24,17 @@ class Box:
     vm: server.Server
     inventory: Path
     defaults: dict
+    others: dict = field(default_factory=dict)
+    """More hosts of the inventory."""
 
     def configure(self, **variables):
         """Write the inventory again, with these variables on top of the usual ones."""
-        hosts = {server.NAME: self.vm.variables | self.defaults | variables}
+        hosts = {server.NAME: self.vm.variables | self.defaults | variables} | self.others
         self.inventory.write_text(json.dumps({"all": {"hosts": hosts}}, indent=1))
 
     @property
     def spec(self):
-        return inventory.load(self.inventory)[0]
+        return next(spec for spec in inventory.load(self.inventory) if spec.name == server.NAME)
 
     def run(self, command):
         with connect(self.vm.spec) as host:
@@ -50,6 +52,16 @@ class Box:
 
     def boot_id(self):
         return self.run("cat /proc/sys/kernel/random/boot_id")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def calm_ansible(tmp_path_factory):
+    """Ansible looks at its workers every millisecond, which takes a tenth of a CPU from the VM."""
+    config = tmp_path_factory.mktemp("ansible") / "ansible.cfg"
+    config.write_text("[defaults]\ninternal_poll_interval = 0.02\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANSIBLE_CONFIG", str(config))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -78,6 +90,21 @@ def boot_server(lean_config):
         }
         with server.running(folder, **options) as vm:
             box = Box(vm, folder / "inventory.yaml", defaults)
+            box.configure()
+            yield box
+
+    return boot
+
+
+@pytest.fixture(scope="session")
+def boot_with_builder():
+    """Boots such disks with an inventory that names a build host, and has no other setting."""
+
+    @contextmanager
+    def boot(folder, installation, builder, **options):
+        with server.running(folder, installation, **options) as vm:
+            named = {"hitchhike_build_host": "builder"}
+            box = Box(vm, folder / "inventory.yaml", named, {"builder": builder.variables})
             box.configure()
             yield box
 

@@ -4,11 +4,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import server_image
+from server_image import PLAIN, Installation
 
 from hitchhike.builds import system
 from hitchhike.hosts.host import connect
@@ -19,6 +20,10 @@ from hitchhike.model.errors import CommandError, HostError
 
 NAME = "server"
 _BOOT_SECONDS = 900
+_OVMF = (
+    *("-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd"),
+    *("-drive", "if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd"),
+)
 
 
 class _Power(threading.Thread):
@@ -33,10 +38,12 @@ class _Power(threading.Thread):
         self._command, self._console = command, console
         self._cut = threading.Event()
         self.boots_again = True
+        self.pid = 0
 
     def run(self) -> None:
         while self.boots_again:
             with qemu.start(self._command, self._console) as process:
+                self.pid = process.pid
                 while process.poll() is None and not self._cut.wait(0.2):
                     pass
                 process.terminate()  # Not SIGKILL: QEMU has the overlays to finish writing.
@@ -77,9 +84,9 @@ class Server:
         self.power.join(_BOOT_SECONDS)
 
 
-def create(folder: Path, origin: Path | None = None) -> Path:
+def create(folder: Path, origin: Path | None = None, installation: Installation = PLAIN) -> Path:
     """Make disks in a folder: a fresh server's, or overlays on those of one that is off."""
-    bases = {"root": server_image.build() / "disk.img"} | dict.fromkeys(
+    bases = {"root": server_image.build(installation) / "disk.img"} | dict.fromkeys(
         hardware.DRIVES, images.drive()
     )
     for name, base in bases.items():
@@ -90,12 +97,22 @@ def create(folder: Path, origin: Path | None = None) -> Path:
 
 
 @contextmanager
-def running(folder: Path, *, swapped: bool = False) -> Iterator[Server]:
-    """Boot from the disks in a folder. With `swapped`, the NVMe drives trade slots."""
+def running(
+    folder: Path, installation: Installation = PLAIN, *, swapped: bool = False, **changes: Any
+) -> Iterator[Server]:
+    """Boot from the disks in a folder. With `swapped`, the NVMe drives trade slots.
+
+    `changes` are to QEMU's machine.
+    """
     port, console = qemu.free_port(), folder / "console.log"
     console.write_text("")
-    power = _Power(qemu.command(_machine(folder, swapped), port), console)
-    variables = hardware.variables(server_image.build(), server_image.USER, port, folder)
+    machine = replace(_machine(folder, swapped), **changes)
+    if installation.uefi:
+        system.require("uefi")
+        machine = replace(machine, more=_OVMF)
+    power = _Power(qemu.command(machine, port), console)
+    keys = server_image.build(installation)
+    variables = hardware.variables(keys, server_image.USER, port, folder)
     power.start()
     try:
         server = Server(variables, console, power)

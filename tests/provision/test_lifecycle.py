@@ -1,22 +1,17 @@
 """One fresh server, from its stock kernel to ours and back. The tests follow on each other."""
 
-import json
 from pathlib import Path
 
 import pytest
 import server
+import steps
+from steps import BOOT, FILES
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import connect
+from hitchhike.results import rundir
 
 pytestmark = pytest.mark.slow
-
-# All that provisioning writes, but for the logs and apt's lists.
-FILES = (
-    "find /boot /etc /opt /usr/local /var/lib/dpkg/status /var/lib/hitchhike ! -type d"
-    " -printf '%p %s %T@\\n' 2>/dev/null | sort; cat /sys/block/nvme*/queue/scheduler"
-)
-GRUB = "cat /boot/grub/grub.cfg; grub-editenv list; ls /boot /etc/grub.d /usr/local/sbin"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +19,7 @@ def box(boot_server, tmp_path_factory):
     with boot_server(server.create(tmp_path_factory.mktemp("fresh"))) as box:
         del box.defaults["hitchhike_applications"]
         box.configure()
-        box.stock, box.grub = box.run("uname -r"), box.run(GRUB)
+        box.stock, box.grub = box.run("uname -r"), box.run(BOOT)
         yield box
 
 
@@ -58,31 +53,16 @@ def test_provisioning_outwaits_apt_and_a_slow_shutdown(box, cli):
     assert installed >= {"fio", "reads", *apps.applications()}
 
 
-def test_an_experiment_takes_the_fast_path(box, cli, experiment):
-    file = experiment("""
-        params: {device: ssd0, size: 32MiB, runtime: 2s, ramp: 0s}
-        matrix: {engine: [io_uring-fixed, hitchhike-uring, hitchhike-aio]}
-        repeat: 1
-    """)
-    cli("run", file, "-i", box.inventory, "--out", "run")
-    rows = json.loads(cli("show", "run", "--trials", "--format", "json").stdout)
-    shares = {row["engine"]: row["fast_path_share"] for row in rows}
-    assert shares.pop("io_uring-fixed") == 0
-    assert len(shares) == 2 and min(shares.values()) > 0.99
-    assert "problem" not in cli("doctor", "-i", box.inventory).stdout
+def test_an_experiment_takes_the_fast_path(box, cli, experiment, tmp_path):
+    steps.check_the_fast_path(box, cli, experiment)
+    drive = rundir.read(tmp_path / "run").provenance("server")["drives"]["ssd0"]
+    assert (drive["io_queues"], drive["poll_queues"]) == (2, 1)
 
 
 def test_a_second_provision_changes_nothing_and_does_not_reboot(box, cli):
-    before = box.boot_id(), box.run(FILES)
-    assert "nothing to change" in cli("provision", "-i", box.inventory).stdout
-    assert (box.boot_id(), box.run(FILES)) == before
+    steps.check_a_second_provision(box, cli)
 
 
 def test_a_rollback_brings_the_stock_kernel_back(box, cli):
-    done = cli("provision", "-i", box.inventory, "--rollback")
-    assert done.stdout == f"server: rolled back, on {box.stock}\n"
-    assert box.run("uname -r") == box.stock
-    assert "poll_queues" not in box.run("cat /proc/cmdline")
+    steps.check_a_rollback(box, cli, box.stock, box.grub)
     assert "[mq-deadline]" in box.run("cat /sys/block/nvme0n1/queue/scheduler")
-    assert box.run(GRUB) == box.grub
-    assert "nothing to change" in cli("provision", "-i", box.inventory, "--rollback").stdout

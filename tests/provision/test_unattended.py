@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import hitchhike
+from hitchhike.hosts.host import HELD
+from hitchhike.model import kconfig
 from hitchhike.results import rundir
 
 pytestmark = pytest.mark.slow
@@ -68,3 +70,20 @@ def test_a_server_ends_on_the_kernel_that_it_began_with(cli, experiment, provisi
     assert [record.status for record in result.records] == ["ok"]
     assert not result.provenance("server")["kernels"]["other"]["kernel"].startswith(f"{home} ")
     assert provisioned.run("uname -r") == home
+
+
+def test_a_stock_kernel_is_the_same_but_for_the_series(cli, experiment, provisioned, tmp_path):
+    text = (
+        "params: {ios: 4096, size: 16MiB, engine: io_uring}\nmatrix: {kernel: [stock, hitchhike]}"
+    )
+    cli("run", experiment(text, "reads"), "-i", provisioned.inventory, "--out=out")
+    result = rundir.read(tmp_path / "out")
+    assert {record.status for record in result.records} == {"ok"}
+    kernels = result.provenance("server")["kernels"]
+    stock, ours = kernels["stock"], kernels["hitchhike"]
+    assert "-stock-" in stock["kernel"]
+    assert (stock["hitchhike_series"], ours["hitchhike_series"]) == (False, True)
+    configs = [provisioned.run(f"cat /boot/config-{one['release']}") for one in (stock, ours)]
+    plain, patched = (kconfig.parse(config).items() for config in configs)
+    assert all("HITCHHIKE" in name for name, _ in plain ^ patched)
+    assert not provisioned.run(f"ls {HELD} 2>/dev/null || true")

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 from hitchhike.model import paths
 
@@ -13,6 +14,7 @@ _STUBS = {
     "update-grub": 'cp "$HITCHHIKE_ROOT/next-grub.cfg" "$HITCHHIKE_ROOT/boot/grub/grub.cfg"',
     "grub-editenv": """
         file=$1 verb=$2; shift 2
+        touch "$file"
         for pair; do
             sed -i "/^${pair%%=*}=/d" "$file"
             [ "$verb" = unset ] || echo "$pair" >> "$file"
@@ -23,6 +25,8 @@ _STUBS = {
     "python3": "echo Python 3.11.2",
     "df": "printf 'head\\n/dev/sda1 9000000 0 9000000 0%% /\\n'",
     "dpkg-query": "exit 1",
+    "ip": "",
+    "udevadm": "echo ID_NET_DRIVER=i40e",
     "sleep": "",
     "sync": "",
 }
@@ -93,6 +97,13 @@ class FakeServer(Tree):
             folder = path[: path.index(level) + len(level)]
             self.link(f"sys/devices/{folder}/driver/module", f"sys/module/{module}")
 
+    def card(self, name):
+        """Add a network card that udev has renamed."""
+        self.device(f"class/net/{name}", f"pci0/{name}/net", {})
+        self.link(f"sys/class/net/{name}/device/driver", "sys/bus/pci/drivers/i40e")
+        for file, value in (("name_assign_type", 4), ("type", 1), ("address", "02:00:00:00:00:01")):
+            self.write(f"sys/class/net/{name}/{file}", f"{value}\n")
+
     def boot(self, release, arguments=""):
         self.write("release", release)
         self.write("proc/cmdline", f"ro {arguments}\n")
@@ -109,10 +120,12 @@ class FakeServer(Tree):
 
     def run(self, script, *arguments, code=0):
         """Run a role's script, and return all that it printed."""
-        (path,) = paths.data("ansible").glob(f"roles/*/files/{script}.sh")
+        files = paths.data("ansible").glob("roles/*/files/*")
+        (path,) = (file for file in files if file.stem == script and file.suffix != ".service")
+        interpreter = sys.executable if path.suffix == ".py" else "sh"
         environment = {"HITCHHIKE_ROOT": self.root, "PATH": f"{self.root}/stubs:{os.defpath}"}
         done = subprocess.run(
-            ["sh", path, *arguments], env=environment, capture_output=True, text=True
+            [interpreter, path, *arguments], env=environment, capture_output=True, text=True
         )
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout + done.stderr

@@ -1,11 +1,13 @@
 """hitchhike-boot, on a fake root. tests/provision has it under the real GRUB."""
 
 import os
+import subprocess
 
 import pytest
 from fake_server import NEW, OLD, FakeServer, entry, menu
 
 from hitchhike.hosts.inventory import HostSpec
+from hitchhike.model import paths
 from hitchhike.model.errors import HostError
 from hitchhike.operations import machines
 from hitchhike.provision import boot
@@ -118,6 +120,37 @@ def test_other_arguments_are_another_kernel(server):
         assert "is_" not in server.run("hitchhike-boot", "status", NEW, other)
     server.run("hitchhike-boot", "arm", OLD)
     assert server.grubenv["hitchhike_next"].startswith("a=1 ")
+
+
+def test_the_menu_names_the_default_for_a_grub_that_cannot_read_it(server):
+    assert f'set default="{entry(OLD)}"' in server.run("01_hitchhike")
+
+
+def test_ubuntus_boot_without_an_initramfs_is_turned_off():
+    settings = paths.data("ansible") / "roles/kernel/files/zz-hitchhike.cfg"
+    line = 'GRUB_FORCE_PARTUUID=1234; . "$0"; echo "[$GRUB_FORCE_PARTUUID]"'
+    assert subprocess.check_output(["sh", "-c", line, settings], text=True) == "[]\n"
+
+
+def test_a_trial_that_grub_never_took_is_told_from_one_that_failed(server):
+    server.run("hitchhike-boot", "arm", NEW)
+    found = dict(line.split("=") for line in server.run("hitchhike-boot", "status").split())
+    assert "did not take" in boot._render(HostSpec("one"), "kernel_diagnosis", kernel_boot=found)
+
+
+def test_trials_go_on_the_esp_only_once_the_menu_looks_there(server):
+    server.write("var/lib/hitchhike/esp", "AB12-CD34\n")
+    assert "Mount /boot/efi" in server.run("hitchhike-boot", "arm", NEW, code=1)
+    server.write("boot/grub/grub.cfg", server.run("01_hitchhike") + menu(NEW, OLD))
+    assert "Mount /boot/efi" in server.run("hitchhike-boot", "arm", NEW, code=1)
+
+    server.write("boot/efi/EFI/debian/grub.cfg", "")
+    server.stub("findmnt", "echo AB12-CD34")
+    server.run("hitchhike-boot", "arm", NEW)
+    assert f"next_entry={entry(NEW)}" in server.read("boot/efi/EFI/hitchhike/grubenv")
+    assert server.grubenv == {"saved_entry": entry(OLD)}
+    server.run("hitchhike-boot", "unpin")
+    assert [path.name for path in (server.root / "boot/efi/EFI").iterdir()] == ["debian"]
 
 
 def test_the_pin_stays_while_grub_is_told_to_read_it(server):

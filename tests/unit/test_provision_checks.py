@@ -2,10 +2,12 @@
 
 import fcntl
 import os
+import re
 import subprocess
 
+import manual
 import pytest
-from fake_server import NEW, OLD, FakeServer, Tree
+from fake_server import NEW, OLD, FakeServer, Tree, entry
 
 from hitchhike.model import paths
 
@@ -68,6 +70,23 @@ def test_a_grub_that_cannot_write_its_environment_is_refused(server, under):
     assert problems(server) == ["grub-environment"]
 
 
+@pytest.mark.parametrize(("esp_under", "found"), [("", ["AB12-CD34"]), ("diskfilter", [])])
+def test_under_uefi_a_plain_esp_takes_the_trials(server, esp_under, found):
+    server.write(f"{EFI}/x", "")
+    server.stub("grub-probe", f"case $2 in */efi) echo {esp_under} ;; *) echo diskfilter ;; esac")
+    server.stub("findmnt", "echo AB12-CD34")
+    assert preflight(server, "esp") == found
+    assert problems(server) == ([] if found else ["grub-environment"])
+
+
+def test_every_pointer_to_the_manual_leads_to_a_heading():
+    script = (paths.data("ansible") / "roles/preflight/files/preflight.sh").read_text()
+    pointers = re.findall(r"(?:'([^']+)' in )?docs/(\S+\.md)", script)
+    assert pointers
+    for heading, page in pointers:
+        assert heading in manual.headings(manual.TODAY[page])
+
+
 def test_a_full_disk_is_refused(server):
     server.stub("df", "printf 'head\\n/dev/sda1 9000 8900 100 99%% /\\n'")
     assert problems(server) == ["space"]
@@ -83,6 +102,26 @@ def test_drivers_are_found_under_lvm_multipath_and_bonds(server):
     server.write("sys/class/net/bond0/uevent", "DEVTYPE=bond\n")
     server.link("sys/class/net/bond0/lower_eth1", "sys/devices/pci0/03/eth1")
     assert preflight(server, "drivers") == ["bonding dm_mod ext4 igb nvme"]
+
+
+def test_routed_cards_that_udev_named_are_listed_with_their_own_address(server):
+    routes = "Iface Destination\nbond0 00000000\neth7 0000000A\n"
+    server.write("proc/net/route", routes)
+    server.write("sys/class/net/bond0/uevent", "DEVTYPE=bond\n")
+    for name in ("enp1s0", "enp2s0", "idle", "eth7"):
+        server.card(name)
+    for name in ("enp1s0", "enp2s0"):
+        server.link(f"sys/class/net/bond0/lower_{name}", f"sys/class/net/{name}")
+    server.stub("ip", '[ "$5" = enp1s0 ] || echo "3: link/ether x permaddr 02:00:00:00:00:02"')
+    expected = [f"enp{n}s0 02:00:00:00:00:0{n} i40e" for n in (1, 2)]
+    assert preflight(server, "interface") == expected
+
+
+def test_the_modules_are_those_of_the_first_provisioning(server):
+    server.write("proc/modules", "nvme 1 0\nahci 1 0\n")
+    assert preflight(server, "modules") == ["ahci nvme"]
+    server.write("var/lib/hitchhike/original-modules", "ahci\n")
+    assert preflight(server, "modules") == ["ahci"]
 
 
 def test_a_note_that_a_power_cut_left_empty_names_no_kernel(server):
@@ -103,18 +142,40 @@ def package(folder, release):
 
 def test_a_kernel_without_a_driver_in_use_is_refused(server, tmp_path):
     deb = package(tmp_path, NEW)
-    assert f"release={NEW}" in server.run("inspect", "ext4 dm_mod", deb)
-    assert "uses: ahci igb\n" in server.run("inspect", "ahci ext4 dm_mod igb", deb, code=77)
+    assert f"release={NEW}" in server.run("inspect", "ext4 dm_mod", "", deb)
+    assert "uses: ahci igb\n" in server.run("inspect", "ahci ext4 dm_mod igb", "", deb, code=77)
 
 
 def test_a_kernel_that_would_fill_boot_is_refused(server, tmp_path):
     server.write(f"boot/initrd.img-{OLD}", os.urandom(2 << 20))
     server.stub("df", "printf 'head\\n/dev/sda1 90000 88000 2048 99%% /boot\\n'")
-    assert "/boot has 2 MiB free" in server.run("inspect", "", package(tmp_path, NEW), code=77)
+    said = server.run("inspect", "", "", package(tmp_path, NEW), code=77)
+    assert "/boot has 2 MiB free" in said
+
+
+def test_the_oldest_variants_that_nothing_needs_make_room(server, tmp_path):
+    default, running, spared, older, newer, newest = (f"6.12.1-stock-0000000{n}" for n in range(6))
+    releases = ("6.12.1-theirs", default, running, spared, older, newer, newest)
+    for age, release in enumerate(releases):
+        os.utime(server.write(f"boot/vmlinuz-{release}", "kernel"), (age, age))
+        server.write(f"boot/initrd.img-{release}", os.urandom(1 << 20))
+        server.write(f"lib/modules/{release}/some.ko", os.urandom(1 << 16))
+    server.write("boot/grub/grubenv", f"saved_entry={entry(default)}\n")
+    server.boot(running)
+    deb = package(tmp_path, NEW)
+
+    def evicted(free_kib):
+        server.stub("df", f"printf 'head\\n/dev/sda1 0 0 {free_kib} 99%% /\\n'")
+        names = server.run("inspect", "", spared, deb).partition("evict=")[2].split()
+        return [name.removeprefix("linux-image-") for name in names]
+
+    assert evicted(9000) == []
+    assert evicted(1200) == [older, newer]
+    assert evicted(0) == [older, newer, newest]
 
 
 def test_a_package_that_would_replace_the_old_kernel_is_refused(server, tmp_path):
-    assert "the way back" in server.run("inspect", "", package(tmp_path, OLD), code=77)
+    assert "the way back" in server.run("inspect", "", "", package(tmp_path, OLD), code=77)
 
 
 def test_apt_locks_are_waited_for_with_a_bound(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from hitchhike.builds import kbuild, server, server_kernel
 from hitchhike.model import kconfig
-from hitchhike.model.errors import BuildError, InputError
+from hitchhike.model.errors import BuildError, InputError, RefusedError
 
 BASE = """\
 CONFIG_BLK_DEV_NVME=m
@@ -17,6 +17,8 @@ CONFIG_FTRACE=y
 CONFIG_SYSTEM_TRUSTED_KEYS="debian/canonical-certs.pem"
 CONFIG_MODULE_SIG_KEY="output/signing_key.pem"
 """
+REQUEST = {"base": BASE, "options": {}, "series": True, "patches": [], "source": "."}
+REQUEST |= {"modules": "all", "same_compiler_as": ""}
 
 
 def draft(**overrides):
@@ -52,9 +54,20 @@ def test_an_option_that_kconfig_dropped_fails_the_build(dropped, message):
 
 def built(monkeypatch, options):
     """Return the options of the recipe that a request for a kernel leads to."""
-    monkeypatch.setattr(server_kernel, "build", lambda recipe, source: repr(dict(recipe.options)))
-    request = {"base": BASE, "options": options, "series": True, "patches": [], "source": "."}
-    return ast.literal_eval(server.kernel(request)["path"])
+    monkeypatch.setattr(server_kernel, "build", lambda recipe, *_: repr(dict(recipe.options)))
+    monkeypatch.setattr(server_kernel, "size", str)
+    return ast.literal_eval(server.kernel(REQUEST | {"options": options})["path"])
+
+
+def test_a_variant_is_not_built_by_another_compiler_than_the_provisioned_kernel():
+    with pytest.raises(RefusedError, match=r"built by gcc 4\.9, and the build host now has gcc"):
+        server.kernel(REQUEST | {"same_compiler_as": "gcc 4.9"})
+
+
+def test_an_option_that_was_trimmed_away_has_a_remedy(monkeypatch):
+    monkeypatch.setattr(server_kernel, "build", lambda *_: kconfig.verify({"IXGBE_DCB": "y"}, {}))
+    with pytest.raises(BuildError, match="hitchhike_kernel_modules: all"):
+        server.kernel(REQUEST | {"modules": "needed", "loaded": "igb"})
 
 
 def test_an_inventory_spells_options_as_an_experiment_does(monkeypatch):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from fake_server import FakeServer
 
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import LOCALHOST
@@ -51,6 +52,15 @@ def test_a_detached_run_holds_its_host_between_boots(book):
     (book / "var/lib/hitchhike/detached/owner").write_text("my run\n")
     done = subprocess.run(["sh", ROLES / "preflight/files/idle.sh"], capture_output=True, text=True)
     assert done.returncode == 77 and "using this host: my run" in done.stdout
+
+
+def test_a_hold_keeps_others_off_until_it_runs_out(tmp_path):
+    server = FakeServer(tmp_path)
+    server.run("hold", "600", "my run")
+    assert "using this host: my run" in server.run("idle", "another", code=77)
+    server.run("idle", "my run")
+    server.run("hold", "-1", "my run")
+    server.run("idle", "another")
 
 
 def test_provision_goes_on_under_its_own_lock_but_only_on_that_machine(book):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from fake_server import NEW, OLD, FakeServer, entry, menu
+from ruamel.yaml import YAML
 from test_provision_checks import package
 
 from hitchhike.hosts.inventory import HostSpec
@@ -229,3 +230,40 @@ def test_a_setting_that_the_host_does_not_take_is_not_installed(server, roles):
 def test_a_base_configuration_that_is_missing_is_refused(roles):
     outcome = roles(check=True, hitchhike_kernel_packages=[], hitchhike_kernel_base_config="mine")
     assert "mine is missing" in str(outcome.error) and outcome.error.exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "setting", [{"hitchhike_iommu": "on"}, {"hitchhike_kernel_modules": "some"}], ids=str
+)
+def test_a_setting_that_means_nothing_is_refused_by_name(roles, setting):
+    error = roles(check=True, **setting).error
+    assert error.exit_code == 2 and next(iter(setting)) in str(error)
+
+
+def test_a_cards_name_is_kept_until_a_rollback(server, roles):
+    server.write("proc/net/route", "Iface Destination\nenp1s0 00000000\n")
+    server.card("enp1s0")
+    fresh = server.contents()
+    assert changes(roles())
+    kept = server.read("etc/systemd/network/98-hitchhike-enp1s0.link").splitlines()
+    assert {"PermanentMACAddress=02:00:00:00:00:01", "Driver=i40e", "Name=enp1s0"} <= {*kept}
+    assert changes(roles("rollback")) and server.contents() == fresh
+
+
+@pytest.mark.parametrize(("uid", "works"), [(0, True), (1000, False)])
+def test_root_needs_no_sudo_and_a_hold_ends_with_a_failed_play(
+    play, server, tmp_path, monkeypatch, uid, works
+):
+    server.stub("id", f"echo {uid}")
+    monkeypatch.setenv("PATH", f"{server.root}/stubs:{os.defpath}")
+    (tmp_path / "roles").symlink_to(ANSIBLE / "roles")
+    hold = {"include_role": {"name": "preflight", "tasks_from": "hold"}}
+    tasks = [hold, {"raw": f"cat {server.root}/var/lib/hitchhike/held; false"}]
+    (book,) = YAML(typ="safe").load(ANSIBLE / "provision.yml")
+    book["tasks"][0]["block"] = tasks
+    (tmp_path / "book.yml").write_text(json.dumps([book]))
+    variables = {"ansible_become_exe": "/no/sudo", "ansible_become_user": "other"}
+    variables |= {"preflight_hold_seconds": 600, "preflight_owner": "our name"}
+    error = play[1](HOSTS[:1], variables=variables)["one"].error
+    assert error and ("our name" in str(error)) == works
+    assert not (server.root / "var/lib/hitchhike/held").exists()

@@ -2,6 +2,10 @@
 
 import pytest
 from fake_server import FakeServer
+from ruamel.yaml import YAML
+
+from hitchhike.hosts import iommu
+from hitchhike.model import paths
 
 ALL = "governor=performance smt=off scheduler=none irqbalance=off irq_cpus=0-1"
 SETTINGS = {
@@ -65,3 +69,37 @@ def test_a_host_without_smt_is_left_so(server):
     server.write("sys/devices/system/cpu/smt/control", "notsupported\n")
     tune(server, ALL)
     assert values(server)[0] == "notsupported"
+
+
+def drives(server, cpus, polled, **queues):
+    """Give the server NVMe controllers that have so many I/O queues, and do not say so."""
+    server.write("sys/module/nvme/parameters/poll_queues", f"{polled}\n")
+    for name, most in queues.items():
+        server.write(f"sys/class/nvme/{name}/transport", "pcie\n")
+        server.write(f"sys/class/nvme/{name}/state", "live\n" if most else "dead\n")
+        server.write(f"sys/class/nvme/{name}/queue_count", f"{min(most, cpus + polled) + 1}\n")
+        server.write(f"sys/class/nvme/{name}/{name}c1n1/size", "1\n")
+
+
+@pytest.mark.parametrize("cpus", [1, 4, 16, 32, 128])
+@pytest.mark.parametrize("most", [2, 8, 17, 31, 32, 128])
+@pytest.mark.parametrize("earlier", [0, 16])
+def test_poll_queues_take_half_at_most_and_settle_at_once(server, cpus, most, earlier):
+    def ask(polled):
+        drives(server, cpus, polled, nvme0=most)
+        return int(server.run("spare_queues", str(min(cpus, 16))).removeprefix("queues="))
+
+    chosen = ask(earlier)
+    assert min(cpus // 2, 16, most // 2) <= chosen <= most // 2
+    assert ask(chosen) == chosen
+
+
+def test_a_small_system_drive_does_not_limit_the_others(server):
+    drives(server, 32, 0, nvme0=8, nvme1=128, nvme2=0)
+    assert server.run("spare_queues", "16", "sda1", "sda") == "queues=4\n"
+    assert server.run("spare_queues", "16", "nvme0n1p2", "nvme0n1") == "queues=16\n"
+
+
+def test_the_role_boots_each_iommu_mode_as_the_lab_does():
+    role = YAML(typ="safe").load(paths.data("ansible") / "roles/tuning/vars/main.yml")
+    assert role["tuning_iommu_arguments"] == {"keep": "", **iommu.KERNEL_ARGUMENTS}

@@ -107,6 +107,7 @@ for controller in "$disk/device" "$disk"/device/nvme*; do
 	attribute "$controller/transport" || continue
 	[ "$value" = pcie ] && attribute "$controller/address" && echo "pci=$value"
 	iommu_type "$controller"
+	attribute "$controller/queue_count" && echo "io_queues=$((value - 1))"
 	attribute "$controller/device/local_cpulist" && echo "local_cpus=$value"
 	for other in "$controller"/nvme*; do
 		attribute "$other/nsid" || continue
@@ -118,6 +119,7 @@ for controller in "$disk/device" "$disk"/device/nvme*; do
 		fi
 	done
 done
+attribute /sys/module/nvme/parameters/poll_queues && echo "poll_queues=$value"
 echo "path_queues=$queues"
 # The character device has the same parent and the same instance number.
 for generic in "$disk"/device/ng*n"${disk##*n}"; do

@@ -24,6 +24,8 @@ attribute boot_id /proc/sys/kernel/random/boot_id
 attribute version /proc/version
 attribute provisioned /var/lib/hitchhike/provisioned
 attribute detached /var/lib/hitchhike/detached/owner
+[ -s /var/lib/hitchhike/held ] && read -r until holder </var/lib/hitchhike/held &&
+	[ "$until" -gt "$(date +%s)" ] && printf 'held=%s\n' "$holder"
 attribute cmdline /proc/cmdline
 attribute governor $cpus/cpu0/cpufreq/scaling_governor
 attribute governors $cpus/cpu0/cpufreq/scaling_available_governors

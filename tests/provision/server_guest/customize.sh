@@ -7,9 +7,10 @@ root=$1 keys=$2
 echo server >"$root/etc/hostname"
 echo '127.0.0.1 localhost server' >"$root/etc/hosts"
 echo 'LABEL=root / ext4 defaults 0 0' >"$root/etc/fstab"
+# By name, as installers do.
 cat >"$root/etc/systemd/network/wired.network" <<-END
 	[Match]
-	Type=ether
+	Name=en*
 	[Network]
 	Address=10.0.2.15/24
 	Gateway=10.0.2.2

@@ -12,11 +12,13 @@ import shlex
 import sys
 import tarfile
 import tempfile
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ansible import constants
@@ -26,6 +28,7 @@ _PACKAGE = _DATA.parent if _DATA.name == "_data" else _DATA / "hitchhike"
 _PURPOSES = {"kernel": {"kernel", "deb"}, "tools": {"apps", "cmake"}}
 _SOURCES = [f"HITCHHIKE_{name}_SOURCE" for name in ("LINUX", "FIO", "LIBURING", "LIBAIO")]
 _MIRRORS = ["HITCHHIKE_DEBIAN_MIRROR", "HITCHHIKE_DEBIAN_SECURITY_MIRROR"]
+_PROGRESS_SECONDS = 15
 
 Request = dict[str, Any]
 
@@ -68,9 +71,7 @@ def _packages(purposes: set[str]) -> list[str]:
 
 
 def _needs(request: Request) -> dict[str, list[str]]:
-    purposes = {"builder", "sources", *_PURPOSES[request["what"]]}
-    if not request["distribution"].startswith("debian"):
-        purposes.add("mirrors")
+    purposes = {"builder", "sources", "mirrors", *_PURPOSES[request["what"]]}
     names = request.get("applications", [])
     if names == "all":
         names = [path.parent.name for path in _DATA.glob("apps/*/CMakeLists.txt")]
@@ -140,13 +141,12 @@ class ActionModule(ActionBase):
             "-m",
             "hitchhike.builds.server",
         ]
-        done = self._low_level_execute_command(
-            f"tar -xzf {archive.name} && {shlex.join(command)} request.json",
-            chdir=shlex.quote(remote),
-            sudoable=False,
-        )
+        line = f"{{ tar -xzf {archive.name} && {shlex.join(command)} request.json; }} 2>said"
+        with self._relaying(f"{remote}/said"):
+            done = self._shell(f"cd {shlex.quote(remote)} && {line}")
         if done["rc"]:
-            raise AnsibleActionFail(f"the build did not run:\n{done['stderr'][-1000:]}")
+            said = self._last(f"{remote}/said", 15) or done["stderr"]
+            raise AnsibleActionFail(f"the build did not run:\n{said}")
         answer: dict[str, Any] = json.loads(done["stdout"].splitlines()[-1])
         if "error" in answer:
             return {"failed": True, "msg": answer["error"], "exit_code": answer["exit_code"]}
@@ -156,3 +156,30 @@ class ActionModule(ActionBase):
             self._connection.fetch_file(answer["path"], copy)
             answer["path"] = copy
         return answer | {"warnings": answer.get("notes", [])}
+
+    def _shell(self, line: str) -> dict[str, Any]:
+        return dict(self._low_level_execute_command(line, sudoable=False))
+
+    def _last(self, path: str, lines: int) -> str:
+        return str(self._shell(f"tail -n {lines} {shlex.quote(path)}")["stdout"]).strip()
+
+    @contextmanager
+    def _relaying(self, path: str) -> Iterator[None]:
+        """Show a file's last line whenever it changes. Ansible has no output before a task ends."""
+        over = threading.Event()
+
+        def relay() -> None:
+            shown = ""
+            while not over.wait(_PROGRESS_SECONDS):
+                with suppress(AnsibleError):
+                    if (line := self._last(path, 1)) not in ("", shown):
+                        self._display.display(f"progress: {line}")
+                        shown = line
+
+        thread = threading.Thread(target=relay, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+        thread.join()

@@ -1,5 +1,13 @@
 ---
 # Takes build_request, after stamp.yml. Leaves the product on the host, in build_incoming.
+- name: Log in to the build host
+  ansible.builtin.include_role:
+    name: preflight
+    tasks_from: login
+  vars:
+    preflight_login_host: "{{ hitchhike_build_host }}"
+  when: not build_on_controller and not build_on_host
+
 - name: Install compilers and libraries on the build host
   ansible.builtin.include_role:
     name: packages

@@ -7,6 +7,9 @@ hitchhike_kernel_config: {}
 # A .config to start from, in place of the host's own.
 hitchhike_kernel_base_config: ""
 
+# `needed` leaves out the drivers of hardware that the host does not have, and `all` none.
+hitchhike_kernel_modules: "{{ 'all' if hitchhike_kernel_base_config else 'needed' }}"
+
 # .deb files of one kernel, to install in place of a build.
 hitchhike_kernel_packages: []
 

@@ -27,6 +27,11 @@ accepted=$root/run/hitchhike-accepted
 settings=/etc/default/grub.d/zz-hitchhike.cfg
 snippet=/etc/grub.d/01_hitchhike
 running=$(uname -r)
+# Where GRUB finds the next trial, and crosses it out.
+trial_block=$root/boot/grub/grubenv
+esp_folder=$root/boot/efi/EFI/hitchhike
+esp=$(cat "$state/esp" 2>/dev/null || true)
+[ -z "$esp" ] || trial_block=$esp_folder/grubenv
 
 die() {
 	printf 'error: %s\nremedy: %s\n' "$1" "$2" >&2
@@ -35,7 +40,7 @@ die() {
 
 editenv() { grub-editenv "$root/boot/grub/grubenv" "$@"; }
 saved() { sed -n "s/^$1=//p" "$root/boot/grub/grubenv" 2>/dev/null || true; }
-disarm() { editenv unset next_entry hitchhike_next; }
+disarm() { [ ! -e "$trial_block" ] || grub-editenv "$trial_block" unset next_entry hitchhike_next; }
 parameter() { tr ' ' '\n' <"$root/proc/cmdline" | sed -n "s/^hitchhike\\.$1=//p"; }
 pending() { [ -n "$(parameter trial)" ] && [ ! -e "$accepted" ]; }
 
@@ -68,6 +73,15 @@ arm() {
 		die "GRUB's default is not pinned, so a failed boot would have no way back" \
 			"Provision the host again, and let nothing override $settings."
 	fi
+	if [ -n "$esp" ]; then
+		# Each disk of a mirror may have one, and either may be mounted.
+		mounted=$(findmnt -nro UUID --types vfat --mountpoint "$root/boot/efi" | tail -n 1)
+		if [ "$mounted" != "$esp" ] || ! grep -qxF "set hitchhike_esp=$esp" "$menu"; then
+			die "GRUB would not find the trial on the EFI system partition" \
+				"Mount /boot/efi, and provision the host again."
+		fi
+		mkdir -p "$esp_folder"
+	fi
 	seconds=$(cat "$state/trial-seconds")
 	guard="hitchhike.trial=$seconds panic=10 nmi_watchdog=panic"
 	# For a hang before user space, or in the shutdown that `watch` asks for.
@@ -77,7 +91,7 @@ arm() {
 	fi
 	if [ $# -gt 1 ]; then arguments=$(marked "$2"); else arguments=$(saved hitchhike_arguments); fi
 	echo armed >"$state/last-trial"
-	editenv set "next_entry=$next" "hitchhike_next=$arguments $guard"
+	grub-editenv "$trial_block" set "next_entry=$next" "hitchhike_next=$arguments $guard"
 	sync
 }
 
@@ -121,6 +135,7 @@ status() {
 	echo "default=$(default_release)"
 	echo "last_trial=$(cat "$state/last-trial" 2>/dev/null)"
 	if pending; then echo pending=1; fi
+	if grep -qs '^next_entry=.' "$trial_block"; then echo untried=1; fi
 	[ $# = 2 ] || return 0
 	if [ "$running" = "$1" ] && [ "$(parameter arguments)" = "$(sum "$2")" ]; then
 		echo is_running=1
@@ -151,7 +166,7 @@ pin() {
 
 # By the files' times, since the run that installed them may have been interrupted.
 refresh() {
-	newer=$(find "$root$snippet" "$root$settings" -newer "$menu" 2>/dev/null || true)
+	newer=$(find "$root$snippet" "$root$settings" "$state/esp" -newer "$menu" 2>/dev/null || true)
 	if [ -z "$newer" ] && grep -q hitchhike_next "$menu"; then return 0; fi
 	echo "changed: ${menu#"$root"}"
 	[ "${1:-}" != --check ] || return 0
@@ -165,6 +180,7 @@ unpin() {
 		[ ! -e "$root$settings" ] || die "$settings needs the pin" "Use: hitchhike provision --rollback"
 		update-grub
 		editenv unset next_entry hitchhike_next hitchhike_arguments saved_entry
+		rm -rf "$esp_folder"
 		theirs=$(cat "$state/original-entry" 2>/dev/null || true)
 		[ -z "$theirs" ] || editenv set "saved_entry=$theirs"
 		rm -f "$state/original" "$state/original-entry" "$state/original-config" "$state/last-trial"

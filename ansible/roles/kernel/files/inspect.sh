@@ -1,11 +1,12 @@
 #!/bin/sh
-# usage: inspect.sh DRIVERS PACKAGE...
+# usage: inspect.sh DRIVERS SPARED PACKAGE...
 # Refuses kernel packages that this host could not boot or has no room for. Otherwise
-# prints their release, whether they are installed, and those that a rollback may purge.
+# prints their release, whether they are installed, those that a rollback may purge, and
+# the packages of ours that are to make room. The releases in SPARED never are.
 set -eu
 root=${HITCHHIKE_ROOT:-} # For tests.
-drivers=$1
-shift
+drivers=$1 spared=$2
+shift 2
 
 refuse() {
 	printf 'error: %s\nremedy: %s\n' "$1" "$2" >&2
@@ -28,7 +29,8 @@ fi
 image=$1 release=${1##*/vmlinuz-}
 
 # The names that we give stand for the build's inputs.
-ours=$(echo "$release" | grep -E -- '-(hitchhike|stock)-[0-9a-f]{8}$' || true)
+built_by_us() { grep -E -- '-(hitchhike|stock)-[0-9a-f]{8}$' || true; }
+ours=$(echo "$release" | built_by_us)
 if [ -z "$ours" ] && [ -e "$root/boot/vmlinuz-$release" ] && ! cmp -s "$image" "$root/boot/vmlinuz-$release"; then
 	refuse "another kernel is installed as $release, and it may be the way back" \
 		"Give yours a name of its own with LOCALVERSION, or remove that one."
@@ -53,20 +55,41 @@ done
 	refuse "$release lacks drivers that the root disk or the network uses:$missing" \
 		"Enable them in its configuration. If one was only renamed, list it in hitchhike_ignore."
 
-room() { df -Pk "$1" | awk 'NR == 2 { print $4 }'; }
-size() { du -sk "$1" | cut -f 1; }
+# The kernels that we built and that nothing boots, the oldest first.
+idle_kernels() {
+	# shellcheck disable=SC2012 # Their names have no spaces.
+	ls -tr "$root/boot" | sed -n 's/^vmlinuz-//p' | built_by_us | while read -r old; do
+		case " $spared $release $(uname -r) " in *" $old "*) continue ;; esac
+		grep -qsF "gnulinux-$old-advanced" "$root/boot/grub/grubenv" || echo "$old"
+	done
+}
+
+room() { df -Pk "$root$1" | awk 'NR == 2 { print $4 }'; }
+size() { du -skc "$@" 2>/dev/null | tail -n 1 | cut -f 1; }
 need() {
-	[ "$(room "$root$1")" -ge "$2" ] ||
-		refuse "$1 has $(($(room "$root$1") / 1024)) MiB free, and $release needs $(($2 / 1024))" \
+	[ "$2" -ge "$3" ] ||
+		refuse "$1 has $(($2 / 1024)) MiB free, and $release needs $(($3 / 1024))" \
 			"Purge kernels that you no longer need: dpkg --list 'linux-image-*'"
 }
+evict=
 if [ -z "$installed" ]; then
 	# Its initramfs is not made yet. The largest one so far is a guide.
 	initramfs=$(du -k "$root"/boot/initrd.img-* 2>/dev/null | sort -n | tail -n 1 | cut -f 1)
-	need /boot $(($(size "$scratch/boot") + ${initramfs:-65536} * 3 / 2))
-	need /lib/modules "$(size "$scratch")"
+	boot_needs=$(($(size "$scratch/boot") + ${initramfs:-65536} * 3 / 2))
+	modules_need=$(size "$scratch")
+	boot_room=$(room /boot) modules_room=$(room /lib/modules)
+	for old in $(idle_kernels); do
+		# Twice as much, so that the distribution's next kernel fits too.
+		[ "$boot_room" -lt $((2 * boot_needs)) ] || [ "$modules_room" -lt $((2 * modules_need)) ] || break
+		evict="$evict linux-image-$old"
+		boot_room=$((boot_room + $(size "$root"/boot/*-"$old")))
+		modules_room=$((modules_room + $(size "$root/lib/modules/$old")))
+	done
+	need /boot "$boot_room" "$boot_needs"
+	need /lib/modules "$modules_room" "$modules_need"
 fi
 
 echo "release=$release"
 echo "installed=$installed"
 echo "purge=${purge# }"
+echo "evict=${evict# }"

@@ -7,8 +7,15 @@
       Name a configuration with hitchhike_kernel_base_config.
   when: not kernel_supplied and not kernel_base
 
+- name: Refuse a choice of modules that means nothing
+  hitchhike_refuse:
+    msg: |-
+      hitchhike_kernel_modules is '{{ hitchhike_kernel_modules }}'
+      Give it needed or all.
+  when: hitchhike_kernel_modules not in ['needed', 'all']
+
 - name: Make sure that a variant will compare with the provisioned kernel
-  when: kernel_variant is defined and kernel_provisioned[2] | default('custom') != 'custom'
+  when: kernel_variant is defined and kernel_was_built
   block:
     - name: Find which kernel would be provisioned now
       ansible.builtin.import_role:
@@ -55,6 +62,9 @@
 - name: Pin the default kernel, and install the way back to it
   ansible.builtin.import_tasks: fallback.yml
 
+- name: Keep the network cards' names
+  ansible.builtin.import_tasks: names.yml
+
 - name: See whether the kernel is installed
   ansible.builtin.set_fact:
     kernel_release: "{{ preflight_host['release_' ~ kernel_stamp] | default('') }}"
@@ -75,6 +85,11 @@
         build_request: "{{ kernel_request }}"
       when: not kernel_supplied
 
+    - name: Say how large the kernel is
+      ansible.builtin.debug:
+        msg: "changed: the kernel is built, of {{ build_result.size }}"
+      when: not kernel_supplied
+
     - name: Copy the supplied packages
       ansible.builtin.copy:
         src: "{{ item }}"
@@ -87,10 +102,18 @@
     - name: Refuse a kernel that lacks a driver, or does not fit
       ansible.builtin.script: >-
         inspect.sh {{ preflight_host.drivers.split() | difference(preflight_ignored) | join(' ') | quote }}
+        {{ [preflight_host.provisioned, kernel_spared | default([])] | flatten | join(' ') | quote }}
         {{ kernel_files | map('quote') | join(' ') }}
       become: true
       register: kernel_inspection
       changed_when: false
+
+    - name: Purge the kernels that make room for it
+      ansible.builtin.include_role:
+        name: packages
+      vars:
+        packages_action: purge
+        packages_names: "{{ kernel_found.evict.split() }}"
 
     - name: Install the kernel's packages
       ansible.builtin.include_role:

@@ -1,8 +1,10 @@
 ---
-- name: Look for a running experiment
+- name: Hold the host
   ansible.builtin.include_role:
     name: preflight
-    tasks_from: idle
+    tasks_from: hold
+  vars:
+    preflight_hold_seconds: "{{ kernel_patience }}"
 
 - name: Tell GRUB to boot the kernel once
   ansible.builtin.script: hitchhike-boot.sh arm {{ kernel_release | quote }} {{ kernel_arguments | quote }}
@@ -37,6 +39,8 @@
 - name: Report a host that came back on another kernel
   ansible.builtin.fail:
     msg: |-
-      {{ kernel_release }} failed its trial boot, and the host came back by itself on the old kernel, {{ kernel_boot.running }}
+      {{ kernel_release }} failed its trial boot, and the host came back by itself on {{ which }}, {{ kernel_boot.running }}
       {{ kernel_diagnosis }}
+  vars:
+    which: "{{ 'the old kernel' if kernel_boot.running == kernel_boot.default else 'a kernel that is not its default' }}"
   when: "'is_running' not in kernel_boot"

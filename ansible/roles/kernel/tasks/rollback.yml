@@ -34,6 +34,20 @@
       become: true
       loop: [provisioned, kernels]
 
+    - name: Find the files that keep the network cards' names
+      ansible.builtin.find:
+        paths: "{{ kernel_links }}"
+        patterns: 98-hitchhike-*.link
+      become: true
+      register: kernel_names
+
+    - name: Remove those files
+      ansible.builtin.file:
+        path: "{{ item }}"
+        state: absent
+      become: true
+      loop: "{{ kernel_names.files | map(attribute='path') }}"
+
     - name: Remove the way back to the default kernel
       ansible.builtin.include_role:
         name: service

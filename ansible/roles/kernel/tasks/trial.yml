@@ -26,10 +26,12 @@
       changed_when: true
 
   rescue:
-    - name: Look for a running experiment
+    - name: Hold the host
       ansible.builtin.include_role:
         name: preflight
-        tasks_from: idle
+        tasks_from: hold
+      vars:
+        preflight_hold_seconds: "{{ kernel_patience }}"
 
     - name: Reboot into the default kernel
       ansible.builtin.reboot:

@@ -1,4 +1,5 @@
 #!/bin/sh
+# usage: idle.sh OWNER
 # Fails if a run, attached or detached, holds this host. It changes nothing.
 root=${HITCHHIKE_ROOT:-} # For tests.
 
@@ -11,6 +12,11 @@ refuse() {
 # Between its boots, a detached run has only this.
 owner=$root/var/lib/hitchhike/detached/owner
 [ ! -s "$owner" ] || refuse "$(cat "$owner")" "Wait for it, or end it with: hitchhike cancel DIR"
+
+held=$root/var/lib/hitchhike/held
+if [ -s "$held" ] && read -r until holder <"$held" && [ "$until" -gt "$(date +%s)" ]; then
+	[ "$holder" = "$1" ] || refuse "$holder" "Wait for it. If it was stopped, remove ${held#"$root"} on the host."
+fi
 
 for folder in ${HITCHHIKE_LOCK_DIR:+"$HITCHHIKE_LOCK_DIR"} "$root/run/lock" "$root/tmp"; do
 	for lock in "$folder/hitchhike.lock" "$folder/hitchhike-sudo.lock"; do

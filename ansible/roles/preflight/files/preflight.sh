@@ -48,16 +48,25 @@ check_boot() {
 	if [ ! -f "$root/boot/grub/grub.cfg" ] || ! have update-grub || ! have grub-editenv ||
 		{ [ -n "$loader" ] && [ "${loader#GRUB}" = "$loader" ]; }; then
 		problem boot-loader "this host does not boot through GRUB 2${loader:+, but $loader}" \
-			"Install GRUB, or install a kernel by hand (docs/kernel.md)."
+			"Install GRUB, or see 'Installing the kernel by hand' in docs/provisioning.md."
 		return
 	fi
 	under=$(grub-probe --target=abstraction "$root/boot/grub" && grub-probe --target=fs "$root/boot/grub")
 	under=$(echo "$under" | grep -Eo 'lvm|raid|diskfilter|crypto|luks|btrfs|zfs' | tail -n 1)
-	if [ -n "$under" ]; then
+	[ -n "$under" ] || return 0
+	if esp=$(plain_esp); then
+		echo "esp=$esp"
+	else
 		problem grub-environment \
 			"GRUB cannot write to /boot/grub on $under, so a kernel that fails would be booted again" \
-			"Put /boot on a plain partition, or have a console at hand."
+			"Put /boot, or under UEFI /boot/efi, on a plain partition, or have a console at hand."
 	fi
+}
+
+# The UUID of the EFI system partition, if GRUB can write there. It too may be a mirror.
+plain_esp() {
+	[ -d "$root/sys/firmware/efi" ] && [ -z "$(grub-probe --target=abstraction "$root/boot/efi")" ] &&
+		findmnt -nro UUID --types vfat --mountpoint "$root/boot/efi" | tail -n 1 | grep .
 }
 
 # The modules of a device in sysfs, and of the buses above it.
@@ -69,9 +78,11 @@ modules_of() {
 	done
 }
 
+root_devices() { lsblk -snro KNAME,TYPE "$(findmnt -nvro SOURCE /)" 2>/dev/null; }
+
 root_drivers() {
 	findmnt -nro FSTYPE / | sed 's/^ext[23]$/ext4/'
-	lsblk -snro KNAME,TYPE "$(findmnt -nvro SOURCE /)" 2>/dev/null | while read -r name type; do
+	root_devices | while read -r name type; do
 		modules_of "$root/sys/class/block/$name"
 		case $name:$type in
 		nvme*) echo nvme ;; # A multipath disk is a virtual device.
@@ -83,22 +94,49 @@ root_drivers() {
 	done
 }
 
-interface_drivers() {
-	modules_of "$1"
-	sed -n 's/^DEVTYPE=bond$/bonding/p; s/^DEVTYPE=vlan$/8021q/p; s/^DEVTYPE=bridge$/bridge/p' "$1/uevent"
-	for lower in "$1"/lower_*; do
-		[ ! -e "$lower" ] || (interface_drivers "$lower")
+# The interfaces whose routes' IPv4 destination and IPv6 prefix length match two patterns.
+routed() {
+	awk -v wanted="$1" 'NR > 1 && $2 ~ wanted { print $1 }' "$root/proc/net/route"
+	awk -v wanted="$2" '$2 ~ wanted && $1 !~ /^f[ef]/ && $NF != "lo" { print $NF }' \
+		"$root/proc/net/ipv6_route" 2>/dev/null
+}
+
+# These interfaces, and the ones that their bonds, bridges and VLANs are made of.
+with_lowers() {
+	for name; do
+		echo "$name"
+		for lower in "$root/sys/class/net/$name"/lower_*; do
+			[ ! -e "$lower" ] || (with_lowers "${lower##*/lower_}")
+		done
 	done
 }
 
 network_drivers() {
-	names=$(
-		awk '$2 == "00000000" { print $1 }' "$root/proc/net/route"
-		awk '$2 == "00" && $NF != "lo" { print $NF }' "$root/proc/net/ipv6_route" 2>/dev/null
-	)
+	names=$(routed '^00000000$' '^00$')
 	# With no default route, any interface that has a route may be the one that we came by.
-	for name in ${names:-$(awk 'NR > 1 { print $1 }' "$root/proc/net/route")}; do
-		interface_drivers "$root/sys/class/net/$name"
+	# shellcheck disable=SC2046,SC2086 # Names, which have no spaces.
+	for name in $(with_lowers ${names:-$(routed . .)}); do
+		modules_of "$root/sys/class/net/$name"
+		sed -n 's/^DEVTYPE=bond$/bonding/p; s/^DEVTYPE=vlan$/8021q/p; s/^DEVTYPE=bridge$/bridge/p' \
+			"$root/sys/class/net/$name/uevent"
+	done
+}
+
+# The network cards in use that udev has named. It goes by what their drivers tell it, so another
+# kernel may give them other names, which the network's configuration would not know.
+named_cards() {
+	renamed=4 ethernet=1
+	# shellcheck disable=SC2046
+	for name in $(with_lowers $(routed . .) | sort -u); do
+		# Such a name is someone else's doing, and renaming to it would race with the kernel.
+		case $name in eth[0-9]*) continue ;; esac
+		card=$root/sys/class/net/$name
+		[ "$(cat "$card/name_assign_type" "$card/type" 2>/dev/null | xargs)" = "$renamed $ethernet" ] || continue
+		[ -e "$card/device/driver" ] || continue
+		# A bond gives its members its own address.
+		address=$(ip -o link show dev "$name" | sed -n 's/.* permaddr \([0-9a-f:]*\).*/\1/p')
+		driver=$(udevadm info --query=property "$card" | sed -n 's/^ID_NET_DRIVER=//p')
+		echo "interface=$name ${address:-$(cat "$card/address")} $driver"
 	done
 }
 
@@ -116,7 +154,9 @@ installed() {
 		echo "kernel=${record##*/} $release $rest"
 		[ ! -e "$root/boot/vmlinuz-$release" ] || echo "release_${record##*/}=$release"
 	done
-	echo "provisioned=$(cat "$state/provisioned" 2>/dev/null)"
+	provisioned=$(cat "$state/provisioned" 2>/dev/null)
+	echo "provisioned=$provisioned"
+	sed -n 's/^CONFIG_CC_VERSION_TEXT="\(.*\)"$/compiler=\1/p' "$root/boot/config-$provisioned" 2>/dev/null
 	echo "tools=$(cat "$1/.hitchhike-stamp" 2>/dev/null)"
 	[ -e "$state/original" ] || return 0
 	# The kernel to roll back to. Upgrades may have replaced the one that we found.
@@ -131,6 +171,10 @@ installed() {
 check_system
 check_boot
 echo "drivers=$({ root_drivers; network_drivers; } | known | sort -u | xargs)"
+echo "root_devices=$(root_devices | cut -d ' ' -f 1 | xargs)"
+named_cards
+# As they were at first. Modules come and go, and that must not lead to another build.
+echo "modules=$(cat "$state/original-modules" 2>/dev/null || cut -d ' ' -f 1 "$root/proc/modules" 2>/dev/null | sort | xargs)"
 echo "cores=$(lscpu --parse=SOCKET,CORE | grep '^[0-9]' | sort -u | wc -l)"
 installed "$1"
 for config in "$state/original-config" "$root/boot/config-$running"; do

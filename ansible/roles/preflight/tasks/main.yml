@@ -1,4 +1,9 @@
 ---
+- name: Log in
+  ansible.builtin.import_tasks: login.yml
+  vars:
+    preflight_login_host: "{{ inventory_hostname }}"
+
 # A script and not modules: it has to tell whether the host's Python can run those.
 - name: Look at the host
   ansible.builtin.script: preflight.sh {{ hitchhike_prefix | quote }}

@@ -6,3 +6,5 @@ preflight_problems: "{{ preflight_pairs | selectattr(0, 'eq', 'problem') | map('
 preflight_kernels: "{{ preflight_pairs | selectattr(0, 'eq', 'kernel') | map('last') | map('split') | list }}"
 preflight_ignored: "{{ [hitchhike_ignore] | flatten }}"
 preflight_check: "{{ '--check' if ansible_check_mode else '' }}"
+preflight_interfaces: "{{ preflight_pairs | selectattr(0, 'eq', 'interface') | map('last') | map('split') | list }}"
+preflight_owner: ansible-playbook

@@ -1,12 +1,16 @@
 ---
-- name: Refuse settings that mean nothing
-  hitchhike_refuse:
-    msg: |-
-      the tuning is not valid: {{ tuning_settings }} poll_queues={{ hitchhike_poll_queues }}
-      Give smt and irqbalance true or false, irq_cpus a list such as 0,2-3, and poll_queues a number or auto.
-  when: >-
-    tuning_settings is not match('governor=\w+ smt=(on|off|keep) scheduler=[\w-]+ irqbalance=(on|off|keep) irq_cpus=(keep|[\d,-]+)$')
-    or tuning_poll_queues | string is not match('(keep|\d+)$')
+- name: Check the settings
+  ansible.builtin.import_tasks: check.yml
+
+- name: Ask the drives how many queues they can spare
+  ansible.builtin.script:
+    cmd: spare_queues.py {{ [preflight_host.cores | int, 16] | min }} {{ preflight_host.root_devices }}
+    executable: /usr/bin/python3
+  become: true
+  register: tuning_spare
+  check_mode: false
+  changed_when: false
+  when: hitchhike_poll_queues == 'auto'
 
 - name: Look for a running experiment
   ansible.builtin.include_role:

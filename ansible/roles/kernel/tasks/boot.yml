@@ -1,11 +1,9 @@
 ---
-- name: Install the kernel
-  ansible.builtin.import_tasks: install.yml
-
+# After install.yml and the tuning role.
 - name: Boot the kernel, and make it the default if it works
   ansible.builtin.import_tasks: trial.yml
   vars:
-    kernel_arguments: "{{ [tuning_kernel_arguments | default([]), hitchhike_kernel_arguments] | flatten | join(' ') }}"
+    kernel_arguments: "{{ [tuning_kernel_arguments, hitchhike_kernel_arguments] | flatten | join(' ') }}"
 
 - name: Note which kernel was provisioned
   ansible.builtin.copy:
