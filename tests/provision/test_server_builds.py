@@ -110,7 +110,7 @@ def test_the_iommu_is_on_or_off_as_the_host_had_it(debian_config, tmp_path, thei
 @pytest.fixture
 def sshd(tmp_path):
     """Yields the variables of this machine as an SSH host, through an sshd of the test's own."""
-    with ssh_server.running(tmp_path / "sshd", "Subsystem=sftp internal-sftp") as server:
+    with ssh_server.running(tmp_path / "sshd") as server:
         (server.folder / "authorized").write_text(ssh_server.keygen(tmp_path / "key"))
         (tmp_path / "known").write_text(server.known())
         yield {
