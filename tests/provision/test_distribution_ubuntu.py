@@ -10,6 +10,7 @@ import tarfile
 from pathlib import Path
 
 import build_host
+import conda_forge
 import pytest
 import steps
 
@@ -30,12 +31,11 @@ CONFIG_MODULE_SIG=y
 
 
 def old_python():
-    if not shutil.which("micromamba"):
-        pytest.fail("Python 3.10 comes from conda-forge, which needs micromamba")
+    if not conda_forge.AVAILABLE:
+        pytest.fail(f"Python 3.10 {conda_forge.MISSING}")
 
     def make(directory, log):
-        create = ["micromamba", "create", "-y", "--always-copy", "-c", "conda-forge"]
-        system.run([*create, "-p", directory / "python", "python=3.10", "pip"], log)
+        conda_forge.install(directory / "python", ["python=3.10", "pip"], log)
         system.run([directory / "python/bin/python3", "-m", "pip", "install", *LIBRARIES], log)
 
     key = cache.digest(*LIBRARIES)

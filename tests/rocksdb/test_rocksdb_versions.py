@@ -1,8 +1,8 @@
 """The plugin and its driver on other versions of RocksDB than Debian 12's."""
 
-import shutil
 import subprocess
 
+import conda_forge
 import pytest
 
 from hitchhike.builds import apps, cache, system
@@ -26,12 +26,11 @@ def test_one_that_is_not_supported_is_named(tmp_path, version):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba, for conda-forge")
+@pytest.mark.skipif(not conda_forge.AVAILABLE, reason=conda_forge.MISSING)
 @pytest.mark.parametrize("major", [8, 9, 10, 11])
 def test_the_example_runs_and_the_driver_compiles(tmp_path, major):
     def fetch(directory, log):
-        create = ["micromamba", "create", "-y", "--always-copy", "-c", "conda-forge"]
-        system.run([*create, "-p", directory / "prefix", f"rocksdb={major}"], log)
+        conda_forge.install(directory / "prefix", [f"rocksdb={major}"], log)
 
     theirs = cache.entry("other-rocksdb", str(major), "Fetching RocksDB", fetch) / "prefix"
     compiler = ["g++", "-std=c++20", "-Wall", "-Werror", f"-I{SOURCE}", f"-I{SOURCE}/../common"]
