@@ -40,15 +40,15 @@ def _configured(security: bool) -> str | None:
         for entry in _targets("$(REPO_URI) $(RELEASE) $(COMPONENT)", "--no-release-info")
         if entry[2:] == ["main"] and entry[0].startswith(("http:", "https:", "mirror"))
     ]
+    ours = [(address, pocket) for address, release, pocket in suites if release in _DEBIAN_SUITES]
+    if security:
+        return next((address for address, pocket in ours if pocket == "security"), None)
     # Other vendors name their suites after Debian's. An index says whose it is once apt has
     # fetched it. Until then, it is Debian's that has an -updates suite beside it.
     sites = {_site(e[0]) for e in _targets("$(REPO_URI) $(ORIGIN)") if e[1:] == ["Debian"]}
     sites |= {_site(address) for address, _, pocket in suites if pocket == "updates"}
-    for address, release, pocket in suites:
-        wanted = pocket == "security" if security else not pocket and _site(address) in sites
-        if wanted and release in _DEBIAN_SUITES:
-            return address
-    return None
+    releases = (address for address, pocket in ours if not pocket)
+    return next((address for address in releases if _site(address) in sites), None)
 
 
 def _targets(fields: str, *options: str) -> list[list[str]]:
