@@ -19,7 +19,7 @@ CFLAGS ?= -O2
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 OUR_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(WARNINGS) $(CFLAGS) \
 	-isystem $(STAGE)/include
-STATIC_LIBS := -L$(STAGE)/lib -lhitchhike -luring -laio -lrt
+STATIC_LIBS := -L$(STAGE)/lib -lhitchhike -luring -laio -lrt -lm
 
 # Our variables mean something else to the upstream makefiles.
 MAKEOVERRIDES :=
@@ -40,7 +40,7 @@ install: all
 # The revision of hitchhike/model/method.py that these tools follow. A run uses no others.
 $(STAGE)/share/hitchhike/method: Makefile
 	mkdir -p $(@D)
-	echo 2 >$@
+	echo 3 >$@
 
 # Upstream sources
 
@@ -118,7 +118,8 @@ $(O)/fio.configured: $(O)/fio.patched $(O)/libaio.installed
 		--extra-cflags=-I$(STAGE)/include $(FIO_WITHOUT:%=--disable-%) >configure.out
 	touch $@
 
-$(STAGE)/bin/fio: $(wildcard fio/*.[ch] common/window.*) common/random.h common/util.h \
+$(STAGE)/bin/fio: $(wildcard fio/*.[ch] common/window.* common/timeline.* common/zipf.*) \
+		common/pace.h common/random.h common/util.h \
 		$(O)/fio.configured $(O)/libhitchhike.installed
 	mkdir -p $(@D) $(O)/fio/hitchhike
 	for file in $(filter %.c %.h,$^); do install -C -m 644 -t $(O)/fio/hitchhike $$file || exit; done

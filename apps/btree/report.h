@@ -14,6 +14,7 @@ public:
 	void start(Worker &worker);
 	void stop(Worker &worker);
 
+	const window &measured() const { return window_; }
 	double seconds() const { return window_seconds(&window_); }
 	void report(const Settings &settings) const;
 

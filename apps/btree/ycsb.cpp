@@ -48,11 +48,13 @@ void close_on_signals()
 
 struct Tally {
 	histogram latency = {};
+	timeline progress = {};
 	uint64_t done[kinds] = {};
 
 	void add(const Tally &other)
 	{
 		histogram_merge(&latency, &other.latency);
+		timeline_merge(&progress, &other.progress);
 		for (int kind = 0; kind < kinds; kind++)
 			done[kind] += other.done[kind];
 	}
@@ -78,18 +80,23 @@ public:
 	}
 
 	/* Make this many operations, over all threads. */
-	Tally run_count(uint64_t operations)
+	Tally run_count(uint64_t operations, uint64_t origin_ns = now_ns())
 	{
-		return run(share_of(operations, thread_, options_.settings.threads), UINT64_MAX);
+		return run(share_of(operations, thread_, options_.settings.threads), UINT64_MAX,
+			   origin_ns);
 	}
 
-	Tally run_time(uint64_t ns) { return run(UINT64_MAX, now_ns() + ns); }
+	Tally run_time(uint64_t ns, uint64_t origin_ns = now_ns())
+	{
+		return run(UINT64_MAX, now_ns() + ns, origin_ns);
+	}
 
 private:
-	Tally run(uint64_t operations, uint64_t deadline)
+	Tally run(uint64_t operations, uint64_t deadline, uint64_t origin_ns)
 	{
 		Tally tally;
 
+		timeline_start(&tally.progress, origin_ns);
 		left_ = operations;
 		worker_.run([&](unsigned) { return operate(deadline, tally); });
 		return tally;
@@ -184,6 +191,7 @@ Task Client::operate(uint64_t deadline, Tally &tally)
 		uint64_t end = now_ns();
 
 		histogram_add(&tally.latency, end - start);
+		timeline_add(&tally.progress, end, 1);
 		tally.done[kind]++;
 		start = end;
 		if (worker_.turn_is_over()) {
@@ -210,7 +218,8 @@ void report(const Options &options, const Store &store, const Meter &meter, cons
 	for (int kind = 0; kind < kinds; kind++)
 		json_count(kind_names[kind], tally.done[kind]);
 	json_close();
-	json_latencies(&tally.latency);
+	json_latencies("latency_ns", &tally.latency);
+	json_timeline(&tally.progress, &meter.measured());
 	meter.report(store.settings);
 	json_end();
 }
@@ -247,8 +256,9 @@ void run_command(const Options &options)
 			client.run_time(options.ramp_ns);
 
 		meter.start(worker);
-		Tally tally = options.operations ? client.run_count(options.operations) :
-						   client.run_time(options.runtime_ns);
+		uint64_t origin_ns = meter.measured().start.clock_ns;
+		Tally tally = options.operations ? client.run_count(options.operations, origin_ns) :
+						   client.run_time(options.runtime_ns, origin_ns);
 		meter.stop(worker);
 
 		std::lock_guard guard(total_mutex);

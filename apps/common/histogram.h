@@ -12,15 +12,20 @@ struct histogram {
 	uint64_t buckets[(65 - HISTOGRAM_BITS) * HISTOGRAM_WIDTH];
 };
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value)
+static inline void histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t count)
 {
 	unsigned int shift = 63 - __builtin_clzll(value | HISTOGRAM_WIDTH) - HISTOGRAM_BITS;
 
-	histogram->buckets[shift * HISTOGRAM_WIDTH + (value >> shift)]++;
-	histogram->count++;
-	histogram->sum += value;
+	histogram->buckets[shift * HISTOGRAM_WIDTH + (value >> shift)] += count;
+	histogram->count += count;
+	histogram->sum += value * count;
 	if (value > histogram->max)
 		histogram->max = value;
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	histogram_add_many(histogram, value, 1);
 }
 
 void histogram_merge(struct histogram *total, const struct histogram *part);

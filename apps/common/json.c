@@ -115,14 +115,31 @@ void json_window(const struct window *window)
 	json_close();
 }
 
-void json_latencies(const struct histogram *latencies)
+void json_timeline(const struct timeline *timeline, const struct window *window)
 {
-	json_open("latency_ns");
+	json_open("timeline");
+	json_count("span_ns", window->end.clock_ns - window->start.clock_ns);
+	json_count("step_ns", timeline->step_ns);
+	json_counts("counts", timeline->counts, timeline->current + 1);
+	json_close();
+}
+
+void json_latencies(const char *name, const struct histogram *latencies)
+{
+	size_t first = 0, end = sizeof(latencies->buckets) / sizeof(*latencies->buckets);
+
+	while (end && !latencies->buckets[end - 1])
+		end--;
+	while (first < end && !latencies->buckets[first])
+		first++;
+	json_open(name);
 	json_count("mean", latencies->count ? latencies->sum / latencies->count : 0);
 	json_count("p50", histogram_percentile(latencies, 500));
 	json_count("p90", histogram_percentile(latencies, 900));
 	json_count("p99", histogram_percentile(latencies, 990));
 	json_count("p999", histogram_percentile(latencies, 999));
 	json_count("max", latencies->max);
+	json_count("first_bin", first);
+	json_counts("bins", latencies->buckets + first, end - first);
 	json_close();
 }

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "histogram.h"
+#include "timeline.h"
 #include "window.h"
 
 void json_begin(void);
@@ -24,6 +25,7 @@ void json_real(const char *name, double value);
 void json_flag(const char *name, bool value);
 void json_text(const char *name, const char *value); /* null for NULL or an empty one */
 
-/* The members "window" and "latency_ns". */
+void json_latencies(const char *name, const struct histogram *latencies);
+/* The members of these names. The timeline's origin is the window's start. */
 void json_window(const struct window *window);
-void json_latencies(const struct histogram *latencies);
+void json_timeline(const struct timeline *timeline, const struct window *window);

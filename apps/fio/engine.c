@@ -105,12 +105,13 @@ static int engine_init(struct thread_data *td)
 		return 1;
 
 	e->completions = calloc(e->depth, sizeof(*e->completions));
-	e->run = calloc(e->depth, sizeof(*e->run));
+	e->runs[DDIR_READ] = calloc(2 * e->depth, sizeof(**e->runs));
 	e->queued = calloc(td->o.iodepth, sizeof(*e->queued));
 	e->groups = calloc(td->o.iodepth, sizeof(*e->groups));
 	e->finished = calloc(td->o.iodepth, sizeof(*e->finished));
-	if (!e->completions || !e->run || !e->queued || !e->groups || !e->finished)
+	if (!e->completions || !e->runs[DDIR_READ] || !e->queued || !e->groups || !e->finished)
 		return ENOMEM;
+	e->runs[DDIR_WRITE] = e->runs[DDIR_READ] + e->depth;
 	return 0;
 }
 
@@ -122,7 +123,7 @@ static void engine_cleanup(struct thread_data *td)
 		return;
 	hitchhike_close(e->queue);
 	free(e->completions);
-	free(e->run);
+	free(e->runs[DDIR_READ]);
 	free(e->queued);
 	free(e->groups);
 	free(e->finished);
@@ -261,27 +262,35 @@ static int engine_post_init(struct thread_data *td)
 	return engine_open_file(td, f) || engine_close_file(td, f);
 }
 
-/* The library merges the reads of one call. */
-static int end_run(struct engine *e)
+int engine_stage(struct engine *e, enum fio_ddir ddir, int file, unsigned int count)
 {
-	unsigned int length = e->run_length;
 	int ret;
 
-	if (!length)
+	if (!count)
 		return 0;
-	e->run_length = 0;
-	if (e->run_ddir == DDIR_READ)
-		ret = hitchhike_read(e->queue, e->run_file, e->run, length);
+	if (ddir == DDIR_READ)
+		ret = hitchhike_read(e->queue, file, e->runs[ddir], count);
 	else
-		ret = hitchhike_write(e->queue, e->run_file, e->run, length);
+		ret = hitchhike_write(e->queue, file, e->runs[ddir], count);
 	if (ret < 0)
 		return ret;
-	return (unsigned int)ret == length ? 0 : -EOVERFLOW;
+	return (unsigned int)ret == count ? 0 : -EOVERFLOW;
+}
+
+/* The library merges the reads of one call, so the writes among them wait their turn. */
+static int end_runs(struct engine *e)
+{
+	int ret = engine_stage(e, DDIR_READ, e->run_file, e->run_lengths[DDIR_READ]);
+
+	if (!ret)
+		ret = engine_stage(e, DDIR_WRITE, e->run_file, e->run_lengths[DDIR_WRITE]);
+	e->run_lengths[DDIR_READ] = e->run_lengths[DDIR_WRITE] = 0;
+	return ret;
 }
 
 static void add_single(struct engine *e, struct io_u *io_u)
 {
-	struct hitchhike_request *request = &e->run[e->run_length++];
+	struct hitchhike_request *request = &e->runs[io_u->ddir][e->run_lengths[io_u->ddir]++];
 
 	request->offset = io_u->offset;
 	request->buffer = io_u->xfer_buf;
@@ -316,9 +325,8 @@ static enum fio_q_status engine_queue(struct thread_data *td, struct io_u *io_u)
 	if (io_u->ddir != DDIR_READ && io_u->ddir != DDIR_WRITE)
 		return do_inline(td, io_u);
 
-	if (io_u->ddir != e->run_ddir || file != e->run_file) {
-		io_u->error = -end_run(e);
-		e->run_ddir = io_u->ddir;
+	if (file != e->run_file) {
+		io_u->error = -end_runs(e);
 		e->run_file = file;
 	}
 	/* A replayed log may hold any length. */
@@ -348,7 +356,7 @@ static int engine_commit(struct thread_data *td)
 	if (!count)
 		return 0;
 	e->queued_count = 0;
-	ret = e->refill ? refill_send(td, e) : end_run(e);
+	ret = e->refill ? refill_send(td, e) : end_runs(e);
 	if (!ret)
 		ret = hitchhike_submit(e->queue);
 	if (ret)

@@ -6,6 +6,8 @@
 #include <fio.h>
 #include <hitchhike.h>
 
+#include "random.h"
+
 struct engine_options {
 	void *pad; /* fio keeps the thread_data here */
 	char *backend;
@@ -25,6 +27,7 @@ struct engine_options {
 struct group {
 	struct io_u *io_u;
 	unsigned int unfinished;
+	bool scattered;
 	uint64_t random; /* the state that its offsets came from */
 };
 
@@ -33,10 +36,9 @@ struct engine {
 	unsigned int depth;
 	struct hitchhike_completion *completions;
 
-	/* Requests of one direction and file, not yet given to the library */
-	struct hitchhike_request *run;
-	unsigned int run_length;
-	enum fio_ddir run_ddir;
+	/* The reads and the writes of one file that the library is yet to be given */
+	struct hitchhike_request *runs[2];
+	unsigned int run_lengths[2];
 	int run_file;
 
 	/* Units queued since the last commit */
@@ -46,7 +48,8 @@ struct engine {
 	/* Grouped accounting; bs is zero without it */
 	unsigned int bs;
 	unsigned int short_group; /* reads in the last unit */
-	bool scatter;
+	bool scatter, paced;
+	const struct zipf *zipf; /* the job's, unless its offsets are uniform */
 	uint64_t random;
 	struct group *groups;
 	struct io_u **finished;
@@ -59,6 +62,9 @@ struct engine {
 int engine_refuse(struct thread_data *td, int code, const char *cause,
 		  const char *remedy);
 
+/* Give the library the first requests of a run. Returns zero, or a negative errno. */
+int engine_stage(struct engine *e, enum fio_ddir ddir, int file, unsigned int count);
+
 /* groups.c */
 int groups_init(struct thread_data *td, struct engine *e);
 int groups_prep(struct thread_data *td, struct io_u *io_u);
@@ -69,6 +75,17 @@ int groups_reap(struct thread_data *td, struct engine *e, unsigned int least,
 static inline uint64_t groups_blocks(const struct fio_file *f, uint64_t bs)
 {
 	return min(f->io_size, f->real_file_size - f->file_offset) / bs;
+}
+
+static inline uint64_t groups_block(struct thread_data *td, struct engine *e, uint64_t blocks)
+{
+	return e->zipf ? job_load_block(td, blocks) : random_below(&e->random, blocks);
+}
+
+/* Whether a job's writes are of a mix, with no claim to cover the file. */
+static inline bool groups_mix(const struct thread_data *td)
+{
+	return td_rw(td) && td->o.norandommap;
 }
 
 /* refill.c */

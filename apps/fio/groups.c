@@ -6,7 +6,6 @@
 #include <verify.h>
 
 #include "engine.h"
-#include "random.h"
 
 int groups_init(struct thread_data *td, struct engine *e)
 {
@@ -20,16 +19,21 @@ int groups_init(struct thread_data *td, struct engine *e)
 	if ((o->reap ? o->depth : depth) > HITCHHIKE_MAX_DEPTH)
 		return engine_refuse(td, EINVAL, "too many reads would be in flight",
 				     "Lower iodepth: it counts groups, not reads.");
-	e->bs = o->bs;
+	e->bs = td->grouped_bs = o->bs;
 	e->depth = depth;
 	e->short_group = reads;
 	/* verify looks for a unit's data where fio put the unit. */
 	e->scatter = td_random(td) && td->o.verify == VERIFY_NONE;
+	e->zipf = td->o.hitchhike_zipf.u.f ? &td->load.zipf : NULL;
+	e->paced = td->load.paced;
 	e->random = random_state(td->rand_seeds[FIO_RAND_BLOCK_OFF], 0);
 
 	if (e->scatter && td->o.random_distribution != FIO_RAND_DIST_RANDOM)
-		return engine_refuse(td, EINVAL, "the reads of a group are always uniform",
-				     "Leave out random_distribution or hitchhike_bs.");
+		return engine_refuse(td, EINVAL, "random_distribution would place groups, not reads",
+				     "Use hitchhike_zipf, or leave out hitchhike_bs.");
+	if (e->zipf && td_random(td) && (!e->scatter || (td_write(td) && !groups_mix(td))))
+		return engine_refuse(td, EINVAL, "hitchhike_zipf cannot place groups that must stay whole",
+				     "Leave out hitchhike_bs, or verify.");
 	if (o->reap)
 		return refill_init(td, e);
 	if (!o->depth || o->depth == depth)
@@ -37,7 +41,7 @@ int groups_init(struct thread_data *td, struct engine *e)
 	if (o->depth > depth || o->depth <= depth - reads)
 		return engine_refuse(td, EINVAL, "hitchhike_depth does not match iodepth",
 				     "Set iodepth to hitchhike_depth over the reads in a group, rounded up.");
-	if (!e->scatter || td_write(td) || td_trim(td))
+	if (!e->scatter || (td_write(td) && !groups_mix(td)) || td_trim(td))
 		return engine_refuse(td, EINVAL,
 				     "a short group would skip blocks that this job needs",
 				     "Make hitchhike_depth a multiple of the group, or use rw=randread without verify.");
@@ -46,17 +50,19 @@ int groups_init(struct thread_data *td, struct engine *e)
 	return 0;
 }
 
-/* Writes stay where fio put them, so that a job covers what it claims to. */
-static bool scattered(const struct engine *e, const struct io_u *io_u)
+/* Other writes stay where fio put them, so that a job covers what it claims to. */
+static bool scattered(const struct thread_data *td, const struct io_u *io_u)
 {
-	return e->scatter && io_u->ddir == DDIR_READ;
+	const struct engine *e = td->io_ops_data;
+
+	return e->scatter && (io_u->ddir == DDIR_READ || groups_mix(td));
 }
 
 int groups_prep(struct thread_data *td, struct io_u *io_u)
 {
 	const struct engine *e = td->io_ops_data;
 
-	if (scattered(e, io_u) && io_u->index == td->o.iodepth - 1)
+	if (scattered(td, io_u) && io_u->index == td->o.iodepth - 1)
 		io_u->xfer_buflen = io_u->buflen =
 			min(io_u->buflen, (unsigned long long)e->short_group * e->bs);
 	return 0;
@@ -64,7 +70,7 @@ int groups_prep(struct thread_data *td, struct io_u *io_u)
 
 void groups_add(struct thread_data *td, struct engine *e, struct io_u *io_u)
 {
-	struct hitchhike_request *requests = &e->run[e->run_length];
+	struct hitchhike_request *requests = &e->runs[io_u->ddir][e->run_lengths[io_u->ddir]];
 	struct group *group = &e->groups[io_u->index];
 	uint64_t bs = e->bs, random = e->random, base = io_u->file->file_offset;
 	uint64_t blocks = groups_blocks(io_u->file, bs), tag = io_u->index;
@@ -77,7 +83,12 @@ void groups_add(struct thread_data *td, struct engine *e, struct io_u *io_u)
 		requests[i].length = bs;
 		requests[i].tag = tag;
 	}
-	if (scattered(e, io_u)) {
+	group->scattered = scattered(td, io_u);
+	if (group->scattered && e->zipf) {
+		group->random = td->load.random;
+		for (size_t i = 0; i < count; i++)
+			requests[i].offset = base + job_load_block(td, blocks) * bs;
+	} else if (group->scattered) {
 		group->random = random;
 #pragma GCC unroll 4
 		for (size_t i = 0; i < count; i++)
@@ -88,7 +99,7 @@ void groups_add(struct thread_data *td, struct engine *e, struct io_u *io_u)
 			requests[i].offset = io_u->offset + i * bs;
 	}
 	group->unfinished = count;
-	e->run_length += count;
+	e->run_lengths[io_u->ddir] += count;
 	/* fio counts the unit as one. */
 	td->window_ios[io_u->ddir] += count - 1;
 }
@@ -98,17 +109,18 @@ static void fail_group(struct engine *e, const struct hitchhike_completion *done
 {
 	const struct group *group = &e->groups[(uint32_t)done->tag];
 	struct io_u *io_u = group->io_u;
-	uint64_t random = group->random;
+	uint64_t random = group->random, block = 0;
 
 	if (io_u->error)
 		return;
 	io_u->error = done->result < 0 ? -done->result : EIO;
-	if (!scattered(e, io_u))
+	if (!group->scattered)
 		return;
 	/* fio reports the unit's offset, which was never read. Draw the read's again. */
 	for (uint64_t i = 0; i <= done->tag >> 32; i++)
-		io_u->offset = io_u->file->file_offset +
-			       random_below(&random, groups_blocks(io_u->file, e->bs)) * e->bs;
+		block = e->zipf ? zipf_block(e->zipf, &random) :
+				  random_below(&random, groups_blocks(io_u->file, e->bs));
+	io_u->offset = io_u->file->file_offset + block * e->bs;
 }
 
 static void count_off(struct engine *e, size_t count)

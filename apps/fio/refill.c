@@ -13,9 +13,7 @@
 #include <verify.h>
 
 #include "engine.h"
-#include "random.h"
-
-#define NS_PER_SECOND UINT64_C(1000000000)
+#include "job_window.h"
 
 /* One place in the queue. The tag of a read is the address of its slot. */
 struct slot {
@@ -43,9 +41,9 @@ int refill_init(struct thread_data *td, struct engine *e)
 	const struct engine_options *o = td->eo;
 	struct refill *r;
 
-	if (td_write(td) || td_trim(td) || td->o.verify != VERIFY_NONE)
+	if ((td_write(td) && !groups_mix(td)) || td_trim(td) || td->o.verify != VERIFY_NONE)
 		return engine_refuse(td, EINVAL, "hitchhike_reap is for jobs that only read, unverified",
-				     "Leave it out.");
+				     "Leave it out. A mix of reads and writes may have it with norandommap.");
 	if (!o->depth || o->depth > (uint64_t)e->short_group * td->o.iodepth)
 		return engine_refuse(td, EINVAL, "hitchhike_reap needs a hitchhike_depth that iodepth can fill",
 				     "Set hitchhike_depth, and an iodepth of several times its groups.");
@@ -69,21 +67,13 @@ void refill_free(struct engine *e)
 	free(e->refill);
 }
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	fio_gettime(&now, NULL);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 static inline struct slot *slot_of(uint64_t tag)
 {
 	return (struct slot *)(uintptr_t)tag;
 }
 
 /* Give the oldest read that waits a free slot. */
-static struct hitchhike_request aim(struct engine *e, uint64_t blocks)
+static struct hitchhike_request aim(struct thread_data *td, struct engine *e, uint64_t blocks)
 {
 	struct refill *r = e->refill;
 	struct unit *unit = r->first;
@@ -94,7 +84,7 @@ static struct hitchhike_request aim(struct engine *e, uint64_t blocks)
 	r->free = slot->next;
 	slot->unit = unit;
 	if (e->scatter)
-		slot->offset = io_u->file->file_offset + random_below(&e->random, blocks) * bs;
+		slot->offset = io_u->file->file_offset + groups_block(td, e, blocks) * bs;
 	else
 		slot->offset = io_u->offset + unit->sent * bs;
 	if (++unit->sent * bs == io_u->xfer_buflen)
@@ -113,23 +103,25 @@ int refill_send(struct thread_data *td, struct engine *e)
 
 	while (r->first && r->free) {
 		const struct fio_file *f = r->first->io_u->file;
-		uint64_t blocks = groups_blocks(f, e->bs), start = now_ns(), issue;
+		enum fio_ddir ddir = r->first->io_u->ddir;
+		uint64_t blocks = groups_blocks(f, e->bs), start = job_now_ns(), issue;
 		unsigned int count = 0;
 		int ret;
 
-		while (count < e->short_group && r->free && r->first && r->first->io_u->file == f)
-			e->run[count++] = aim(e, blocks);
-		ret = hitchhike_read(e->queue, f->engine_pos, e->run, count);
-		if (ret >= 0)
+		while (count < e->short_group && r->free && r->first && r->first->io_u->file == f &&
+		       r->first->io_u->ddir == ddir)
+			e->runs[ddir][count++] = aim(td, e, blocks);
+		ret = engine_stage(e, ddir, f->engine_pos, count);
+		if (!ret)
 			ret = hitchhike_submit(e->queue);
 		if (ret)
 			return ret;
-		issue = now_ns();
+		issue = job_now_ns();
 		for (unsigned int i = 0; i < count; i++) {
-			slot_of(e->run[i].tag)->start_ns = start;
-			slot_of(e->run[i].tag)->issue_ns = issue;
+			slot_of(e->runs[ddir][i].tag)->start_ns = start;
+			slot_of(e->runs[ddir][i].tag)->issue_ns = issue;
 		}
-		td->window_ios[DDIR_READ] += count;
+		td->window_ios[ddir] += count;
 	}
 	return 0;
 }
@@ -146,19 +138,15 @@ void refill_add(struct thread_data *td, struct engine *e, struct io_u *io_u)
 		r->first = unit;
 	r->last = unit;
 	/* fio counts the unit as one now, and its reads count when they are sent. */
-	td->window_ios[DDIR_READ]--;
-}
-
-static struct timespec time_at(uint64_t ns)
-{
-	return (struct timespec){ .tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND };
+	td->window_ios[io_u->ddir]--;
 }
 
 /* A group's latency is that of its slowest read, as when they all start together. */
 static void finish(struct engine *e, const struct unit *unit, uint64_t now)
 {
-	unit->io_u->start_time = time_at(now - unit->lat_ns);
-	unit->io_u->issue_time = time_at(now - unit->clat_ns);
+	if (!e->paced)
+		unit->io_u->start_time = job_time_at(now - unit->lat_ns);
+	unit->io_u->issue_time = job_time_at(now - unit->clat_ns);
 	e->finished[e->finished_count++] = unit->io_u;
 }
 
@@ -184,7 +172,7 @@ int refill_reap(struct thread_data *td, struct engine *e, bool wait)
 {
 	const struct engine_options *o = td->eo;
 	int count = hitchhike_reap(e->queue, e->completions, wait ? o->reap : 0, e->depth);
-	uint64_t now = now_ns();
+	uint64_t now = job_now_ns();
 
 	if (count < 0)
 		return count;

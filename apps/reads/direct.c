@@ -23,9 +23,9 @@ static void direct_open(struct worker *w)
 	int ret;
 
 	if (c->ring || c->max_workers || c->no_register || c->pattern != PATTERN_RANDOM ||
-	    c->target_count > 1)
+	    c->target_count > 1 || c->theta || c->rate || writes(c))
 		die(STATUS_REFUSED, "Choose 'io_uring' for anything else.",
-		    DIRECT_ENGINE " has one ring and one loop: random reads of one target");
+		    DIRECT_ENGINE " has one ring and one loop: uniform reads of one target, at full speed");
 	ret = io_uring_queue_init(c->depth, ring, SETUP);
 	if (!ret) {
 		io_uring_register_ring_fd(ring);
@@ -48,11 +48,12 @@ static void direct_close(struct worker *w)
 }
 
 static inline void issue(struct io_uring *ring, struct slot *slot, uint64_t offset,
-			 unsigned int bs)
+			 unsigned int bs, uint64_t now)
 {
 	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
 
 	slot->offset = offset;
+	slot->start = start_of(now, READ);
 	io_uring_prep_read_fixed(sqe, 0, slot->buffer, bs, offset, 0);
 	io_uring_sqe_set_flags(sqe, IOSQE_FIXED_FILE);
 	io_uring_sqe_set_data(sqe, slot);
@@ -76,23 +77,31 @@ static ALWAYS_INLINE void turn_over(struct worker *w, unsigned int count, unsign
 	const struct config *c = w->team->config;
 	uint64_t random = w->random, blocks = w->blocks, bs = c->bs;
 	struct io_uring *ring = w->state;
-	unsigned int head, seen = 0;
+	uint64_t now = now_ns(), start = 0;
+	unsigned int head, seen = 0, first = 0;
 	struct io_uring_cqe *cqe;
 
 	io_uring_for_each_cqe(ring, head, cqe) {
 		struct slot *slot = io_uring_cqe_get_data(cqe);
 
 		if (cqe->res != (int32_t)bs)
-			fail_read(c, slot, cqe->res);
+			fail_io(c, slot, cqe->res);
+		if (slot->start != start) {
+			if (seen)
+				count_done(w, start, now, seen - first);
+			start = slot->start;
+			first = seen;
+		}
 		if (verify) {
 			verify_slot(w, slot);
 			poison_block(c, slot->buffer);
 		}
 		if (seen < again)
-			issue(ring, slot, random_below(&random, blocks) * bs, bs);
+			issue(ring, slot, random_below(&random, blocks) * bs, bs, now);
 		if (++seen == count)
 			break;
 	}
+	count_done(w, start, now, count - first);
 	io_uring_cq_advance(ring, count);
 	w->random = random;
 }
@@ -103,13 +112,14 @@ static ALWAYS_INLINE void read_during(struct worker *w, enum phase phase, uint64
 	const struct config *c = w->team->config;
 	unsigned int in_flight = smaller(c->depth, quota), ready = 0;
 	struct io_uring *ring = w->state;
+	uint64_t now = now_ns();
 
 	for (unsigned int i = 0; i < in_flight; i++) {
-		issue(ring, &w->slots[i], random_below(&w->random, w->blocks) * c->bs, c->bs);
+		issue(ring, &w->slots[i], random_below(&w->random, w->blocks) * c->bs, c->bs, now);
 		if ((i + 1) % c->batch == 0)
 			submit_and_wait(c, ring, 0);
 	}
-	count_issued(w, in_flight);
+	count_issued(w, READ, in_flight);
 	quota -= in_flight;
 	while (in_flight) {
 		unsigned int count = smaller(c->batch, in_flight), again;
@@ -129,7 +139,7 @@ static ALWAYS_INLINE void read_during(struct worker *w, enum phase phase, uint64
 			turn_over(w, count, again, true);
 		else
 			turn_over(w, count, again, false);
-		count_issued(w, again);
+		count_issued(w, READ, again);
 		quota -= again;
 		in_flight -= count - again;
 	}

@@ -1,24 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The loop on libhitchhike. Every instruction in it counts against every engine. */
+/* The loop on libhitchhike. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "random.h"
-#include "worker.h"
-
-struct reader {
-	struct worker *worker;
-	const struct config *config;
-	struct hitchhike_queue *queue;
-	unsigned int step; /* reads in a submission */
-	struct hitchhike_request *requests;
-	struct hitchhike_completion *completions;
-	bool plain;	     /* random reads of one target, unverified */
-	unsigned int target; /* of the next submission */
-	uint64_t *positions; /* each target's next block, for sequential reads */
-};
+#include "reader.h"
 
 /* glibc serves a descriptor one request at a time, so each thread needs its own. */
 static int descriptor(const struct config *c, const struct target *target)
@@ -70,13 +57,14 @@ static void library_open(struct worker *w)
 		.config = c,
 		.queue = queue,
 		.step = step,
-		.requests = allocate(step * sizeof(*r->requests)),
+		.requests = allocate(DIRECTIONS * step * sizeof(*r->requests)),
 		.completions = allocate(c->depth * sizeof(*r->completions)),
-		.plain = c->pattern == PATTERN_RANDOM && !c->verify && c->target_count == 1,
+		.plain = c->pattern == PATTERN_RANDOM && !c->theta && !writes(c) &&
+			 !c->verify && c->target_count == 1,
 		.target = w->index % c->target_count,
 		.positions = allocate(c->target_count * sizeof(*r->positions)),
 	};
-	for (size_t i = 0; i < step; i++)
+	for (size_t i = 0; i < DIRECTIONS * step; i++)
 		r->requests[i].length = c->bs;
 	for (size_t i = 0; i < c->target_count; i++)
 		r->positions[i] = w->blocks / c->threads * w->index;
@@ -98,103 +86,6 @@ static void library_close(struct worker *w)
 	hitchhike_close(r->queue);
 }
 
-static inline struct slot *slot_of(const struct hitchhike_completion *done)
-{
-	return (struct slot *)(uintptr_t)done->tag;
-}
-
-static inline void aim(struct hitchhike_request *request, struct slot *slot, uint64_t offset)
-{
-	slot->offset = offset;
-	request->offset = offset;
-	request->buffer = slot->buffer;
-	request->tag = (uintptr_t)slot;
-}
-
-static inline void aim_at_random(struct reader *r, const struct hitchhike_completion *done,
-				 size_t count)
-{
-	struct hitchhike_request *requests = r->requests;
-	uint64_t random = r->worker->random, blocks = r->worker->blocks, bs = r->config->bs;
-
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++)
-		aim(&requests[i], slot_of(&done[i]), random_below(&random, blocks) * bs);
-	r->worker->random = random;
-}
-
-static void aim_in_order(struct reader *r, const struct hitchhike_completion *done,
-			 size_t count)
-{
-	struct hitchhike_request *requests = r->requests;
-	uint64_t block = r->positions[r->target], blocks = r->worker->blocks, bs = r->config->bs;
-
-	for (size_t i = 0; i < count; i++) {
-		aim(&requests[i], slot_of(&done[i]), block * bs);
-		if (++block == blocks)
-			block = 0;
-	}
-	r->positions[r->target] = block;
-}
-
-/* Submissions go to the targets in turn. Returns the one for these reads. */
-static unsigned int aim_any(struct reader *r, const struct hitchhike_completion *done,
-			    size_t count)
-{
-	const struct config *c = r->config;
-	unsigned int target = r->target;
-
-	if (c->pattern == PATTERN_SEQUENTIAL)
-		aim_in_order(r, done, count);
-	else
-		aim_at_random(r, done, count);
-	if (c->verify)
-		for (size_t i = 0; i < count; i++)
-			poison_block(c, slot_of(&done[i])->buffer);
-	if (c->target_count > 1) {
-		for (size_t i = 0; i < count; i++)
-			slot_of(&done[i])->target = target;
-		r->target = (target + 1) % c->target_count;
-	}
-	return target;
-}
-
-/* Read again into the slots of these completions. */
-static ALWAYS_INLINE void issue(struct reader *r, const struct hitchhike_completion *done,
-				size_t count)
-{
-	unsigned int target = 0;
-
-	if (r->plain)
-		aim_at_random(r, done, count);
-	else
-		target = aim_any(r, done, count);
-	/* It takes them all: there are as many slots as the queue is deep. */
-	hitchhike_read(r->queue, target, r->requests, count);
-	count_issued(r->worker, count);
-}
-
-static ALWAYS_INLINE size_t reap(struct reader *r, struct hitchhike_completion *done,
-				 unsigned int min, unsigned int max)
-{
-	const struct config *c = r->config;
-	int ret = hitchhike_reap(r->queue, done, min, max);
-	size_t count = ret;
-	int32_t bs = c->bs;
-
-	if (ret < 0)
-		die(STATUS_FAILED, "See the kernel log.", "%s: %s failed: %s",
-		    c->targets->path, hitchhike_backend(r->queue), strerror(-ret));
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++)
-		if (done[i].result != bs)
-			fail_read(c, slot_of(&done[i]), done[i].result);
-	if (c->verify)
-		for (size_t i = 0; i < count; i++)
-			verify_slot(r->worker, slot_of(&done[i]));
-	return count;
-}
-
 /* Take all that is ready, and leave no slot idle: a submission may be short. */
 static void refill(struct reader *r, enum phase phase, uint64_t quota)
 {
@@ -213,14 +104,15 @@ static void refill(struct reader *r, enum phase phase, uint64_t quota)
 	}
 }
 
-static void library_read_during(struct worker *w, enum phase phase, uint64_t quota)
+static void saturate_during(struct reader *r, enum phase phase, uint64_t quota)
 {
-	struct reader *r = w->state;
+	struct worker *w = r->worker;
 	struct hitchhike_completion *done = r->completions;
 	uint64_t fill = smaller(r->config->depth, quota);
 	/* A Hitchhike request finishes as a whole, and the last may be short. */
 	unsigned int step = r->step, least = w->setup.merge ? 1 : step;
 
+	r->now = now_ns();
 	for (uint64_t first = 0; first < fill; first += step) {
 		size_t count = smaller(step, fill - first);
 
@@ -241,8 +133,18 @@ static void library_read_during(struct worker *w, enum phase phase, uint64_t quo
 			quota -= count;
 		}
 	}
+}
+
+static void library_read_during(struct worker *w, enum phase phase, uint64_t quota)
+{
+	struct reader *r = w->state;
+
+	if (r->config->rate)
+		offer_during(r, phase, quota);
+	else
+		saturate_during(r, phase, quota);
 	while (hitchhike_pending(r->queue))
-		reap(r, done, least, step);
+		reap(r, r->completions, r->config->reap, r->config->depth);
 }
 
 const struct loop library_loop = {

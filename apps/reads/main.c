@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli.h"
 #include "json.h"
 #include "reads.h"
+#include "zipf.h"
 
 static const char usage[] =
 	"Usage: reads [OPTION]... PATH...\n"
@@ -26,6 +28,22 @@ static void add_ring_option(void *config, const char *text)
 	if (c->ring)
 		sprintf(list, "%s,", c->ring);
 	c->ring = strcat(list, text);
+}
+
+static void set_distribution(void *config, const char *text)
+{
+	static const char zipf[] = "zipf:";
+	struct config *c = config;
+	char *end = NULL;
+
+	c->theta = 0;
+	if (!strcasecmp(text, "uniform"))
+		return;
+	if (!strncasecmp(text, zipf, strlen(zipf)))
+		c->theta = strtod(text + strlen(zipf), &end);
+	if (!end || *end || !(c->theta > 0 && c->theta <= ZIPF_MOST_THETA))
+		die(STATUS_REFUSED, "Write uniform, or like zipf:0.99, above 0 and up to 10.",
+		    "--distribution cannot be '%s'", text);
 }
 
 static struct cli_call parse_options(struct config *c, int argc, char **argv)
@@ -47,6 +65,12 @@ static struct cli_call parse_options(struct config *c, int argc, char **argv)
 		CLI_COUNT("max-workers", &c->max_workers, 1, HITCHHIKE_MAX_DEPTH,
 			  "most worker threads of a ring, or of the engine 'threads'"),
 		CLI_CHOICE("rw", "PATTERN", &c->pattern, pattern_names, "at random, or in order"),
+		CLI_CALL("distribution", "NAME", set_distribution,
+			 "of random offsets: uniform, or zipf:THETA (uniform)"),
+		CLI_COUNT("read-share", &c->read_share, 0, 100,
+			  "percent of the I/Os that read; the rest write"),
+		CLI_COUNT("rate", &c->rate, 1, NS_PER_SECOND,
+			  "I/Os to offer a second, over all threads"),
 		CLI_SIZE("bs", &c->bs, 1, 1 << 30, "size of a read"),
 		CLI_SIZE("size", &c->size, 1, 1ULL << 62,
 			 "read only this much, from the start of each target"),
@@ -65,7 +89,7 @@ static struct cli_call parse_options(struct config *c, int argc, char **argv)
 			 "print PATH's geometry, and whether each backend works on it"),
 		CLI_FLAG("fill", &c->fill, "create PATH, each 8-byte word holding its own offset"),
 		CLI_FLAG("overwrite", &c->overwrite,
-			 "let --fill destroy an existing file or device"),
+			 "let --fill or --read-share destroy an existing file or device"),
 		CLI_COUNT("extents", &c->extents, 1, UINT32_MAX,
 			  "have --fill give the new file at least N extents"),
 		CLI_FLAG("list-engines", &list_engines, "print the engines' names"),
@@ -99,8 +123,15 @@ static void settle_options(struct config *c, struct cli_call call)
 
 	if (c->fill && c->probe)
 		cli_refuse("--fill and --probe do not go together");
-	if (c->overwrite && !c->fill)
-		cli_refuse("--overwrite goes only with --fill");
+	if (c->overwrite && !c->fill && !writes(c))
+		cli_refuse("--overwrite goes only with --fill, or a --read-share below 100");
+	if (writes(c) && !c->overwrite)
+		die(STATUS_REFUSED, "Add --overwrite if its contents may be lost.",
+		    "--read-share %" PRIu64 " writes to %s", c->read_share, c->targets->path);
+	if (writes(c) && c->verify)
+		cli_refuse("--verify cannot tell what a block holds once there are writes");
+	if (c->theta && c->pattern != PATTERN_RANDOM)
+		cli_refuse("--distribution goes only with --rw randread");
 	if (c->extents && (!c->fill || c->overwrite))
 		cli_refuse("--extents goes only with --fill of a new file");
 	if (c->bs % 512)
@@ -119,7 +150,7 @@ static void probe(struct target *target)
 {
 	struct hitchhike_geometry geometry;
 
-	open_target(target);
+	open_target(target, false);
 	geometry = geometry_of(target);
 	json_begin();
 	json_count("version", 1);
@@ -152,6 +183,7 @@ static void print_outcome(const struct config *c, const struct outcome *o)
 {
 	const struct setup *setup = &o->setup;
 	uint64_t reads = o->window.end.ios.reads - o->window.start.ios.reads;
+	uint64_t written = o->window.end.ios.writes - o->window.start.ios.writes;
 
 	json_begin();
 	json_count("version", 1);
@@ -170,8 +202,12 @@ static void print_outcome(const struct config *c, const struct outcome *o)
 	json_text("verify", c->verify ? verify_names[c->verify] : NULL);
 	json_count("verified", o->verified);
 	json_count("reads", reads);
+	json_count("writes", written);
 	json_real("seconds", window_seconds(&o->window));
-	json_real("iops", reads / window_seconds(&o->window));
+	json_real("iops", (reads + written) / window_seconds(&o->window));
+	json_latencies("read_latency_ns", &o->tally.latency[READ]);
+	json_latencies("write_latency_ns", &o->tally.latency[WRITE]);
+	json_timeline(&o->tally.timeline, &o->window);
 	json_window(&o->window);
 	json_end();
 }
@@ -186,6 +222,7 @@ int main(int argc, char **argv)
 		.batch = 64,
 		.reap = 1,
 		.bs = 4096,
+		.read_share = 100,
 		.threads = 1,
 		.seed = 1,
 		.runtime_ns = 10 * NS_PER_SECOND,

@@ -12,24 +12,26 @@ static struct window_ios count_ios(void *context)
 	const struct team *team = context;
 	struct window_ios ios = { 0 };
 
-	for (unsigned int i = 0; i < team->config->threads; i++)
-		ios.reads += __atomic_load_n(&team->workers[i].issued,
-					     __ATOMIC_RELAXED);
+	for (unsigned int i = 0; i < team->config->threads; i++) {
+		ios.reads += __atomic_load_n(&team->workers[i].issued[READ], __ATOMIC_RELAXED);
+		ios.writes += __atomic_load_n(&team->workers[i].issued[WRITE], __ATOMIC_RELAXED);
+	}
 	return ios;
 }
 
-void fail_read(const struct config *c, const struct slot *slot, int result)
+void fail_io(const struct config *c, const struct slot *slot, int result)
 {
 	const char *path = c->targets[slot->target].path;
+	const char *what = direction_of(slot->start) == READ ? "read" : "write";
 
 	if (result >= 0)
 		die(STATUS_FAILED, "Make sure that nothing shrinks the target.",
-		    "%s: the read at offset %" PRIu64 " gave %d of %" PRIu64 " bytes",
-		    path, slot->offset, result, c->bs);
+		    "%s: the %s at offset %" PRIu64 " gave %d of %" PRIu64 " bytes",
+		    path, what, slot->offset, result, c->bs);
 	die(STATUS_FAILED,
 	    result == -EINVAL ? "Make --bs a multiple of the drive's block size." :
 				"See the kernel log.",
-	    "%s: the read at offset %" PRIu64 " failed: %s", path, slot->offset,
+	    "%s: the %s at offset %" PRIu64 " failed: %s", path, what, slot->offset,
 	    strerror(-result));
 }
 
@@ -50,6 +52,8 @@ static void equip(struct worker *w)
 	w->scratch = allocate(c->bs);
 	w->random = random_state(c->seed, w->index);
 	w->blocks = c->size / c->bs;
+	if (c->theta)
+		zipf_start(&w->zipf, w->blocks, c->theta);
 	for (size_t i = 0; i < c->depth; i++)
 		w->slots[i].buffer = w->buffers + i * c->bs;
 }
@@ -71,10 +75,14 @@ static void *work(void *argument)
 		die(STATUS_REFUSED, "Name one with --engine, to learn what it lacks.",
 		    "the threads got different engines: %s and %s", first->engine,
 		    w->setup.engine);
-	if (c->ramp_ns)
+	if (c->ramp_ns) {
+		timeline_start(&w->tally.timeline, now_ns());
 		loop->read_during(w, RAMPING, UINT64_MAX);
+		memset(&w->tally, 0, sizeof(w->tally));
+	}
 	window_enter(&outcome->window, count_ios, team);
 	pthread_barrier_wait(&team->ready);
+	timeline_start(&w->tally.timeline, outcome->window.start.clock_ns);
 	loop->read_during(w, MEASURING, c->ios ? share_of(c->ios, w->index, c->threads) : UINT64_MAX);
 	window_leave(&outcome->window, count_ios, team);
 	/* Closing a queue is work too, and must wait for the window to close. */
@@ -122,8 +130,13 @@ void run(const struct config *c, struct outcome *outcome)
 	pthread_barrier_wait(&team.ready);
 
 	for (unsigned int i = 0; i < c->threads; i++) {
-		pthread_join(team.workers[i].thread, NULL);
-		outcome->verified += team.workers[i].verified;
+		const struct worker *w = &team.workers[i];
+
+		pthread_join(w->thread, NULL);
+		outcome->verified += w->verified;
+		for (enum direction direction = READ; direction < DIRECTIONS; direction++)
+			histogram_merge(&outcome->tally.latency[direction], &w->tally.latency[direction]);
+		timeline_merge(&outcome->tally.timeline, &w->tally.timeline);
 	}
 	outcome->setup = team.workers->setup;
 }

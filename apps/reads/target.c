@@ -55,15 +55,20 @@ void check_fits(const struct config *c, const char *path, uint64_t size)
 		    c->size, path, size);
 }
 
-void open_target(struct target *target)
+void open_target(struct target *target, bool to_write)
 {
+	mode_t type = check_type(target->path);
 	/* A generic device has no cache to bypass, and refuses the flag. */
-	int direct = S_ISCHR(check_type(target->path)) ? 0 : O_DIRECT;
+	int flags = S_ISCHR(type) ? 0 : O_DIRECT;
 
-	target->fd = open(target->path, O_RDONLY | direct);
+	/* The kernel refuses O_EXCL on a device that is mounted or claimed. */
+	if (to_write)
+		flags |= O_RDWR | (S_ISBLK(type) ? O_EXCL : 0);
+	target->fd = open(target->path, flags);
 	if (target->fd < 0)
 		die(STATUS_REFUSED,
 		    errno == EINVAL ? "Use a file system that supports O_DIRECT." :
+		    errno == EBUSY  ? "It is in use: choose another." :
 				      "Check its permissions.",
 		    "cannot open %s: %s", target->path, strerror(errno));
 }
@@ -76,7 +81,7 @@ void open_targets(struct config *c)
 	for (struct target *t = c->targets; t < c->targets + c->target_count; t++) {
 		uint64_t size;
 
-		open_target(t);
+		open_target(t, writes(c));
 		size = geometry_of(t).size;
 		check_fits(c, t->path, size);
 		if (c->size)

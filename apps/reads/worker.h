@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "reads.h"
+#include "zipf.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
@@ -22,6 +23,7 @@ struct team {
 struct slot {
 	uint64_t offset;
 	void *buffer;
+	uint64_t start; /* from start_of() */
 	unsigned int target;
 };
 
@@ -35,8 +37,10 @@ struct worker {
 	char *buffers;
 	void *scratch;
 	uint64_t random, blocks;
-	uint64_t issued; /* other threads read it */
+	struct zipf zipf;
+	uint64_t issued[DIRECTIONS]; /* other threads read it */
 	uint64_t verified;
+	struct tally tally;
 };
 
 struct loop {
@@ -52,7 +56,7 @@ struct loop {
 
 extern const struct loop library_loop, direct_loop;
 
-_Noreturn void fail_read(const struct config *config, const struct slot *slot, int result);
+_Noreturn void fail_io(const struct config *config, const struct slot *slot, int result);
 void verify_slot(struct worker *w, const struct slot *slot);
 
 static inline uint64_t smaller(uint64_t a, uint64_t b)
@@ -71,7 +75,28 @@ static inline bool still_in(const struct worker *w, enum phase phase)
 	return __atomic_load_n(&w->team->phase, __ATOMIC_RELAXED) == phase;
 }
 
-static inline void count_issued(struct worker *w, uint64_t count)
+static inline void count_issued(struct worker *w, enum direction direction, uint64_t count)
 {
-	__atomic_store_n(&w->issued, w->issued + count, __ATOMIC_RELAXED);
+	__atomic_store_n(&w->issued[direction], w->issued[direction] + count, __ATOMIC_RELAXED);
+}
+
+/*
+ * When an I/O's latency began, with its direction in place of the last bit. I/Os that start and
+ * end together have one latency, and one comparison for each finds how many they are.
+ */
+static inline uint64_t start_of(uint64_t ns, enum direction direction)
+{
+	return (ns & ~UINT64_C(1)) | direction;
+}
+
+static inline enum direction direction_of(uint64_t start)
+{
+	return start & 1;
+}
+
+/* Count I/Os that had one start. */
+static inline void count_done(struct worker *w, uint64_t start, uint64_t now, uint64_t count)
+{
+	histogram_add_many(&w->tally.latency[direction_of(start)], (now | 1) - (start | 1), count);
+	timeline_add(&w->tally.timeline, now, count);
 }

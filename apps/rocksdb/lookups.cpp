@@ -19,6 +19,7 @@ struct Tally {
     uint64_t found = 0;
     ReadCounts reads;
     histogram latencies = {};
+    timeline progress = {};
 };
 
 // One thread's lookups.
@@ -31,7 +32,8 @@ public:
             slices_.push_back(key.slice());
     }
 
-    void look_up(uint64_t count, Tally &tally) {
+    void look_up(uint64_t count, Tally &tally, uint64_t origin_ns) {
+        timeline_start(&tally.progress, origin_ns);
         read_counts = {};
         while (count) {
             size_t batch = std::min<uint64_t>(count, keys_.size());
@@ -52,7 +54,9 @@ private:
             keys_[i] = Key(records_[i]);
         db_.MultiGet(options_, db_.DefaultColumnFamily(), count, slices_.data(), values_.data(),
                      statuses_.data(), /*sorted_input=*/true);
-        histogram_add(&tally.latencies, now_ns() - start);
+        uint64_t end = now_ns();
+        histogram_add(&tally.latencies, end - start);
+        timeline_add(&tally.progress, end, count);
 
         for (size_t i = 0; i < count; i++) {
             if (!statuses_[i].IsNotFound())
@@ -101,6 +105,7 @@ public:
             total.reads.multi_reads += tally.reads.multi_reads;
             total.reads.requests += tally.reads.requests;
             histogram_merge(&total.latencies, &tally.latencies);
+            timeline_merge(&total.progress, &tally.progress);
         }
         return total;
     }
@@ -110,9 +115,10 @@ private:
         rocksdb::SetPerfLevel(rocksdb::kDisable);
         Client client(db_, contents_, settings_.batch, Random(settings_.seed, number));
         Tally dropped;
-        client.look_up(warm_up_keys() / team_.size() + settings_.batch, dropped);
+        client.look_up(warm_up_keys() / team_.size() + settings_.batch, dropped, now_ns());
         team_.meet([this] { window_enter(&window_, count_reads, this); });
-        client.look_up(share_of(settings_.operations, number, team_.size()), tallies_[number]);
+        client.look_up(share_of(settings_.operations, number, team_.size()), tallies_[number],
+                       window_.start.clock_ns);
         team_.meet([this] { window_leave(&window_, count_reads, this); });
     }
 
@@ -156,7 +162,8 @@ void print_report(const Benchmark &benchmark, const Settings &settings, const st
     json_count("requests", total.reads.requests);
     json_real("seconds", seconds);
     json_real("ops_per_second", settings.operations / seconds);
-    json_latencies(&total.latencies);
+    json_latencies("latency_ns", &total.latencies);
+    json_timeline(&total.progress, &benchmark.measured());
     json_window(&benchmark.measured());
     json_end();
 }

@@ -14,7 +14,7 @@ int main(void)
 		histogram_add(&threads[i % 2], value);
 	histogram_merge(&threads[0], &threads[1]);
 	json_begin();
-	json_latencies(&threads[0]);
+	json_latencies("latency_ns", &threads[0]);
 	json_end();
 	return 0;
 }

@@ -124,7 +124,7 @@ def compile_reads(folder, prefix, wrapper, function):
     code = [*APPS.glob("reads/*.c"), *APPS.glob("common/*.c"), wrapper]
     flags = [*STRICT, "-D_GNU_SOURCE", '-DLIBRARY_VERSION="0"', f"-I{APPS}/common"]
     flags += ["-static", "-s", f"-Wl,--wrap={function}"]
-    call("gcc", *flags, *code, *pkg_config(prefix, "--static", "hitchhike"), "-o", program)
+    call("gcc", *flags, *code, *pkg_config(prefix, "--static", "hitchhike"), "-lm", "-o", program)
     return program
 
 

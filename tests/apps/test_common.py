@@ -154,7 +154,7 @@ def middle_of_bucket(value):
 def latencies_program(tmp_path_factory):
     program = tmp_path_factory.mktemp("latencies") / "latencies"
     sources = [HERE / "latencies.c", *APPS.glob("common/*.c")]
-    call("gcc", *STRICT, "-D_GNU_SOURCE", f"-I{APPS}/common", *sources, "-o", program)
+    call("gcc", *STRICT, "-D_GNU_SOURCE", f"-I{APPS}/common", *sources, "-lm", "-o", program)
     return program
 
 

@@ -183,7 +183,7 @@ def test_a_stock_kernel_gives_a_cause_and_a_remedy(stock, backend):
         (["hitchhike_depth=100"], "does not match iodepth"),
         (["hitchhike_depth=200", "rw=read"], "would skip blocks"),
         (["hitchhike_bs=0", "hitchhike_depth=4"], "needs hitchhike_bs"),
-        (["random_distribution=zipf:1.2"], "always uniform"),
+        (["random_distribution=zipf:1.2"], "Use hitchhike_zipf"),
         (["iodepth=1024"], "too many reads"),
     ],
 )

@@ -99,7 +99,7 @@ def test_what_a_ring_needs_of_the_host(workload):
         ("fio", {"max_workers": 2}, "no option for"),
         ("fio", {"sqpoll": True, "registered_files": False}, "needs registered files"),
         ("fio", {"engine": "liburing"}, "workload: reads"),
-        ("reads", {"engine": "liburing", "rw": "read"}, "at random"),
+        ("reads", {"engine": "liburing", "rw": "read"}, "uniformly and at full speed"),
     ],
 )
 def test_a_cell_that_cannot_run_is_skipped_with_the_reason(workload, given, reason):
