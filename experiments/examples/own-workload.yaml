@@ -1,3 +1,4 @@
+# A workload of your own, written in Python.
 version: 1
 workload: ./sequential.py
 matrix:

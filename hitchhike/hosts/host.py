@@ -77,6 +77,7 @@ class Host:
         folder: str = ".",
     ) -> Output:
         """Run a command, in `folder` or with `data` on its stdin. The deadline is on our clock."""
+        progress.command(_shown(command), self.name)
         with self._deadline(command, timeout):
             if data is None:
                 result = self._shell(root).run(_words(command), timeout, folder)

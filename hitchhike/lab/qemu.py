@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hitchhike.builds import system
 from hitchhike.hosts import iommu
+from hitchhike.model import progress
 from hitchhike.model.units import GIB, MIB
 
 PROGRAM = "qemu-system-x86_64"
@@ -105,6 +106,7 @@ def start(
     words: Sequence[str], log: Path, *, tied: bool = True, pass_fds: Sequence[int] = ()
 ) -> subprocess.Popen[bytes]:
     """Start a command from `command`. If it is tied, it ends when the calling thread does."""
+    progress.command(words)
     with log.open("ab") as output:
         return subprocess.Popen(
             system.tied(words, "KILL") if tied else words,

@@ -14,6 +14,7 @@ CHANGES: dict[int, tuple[str, ...]] = {
         "fio's sequential threads get a share each, and its options are read as fio reads them",
         "a command that fails before a pipe fails its trial",
     ),
+    3: ("every trial keeps its latencies and its rate over time, and `reads` times its reads",),
 }
 """What each revision changed. The first is that of runs which record none."""
 

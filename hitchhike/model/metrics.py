@@ -8,6 +8,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
+from hitchhike.model import histogram
+
 Better = Literal["higher", "lower", "equal"]
 """Which way a metric is good. `equal` is for a checksum, which only agrees or does not."""
 
@@ -47,7 +49,7 @@ def per_read(title: str, heading: str) -> Metric:
 
 def latency(title: str, heading: str, statistic: str) -> Metric:
     step = _BIN if statistic.startswith("p") else 0
-    statistic = statistic.replace("p999", "p99.9")
+    statistic = f"p{histogram.rank(statistic[1:]):.12g}" if step else statistic
     return Metric(f"{title}, {statistic}", "µs", "lower", f"{heading}{statistic} us", True, step)
 
 
@@ -90,7 +92,7 @@ SECONDS = timed("Time", "s", "lower", "seconds")
 MISS_RATE = Metric("Miss rate", "pages per operation", "lower", "miss\nrate")
 PEAK_MEMORY = Metric("Peak memory", "MiB", "lower", "peak\nMiB")
 
-IO_LATENCY = re.compile(r"(read|write|trim)_(c?lat)_(min|mean|max|p50|p90|p99|p999|p9999)_us")
+IO_LATENCY = re.compile(r"(read|write|trim)_(c?lat)_(min|mean|max|p\d{2,12})_us")
 FALLBACK = re.compile(r"fallback_(\w+)_share")
 
 

@@ -20,17 +20,30 @@ class Expectation:
     at_most: float | None = None
 
 
+KINDS = ("line", "bar", "cdf", "time")
+
+
 @dataclass(frozen=True)
 class Plot:
-    x: str
+    x: str = ""
     """A parameter, or a metric for a curve of one metric against another."""
-    y: str
+    y: str = ""
+    """A metric or its ratio. For a CDF it is a kind of latency, and may be left out."""
     series: str | None = None
     where: dict[str, list[Any]] = field(default_factory=dict)
     """Keeps the cells that have one of these values, or to which the parameter does not apply."""
     along: str | None = None
     """If x is a metric, the parameter that changes from point to point of a curve."""
     title: str | None = None
+    kind: str | None = None
+    """One of `KINDS`. Without one, numbers along x make lines, and words make bars."""
+    size: str | None = None
+    """As `parse_figure_size` takes it. Without one, the figure is sized for a screen."""
+
+    @property
+    def of_times(self) -> bool:
+        """Whether it has a whole line for each cell, and so no x."""
+        return self.kind in ("cdf", "time")
 
 
 @dataclass(frozen=True)
@@ -82,6 +95,10 @@ class Plan:
     better: dict[str, Better] = field(default_factory=dict)
     """What a user has declared on top of that, as is `units`."""
     units: dict[str, str] = field(default_factory=dict)
+    changes: list[str] = field(default_factory=list)
+    """The flags that changed or narrowed the experiment's file."""
+    earlier: list[list[str]] = field(default_factory=list)
+    """For each time that the run was extended, the `changes` that it had until then."""
 
     @property
     def trials(self) -> int:

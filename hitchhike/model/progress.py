@@ -1,9 +1,10 @@
 """Messages and progress, on stderr so that stdout carries only data."""
 
+import shlex
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -17,11 +18,23 @@ from hitchhike.model.units import format_duration
 _console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
 _HEARTBEAT_SECONDS = 30
 _spinning = threading.Lock()
+_verbose = threading.Event()
 
 
 def say(message: str) -> None:
     """Print one message."""
     _console.print(shown(message, height=None))
+
+
+def show_commands() -> None:
+    """Have `command` print from now on."""
+    _verbose.set()
+
+
+def command(words: Sequence[object] | str, host: str = "") -> None:
+    """Tell of a command that is about to run, if the user has asked for that."""
+    if _verbose.is_set():
+        say(f"{host}$ {words if isinstance(words, str) else shlex.join(map(str, words))}")
 
 
 @contextmanager

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from hitchhike.model.histogram import Histogram
+from hitchhike.model.timeline import Timeline
+
 Cell = dict[str, Any]
 """Every parameter of a workload, in bytes and seconds. One that does not apply is None."""
 
@@ -18,10 +21,22 @@ DRIVE_SETTINGS = (
 """The parameters that set the files of these names in a drive's queue."""
 HOST_SETTINGS = (*DRIVE_SETTINGS, "governor", "smt")
 
+FIO_JOBS = "fio_jobs"
+"""The column with what a job file or a trace says besides. It never tells two cells apart."""
+_CHOSEN_WHEN_NONE = ("rate", "job", "trace")
+
 SET_UP_FAILED = "set-up failed: "
 """What comes before the reason for which a trial never began."""
 SEE_OUTPUT = "\n  Its output is in "
 """What leads from the reason for a failure to the trial's folder."""
+
+
+def applies(cell: Cell, name: str) -> bool:
+    """Return whether a parameter applies. In fio and reads, to have no `rate` is a choice too."""
+    if cell.get(name) is not None:
+        return True
+    # A user's workload may have one of these names, which means what the user likes.
+    return name in _CHOSEN_WHEN_NONE and {name, "read_share", "merge"} <= cell.keys()
 
 
 class Trial(NamedTuple):
@@ -99,6 +114,12 @@ class Needs:
     """If given, commands run in its folder."""
     also: tuple[str, ...] = ()
     """More tools, such as a server's client. One of our libraries is named `lib/NAME.so`."""
+    files: tuple[str, ...] = ()
+    """Files on the controller that it reads. The run keeps them, and `Site.also` has copies."""
+    leaves_files: bool = False
+    """Whether it gets `Site.scratch`, whose files are then stored with the trial."""
+    paced: bool = False
+    """Whether it polls the clock to issue its I/O on time, so that its CPU time is no cost."""
     block_size: int = 4096
     seconds: float = 1
     """About how long the trial runs."""
@@ -159,11 +180,13 @@ class Site:
     counted: bool = False
     """Whether the host's clock counts instructions."""
     also: dict[str, str] = field(default_factory=dict)
-    """The path of each of `Needs.also`."""
+    """The path of each of `Needs.also` and `Needs.files`."""
     folder: str | None = None
     """The first folder, if the storage has any."""
     cpus: str | None = None
     """Those to run on, if the experiment chooses."""
+    scratch: str | None = None
+    """An empty folder, for `Needs.leaves_files` and for a distribution's build of the tool."""
 
     @property
     def path(self) -> str:
@@ -177,6 +200,8 @@ class Output:
     exit_code: int
     stdout: str
     stderr: str
+    files: dict[str, str] = field(default_factory=dict)
+    """Those in `Site.scratch`, by their names."""
 
 
 @dataclass(frozen=True)
@@ -196,6 +221,9 @@ class Measurement:
     """The reads and writes that it counted itself, for a tool that reports no window."""
     of_busy_time: tuple[str, ...] = ()
     """Those of its figures that rest on the host's busy time, and so on an idle host."""
+    latencies: dict[str, Histogram] = field(default_factory=dict)
+    """Each by how the names of its percentiles begin, such as `read_clat` or `lat`."""
+    timeline: Timeline | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,9 @@ _MILLISECONDS = {
     "min": 60_000,
     "h": 3_600_000,
 }
+# As in the two-column formats of ACM and USENIX.
+_WIDTHS = {"column": 3.33, "page": 7.0}
+_PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72}
 
 
 def _split(value: object) -> tuple[Decimal, str] | None:
@@ -66,6 +69,21 @@ def parse_switch(value: object) -> bool:
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError(f"'{value}' is neither true nor false\nWrite true or false.")
     return word in ("true", "yes", "on", "1")
+
+
+def parse_figure_size(value: object) -> tuple[float, float | None]:
+    """Return a width and a height in inches. A column or a page leaves the height open."""
+    text = "".join(str(value).lower().split())
+    if text in _WIDTHS:
+        return _WIDTHS[text], None
+    if match := re.fullmatch(r"(\d+\.?\d*)x(\d+\.?\d*)(in|cm|mm|pt)?", text, re.ASCII):
+        width, height = (float(side) / _PER_INCH[match[3] or "in"] for side in match.group(1, 2))
+        if min(width, height) >= 1 and max(width, height) <= 40:
+            return width, height
+    raise ValueError(
+        f"'{value}' is not a figure's size\n"
+        "Write column, page, or like 3.3x2 or 84x50mm, with sides of 1 to 40 inches."
+    )
 
 
 def format_size(size: int) -> str:

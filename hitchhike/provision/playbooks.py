@@ -84,6 +84,7 @@ def _launch(
     command += ["--ask-become-pass"] if password else []
     if "ANSIBLE_HOST_KEY_CHECKING" not in os.environ:  # ansible-runner would turn it off.
         command = ["env", "-u", "ANSIBLE_HOST_KEY_CHECKING", *command]
+    progress.command(command)
     abandoned, over = threading.Event(), threading.Event()
     thread, _ = ansible_runner.run_async(
         private_data_dir=str(private),

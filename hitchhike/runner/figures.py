@@ -1,11 +1,13 @@
 """A trial's metrics, from what its workload and its collectors reported."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hitchhike import collectors
 from hitchhike.hosts.devices import Drive
 from hitchhike.hosts.host import Host
+from hitchhike.model import histogram, timeline
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement, Needs
 from hitchhike.runner import outside, window
@@ -14,6 +16,14 @@ from hitchhike.runner.watch import Watch
 
 OUTSIDE = "window"
 """The probe that samples the window of a program that reports none."""
+
+
+def times(found: Measurement) -> dict[str, str]:
+    """Return the files of a trial's latencies and of its rate over time."""
+    files = {histogram.FILE: histogram.text(found.latencies)} if found.latencies else {}
+    if found.timeline:
+        files[timeline.FILE] = f"{json.dumps(found.timeline._asdict())}\n"
+    return files
 
 
 @dataclass
@@ -43,6 +53,8 @@ class Figures:
         clock = window.TRACED if self.needs.traced else clock
         metrics = window.metrics(found, clock)
         self.notes += found.notes
+        if clock.tells_time:
+            self.files |= times(found)
         ios = metrics["ios_done"]
         # A window that opens by the clock also has as much of the ramp as the start-up took.
         if not ios or (from_outside and found.ios and self.needs.ramp):
@@ -50,13 +62,16 @@ class Figures:
         for name in names if self.watch.seconds else ():
             metrics |= self._collected(name, ios)
 
+        shared = [*window.CPU_METRICS, *found.of_busy_time]
+        for name in filter(collectors.whole_host, names):
+            shared += collectors.get(name).METRICS
         if others and (busy := others.note(window.busy_cores(found))):
-            shared = [*window.CPU_METRICS, *found.of_busy_time]
-            for name in filter(collectors.whole_host, names):
-                shared += collectors.get(name).METRICS
             metrics |= dict.fromkeys(metrics.keys() & shared)
             metrics.setdefault("other_work_cores", others.cores)
             self.notes.append(busy)
+        elif self.needs.paced:
+            metrics |= dict.fromkeys(metrics.keys() & shared)
+            self.notes.append("the CPU columns are empty: to keep its pace, the program polls")
         elif clock.tells_time:
             self.notes += window.notes(found)
         return metrics

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -67,15 +67,15 @@ class Fleet:
             progress.say("Skipping: " + reason.replace("\n", "\n  "))
         self._each(HostRun.equip)
 
-    def divide(self) -> dict[str, list[int]]:
-        """Return each host's share of the cells."""
+    def divide(self, taken: Mapping[str, list[int]] | None = None) -> dict[str, list[int]]:
+        """Return each host's share of the cells. Those that a host has `taken` stay with it."""
         kinds = {host.name: host.kind for host in self.hosts}
         if len(set(kinds.values())) > 1:
             progress.say(
                 "The hosts differ in CPU, kernel or drives. Each kind runs the whole matrix."
             )
         seconds = [schedule.trial_seconds(needs) for needs in self.job.needs]
-        divided = shards.divide(self.job.plan, seconds, kinds)
+        divided = shards.divide(self.job.plan, seconds, kinds, taken)
         return {name: divided.get(name, []) for name in self.names}
 
     def attach(self, writer: Writer) -> None:

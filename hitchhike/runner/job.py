@@ -91,7 +91,14 @@ class Job:
         for name, kernel in self.plan.kernels.items():
             for number, patch in enumerate(map(Path, kernel.patches), 1):
                 found[f"kernels/{name}/{number:04}-{patch.name}"] = patch
-        return found
+        return found | self._files
+
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        """Those that parameters name. A run that is extended numbers its earlier ones as before."""
+        named = map(self.workload.inputs, self.plan.cells, self.needs)
+        paths = dict.fromkeys(Path(path) for some in named for path in sorted(some))
+        return {f"files/{number:04}-{path.name}": path for number, path in enumerate(paths, 1)}
 
     def ruled_out(self, needs: Needs) -> str | None:
         """Return why a cell's own kernel cannot run it, where that is known without a boot."""
@@ -99,4 +106,6 @@ class Job:
         if needs.series and kernel and not (kernel.series or kernel.patches or kernel.source):
             what = "transparent merging" if needs.auto_merge else "the Hitchhike series"
             return f"needs {what}, which the kernel {needs.kernel} lacks\nExclude that cell."
+        if needs.paced and self.plan.counted:
+            return "polls the clock to keep its pace, which a count would include\nLeave out rate."
         return needs.skip

@@ -59,7 +59,7 @@ class Origin:
         return str(self._known["began_on"])
 
     def add_tools(self, session: Session) -> None:
-        also = {name for needs in session.job.needs for name in needs.also}
+        also = {name for needs in session.job.needs for name in (*needs.also, *needs.files)}
         found = {
             name: provenance.tool(session.host, path, runs=name not in also)
             for name, path in session.tools.items()
@@ -136,7 +136,7 @@ class Origin:
     def _refuse(self, changes: list[str]) -> NoReturn:
         raise RefusedError(
             "\n".join(["this run cannot go on:", *changes]),
-            "Put that back, or start a new run without --resume.",
+            "Put that back, or start a new run.",
             place=self._host,
         )
 

@@ -7,19 +7,26 @@ from hitchhike.model.plan import Plan
 
 
 def divide(
-    plan: Plan, seconds: Sequence[float], kinds: Mapping[str, Hashable]
+    plan: Plan,
+    seconds: Sequence[float],
+    kinds: Mapping[str, Hashable],
+    taken: Mapping[str, list[int]] | None = None,
 ) -> dict[str, list[int]]:
-    """Return each host's cells. The hosts of each kind cover the whole plan between them."""
+    """Return each host's cells. The hosts of each kind cover the whole plan between them.
+
+    A cell that a host has `taken` stays there, and draws those that are compared with it.
+    """
     alike = defaultdict(list)
     for host, kind in kinds.items():
         alike[kind].append(host)
     bundles = sorted(_bundles(plan), key=lambda cells: -sum(seconds[cell] for cell in cells))
-    shards: dict[str, list[int]] = {host: [] for host in kinds}
+    shards = {host: set((taken or {}).get(host, ())) for host in kinds}
     for hosts in alike.values():
         load = dict.fromkeys(hosts, 0.0)
         for cells in bundles:
-            idlest = min(hosts, key=load.__getitem__)
-            shards[idlest] += cells
+            holders = [host for host in hosts if not shards[host].isdisjoint(cells)]
+            idlest = min(holders or hosts, key=load.__getitem__)
+            shards[idlest].update(cells)
             load[idlest] += sum(seconds[cell] for cell in cells)
     return {host: sorted(cells) for host, cells in shards.items()}
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import Host
-from hitchhike.model import progress
+from hitchhike.model import paths, progress
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs
 
 
 def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
-    """Return each tool's path. All cells get the same build, or they would not compare."""
+    """Return each tool's path, and each file's. All cells get one build, so that they compare."""
     names = {name for needs in all_needs for name in needs.tools}
     # To write drives with, where the workload's own tool is none that can.
     storages = {needs.storage for needs in all_needs}
@@ -33,7 +33,21 @@ def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
         found["fio"] = other
     if missing := ours - found.keys():
         found |= _build(host, {*missing, "reads"} - found.keys(), ours)
-    return found
+    files = {file for needs in all_needs for file in needs.files}
+    return found | {file: _copy_of(host, Path(file)) for file in files}
+
+
+def _copy_of(host: Host, file: Path) -> str:
+    """Put a user's file where no edit of theirs reaches it, under a name that needs no escaping."""
+    folder = f"{host.facts.home}/.cache/hitchhike/files"
+    if host.spec.local and not host.in_lab:
+        folder = f"{paths.cache()}/files"
+    path = f"{folder}/{_checksum(file)[:16]}"
+    if not _has_copy(host, file, path):
+        with progress.step(f"Copying {file.name} to {host.name}"):
+            host.run(["mkdir", "-p", folder])
+            host.put(file, path)
+    return path
 
 
 def of_inventory(host: Host, name: str) -> str | None:
@@ -93,4 +107,9 @@ def _build(host: Host, names: set[str], wanted: set[str]) -> dict[str, str]:
 def _has_copy(host: Host, program: Path, path: str) -> bool:
     usable = "-x" if os.access(program, os.X_OK) else "-f"
     found = host.run(["sh", "-c", 'test "$1" "$0" && sha256sum <"$0"', path, usable], check=False)
-    return found.stdout.startswith(hashlib.sha256(program.read_bytes()).hexdigest())
+    return found.stdout.startswith(_checksum(program))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from hitchhike import collectors
@@ -11,7 +11,7 @@ from hitchhike.hosts.shell import with_environment
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
-from hitchhike.runner import figures, other_work, outside, schedule, tools
+from hitchhike.runner import figures, other_work, outside, schedule, scratch, tools
 from hitchhike.runner.figures import Figures
 from hitchhike.runner.other_work import Census
 from hitchhike.runner.session import Session
@@ -143,7 +143,7 @@ class Attempt:
             stamped=target.stamped,
             seed=self._trial.repeat,
             counted=self._plan.counted,
-            also={name: found[name] for name in needs.also},
+            also={name: found[name] for name in (*needs.also, *needs.files)},
             folder=target.folder,
             cpus=self._cpus(),
         )
@@ -224,12 +224,19 @@ class Attempt:
         if not told:
             probes[figures.OUTSIDE] = outside.probe(counted=counted)
         watch = Watch(probes, None if told else needs.ramp)
-        self.evidence.command = self._command(site)
         root = self._root() or any(map(collectors.needs_root, names))
 
-        before = self._census(root=root)
-        output = self._watched(watch, probed=bool(probes), root=root)
-        after, others = self._census(root=root), None
+        leaves_files = needs.leaves_files or (needs.any_build and not told)
+        with scratch.folder(self._host, root=root) if leaves_files else nullcontext() as folder:
+            self.evidence.command = self._command(replace(site, scratch=folder))
+            before = self._census(root=root)
+            output = self._watched(watch, probed=bool(probes), root=root)
+            after, others = self._census(root=root), None
+            if folder:
+                output = replace(
+                    output, files=scratch.files(self._host, folder, self.notes, root=root)
+                )
+                self.evidence.files = output.files | self.evidence.files
         if before and after:
             since = set_up_began.seconds if set_up_began else None
             others = other_work.between(before, after, self._host.shell_pids, since)

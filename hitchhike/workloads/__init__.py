@@ -4,7 +4,9 @@ docs/workloads.md has the interface. What a workload's author needs can be impor
 """
 
 from hitchhike.model.errors import TrialError
+from hitchhike.model.histogram import Histogram
 from hitchhike.model.metrics import Metric
+from hitchhike.model.timeline import Timeline
 from hitchhike.model.trial import Cell, Measurement, Needs, Output, Program, Site, Storage
 from hitchhike.workloads._common import Params as CommonParams
 from hitchhike.workloads._loading import Workload, load, names
@@ -28,6 +30,7 @@ __all__ = [
     "Devices",
     "Duration",
     "Filesystem",
+    "Histogram",
     "Index",
     "Location",
     "Measurement",
@@ -39,6 +42,7 @@ __all__ = [
     "Size",
     "Storage",
     "Switch",
+    "Timeline",
     "TrialError",
     "Workload",
     "devices",

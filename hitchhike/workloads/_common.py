@@ -137,7 +137,8 @@ def needs(cell: Cell, names: Collection[str], own: Needs) -> Needs:
         changes["storage"] = replace(own.storage, **storage)
     if pin := given.get("cpus"):
         threads = cell.get("threads")
-        changes |= {"pin": pin, "threads": threads if isinstance(threads, int) else own.threads}
+        threads = max(threads, own.threads) if isinstance(threads, int) else own.threads
+        changes |= {"pin": pin, "threads": threads}
         changes["cpus"] = own.cpus if pin == "auto" else max(own.cpus, parse_cpus(pin)[-1] + 1)
     return replace(own, **changes)
 

@@ -46,6 +46,10 @@ class Workload:
         self.better: dict[str, Better] = self._declared("BETTER", get_args(Better))
         self.units: dict[str, str] = self._declared("UNITS")
         self.counted: Cell = getattr(module, "COUNTED", {})
+        self.must_apply: dict[str, str] = getattr(module, "MUST_APPLY", {})
+        """Parameters whose every value some cell must have, each with the remedy."""
+        self.aliases: dict[str, str] = getattr(module, "ALIASES", {})
+        """Other names for parameters."""
         self.option: Callable[[str, str], tuple[str, object]] | None = getattr(
             module, "option", None
         )
@@ -115,6 +119,15 @@ class Workload:
             return []
         with self._blaming(TrialError):
             return [_words(line) for line in getattr(self._module, hook)(self._seen(cell), site)]
+
+    def inputs(self, cell: Cell, needs: Needs) -> set[str]:
+        """Return the user's files that a cell rests on."""
+        named = (
+            self._module.inputs(cell)
+            if self._file is None and hasattr(self._module, "inputs")
+            else ()
+        )
+        return {*named, *needs.files}
 
     def mentions(self, cell: Cell, needs: Needs, site: Site | None = None) -> set[str]:
         """Return the words by which a user's program may reach drives besides its storage.

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator
 from hitchhike.model.engines import ENGINES, MAX_MERGE, most_depth, submitted
 from hitchhike.model.trial import Cell, Needs, Storage
 from hitchhike.model.units import MIB, format_size, parse_count, parse_duration, parse_size
-from hitchhike.workloads import _programs
+from hitchhike.workloads import _programs, _traffic
 from hitchhike.workloads._types import (
     Devices,
     Filesystem,
@@ -36,7 +36,7 @@ def _block_size(value: object) -> int:
 Depth = Annotated[int, bounded(parse_count, 32768)]
 
 
-class IoParams(BaseModel):
+class _Basics(BaseModel):
     engine: Annotated[str, one_of("engine", ENGINES)] = "io_uring"
     device: Devices | None = None
     directory: Location | None = None
@@ -54,10 +54,15 @@ class IoParams(BaseModel):
     batch: Depth = 64
 
 
+class IoParams(_traffic.TrafficParams, _Basics):
+    pass
+
+
 def resolve(defaults: Cell, given: Cell) -> Cell:
     """Fill in defaults, apply the caps, and blank what does not apply."""
     cell = defaults | given
     _resolve_storage(cell)
+    _traffic.resolve(cell, given)
     if cell["ios"]:
         cell["runtime"] = cell["ramp"] = None
     if cell["groups"]:
@@ -88,6 +93,8 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
     raw = cell["device"] and cell["filesystem"] == "none"
     whole_drive = engine.generic or engine.driver != "kernel"
     counted_seconds = (cell["ios"] or 0) * max(1, cell["bs"] / 4096) / _SLOW_IOPS
+    if cell["rate"] and cell["ios"]:
+        counted_seconds = max(counted_seconds, cell["ios"] / cell["rate"])
     return Needs(
         storage=Storage(
             **place_of(cell),
@@ -98,8 +105,9 @@ def needs(cell: Cell, tool: str, *, any_build: bool = False) -> Needs:
         ),
         tool=tool,
         block_size=cell["bs"],
-        seconds=counted_seconds or cell["runtime"] + cell["ramp"],
-        timed=not cell["ios"],
+        seconds=counted_seconds or (cell["runtime"] or 0) + (cell["ramp"] or 0),
+        timed=bool(cell["runtime"]),
+        paced=bool(cell["rate"]),
         ramp=cell["ramp"] or 0,
         any_build=any_build,
         registered=bool(cell.get("registered_buffers")),

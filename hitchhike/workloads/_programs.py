@@ -1,14 +1,17 @@
 """What the workloads share that drive our own programs: engines, flags and reports."""
 
 import json
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from pydantic import BaseModel
 
 from hitchhike.model.engines import ENGINES, Engine
 from hitchhike.model.errors import TrialError
+from hitchhike.model.histogram import Histogram
 from hitchhike.model.metrics import latency
-from hitchhike.model.trial import Cell, Output
+from hitchhike.model.timeline import Timeline
+from hitchhike.model.trial import Cell, Measurement, Output
 from hitchhike.workloads import _types
 
 APPLICATION_ENGINES = [name for name, engine in ENGINES.items() if engine.applications]
@@ -67,5 +70,17 @@ def report(tool: str, output: Output, sign: str = "window") -> dict[str, Any]:
     return found
 
 
-def latencies(found: dict[str, Any]) -> dict[str, float | None]:
-    return {f"lat_{name}_us": found["latency_ns"][name] / 1000 for name in _STATISTICS}
+def with_times(
+    measured: Measurement,
+    found: dict[str, Any],
+    rate: str = "ops_per_second",
+    kinds: tuple[str, ...] = ("",),
+) -> Measurement:
+    """Add a report's timeline, and the latencies whose names begin with each of `kinds`."""
+    metrics, histograms = dict(measured.metrics), {}
+    for kind in kinds:
+        if (times := found[f"{kind}latency_ns"])["bins"]:
+            metrics |= {f"{kind}lat_{name}_us": times[name] / 1000 for name in _STATISTICS}
+            histograms[f"{kind}lat"] = Histogram(times["first_bin"], times["bins"])
+    timeline = Timeline.reported(found["timeline"], rate)
+    return replace(measured, metrics=metrics, latencies=histograms, timeline=timeline)

@@ -171,13 +171,14 @@ def parse(cell: Cell, output: Output) -> Measurement:
         "ops_per_second": report["ops_per_second"],
         "read_iops": window["reads"] / seconds,
         "write_iops": window["writes"] / seconds,
-    } | _programs.latencies(report)
+    }
     counts = {
         "miss_rate": window["reads"] / done,
         "write_rate": window["writes"] / done,
         "peak_memory_mib": report["peak_memory"] and report["peak_memory"] / MIB,
     }
-    return Measurement(metrics, window, _notes(cell, report), counts, done)
+    found = Measurement(metrics, window, _notes(cell, report), counts, done)
+    return _programs.with_times(found, report)
 
 
 def _notes(cell: Cell, report: Cell) -> list[str]:

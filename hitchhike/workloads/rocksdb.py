@@ -88,13 +88,14 @@ def command(cell: Cell, site: Site) -> list[str]:
 def parse(cell: Cell, output: Output) -> Measurement:
     report = _programs.report("rocksdb", output)
     calls = report["multi_reads"]
-    metrics = {"ops_per_second": report["ops_per_second"]} | _programs.latencies(report)
+    metrics = {"ops_per_second": report["ops_per_second"]}
     counts = {
         "found": report["found"],
         "requests_per_multiread": report["requests"] / calls if calls else None,
         "miss_rate": report["window"]["reads"] / report["operations"],
     }
-    return Measurement(metrics, report["window"], counts=counts, operations=report["operations"])
+    found = Measurement(metrics, report["window"], counts=counts, operations=report["operations"])
+    return _programs.with_times(found, report)
 
 
 def _size(cell: Cell) -> int:

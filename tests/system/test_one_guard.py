@@ -60,7 +60,7 @@ WAYS = {
     "fio write": ("fio", WRITE),
     "fio trim": ("fio", f"params: {{{SMALL}, rw: trim, fill: false}}"),
     "fio verify": ("fio", f"params: {{{SMALL}, fill: false, fio: {{verify_pattern: 7}}}}"),
-    "fio option": ("fio", f"params: {{{SMALL}, directory: ., fio: {{new_log: DRIVE}}}}"),
+    "fio option": ("fio", f"params: {{{SMALL}, directory: ., fio: {{verify_pattern: DRIVE}}}}"),
     "device by path": ("fio", f"params: {{{SMALL}, rw: write, fill: false, device: DRIVE}}"),
     "btree": ("btree", "params: {records: 100}"),
     "graph": ("graph", "params: {graph: rmat4}"),

@@ -11,6 +11,8 @@ from hitchhike.workloads import _terminal
 from hitchhike.workloads.command import printed_numbers
 
 _ASKS_FOR_ESCAPES = re.compile(r"\x1b|\\x1[bB]|\\033")
+# Each metric is a column, and a program may list every sample that it took.
+_MOST_WITH_LISTS, _LONG = 5000, 16
 _NUMERIC = "0123456789.,"
 _PLAIN_NUMBERS = "Have the program print plain numbers, as most do under LC_ALL=C."
 
@@ -88,7 +90,10 @@ def _from_json(text: str, cell: Cell) -> Measurement:
     if last is None:
         line = text.count("\n", 0, place) + 1
         raise TrialError(f"the last JSON object, on line {line} of stdout, is malformed or cut off")
-    numbers = dict(_numbers(last))
+    notes = []
+    if len(numbers := dict(_numbers(last))) > _MOST_WITH_LISTS:
+        numbers = dict(_numbers(_without_long_lists(last)))
+        notes.append(f"lists of over {_LONG} items are no metrics here, as there would be too many")
     if not numbers:
         raise TrialError("the command printed no JSON object with a number in it")
     # Programs echo their parameters. Those columns keep what the experiment gave.
@@ -97,14 +102,23 @@ def _from_json(text: str, cell: Cell) -> Measurement:
     for name in numbers:
         if name in taken:
             metrics.setdefault(f"metric_{name}", numbers[name])
-    return Measurement(metrics)
+    return Measurement(metrics, notes=notes)
 
 
-def _numbers(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
-    for name, value in document.items():
-        if isinstance(value, dict):
+def _without_long_lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_long_lists(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [] if len(value) > _LONG else [_without_long_lists(inner) for inner in value]
+    return value
+
+
+def _numbers(document: dict[str, Any] | list[Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    """Yield each number under its path. The items of a list are numbered from 0."""
+    for name, value in document.items() if isinstance(document, dict) else enumerate(document):
+        if isinstance(value, dict | list):
             yield from _numbers(value, f"{prefix}{name}.")
         elif isinstance(value, int | float):
             number = printed_numbers.exact(value)
             if number is not None:
-                yield prefix + name, number
+                yield f"{prefix}{name}", number

@@ -3,11 +3,18 @@
 import re
 from functools import cache
 
+from hitchhike.model.errors import suggest
 from hitchhike.model.trial import Cell
-from hitchhike.workloads.fio.job import names, numbers
+from hitchhike.workloads.fio import logs
+from hitchhike.workloads.fio.job import names, numbers, words
 
 PREFIX = "fio."
 """Before an option's name, this makes the name of its column."""
+
+MODES = (
+    *("randread", "read", "randwrite", "write", "randrw", "rw"),
+    *("readwrite", "trim", "randtrim", "trimwrite", "randtrimwrite"),
+)
 
 _READ_ONLY = """
     random_distribution random_generator norandommap softrandommap randrepeat randseed
@@ -23,6 +30,10 @@ _READ_ONLY = """
     registerfiles sqthread_poll sqthread_poll_cpu nonvectored force_async nowait userspace_reap
     invalidate fadvise_hint continue_on_error ignore_error exitall exitall_on_error mem
     iomem_align lockmem steadystate_duration steadystate_ramp_time description thinkcycles
+    runtime ramp_time io_size number_ios loops replay_no_stall replay_time_scale replay_scale
+    replay_align replay_skip log_avg_msec log_hist_msec log_hist_coarseness log_window_value
+    log_offset log_prio log_issue_time log_entries log_alternate_epoch per_job_logs bwavgtime
+    iopsavgtime significant_figures
 """
 # These shape the writes that `rw` asks for, and cause none.
 _SHAPE_WRITES = """
@@ -33,7 +44,15 @@ _UNMAPPING = """
     trim_percentage trim_backlog trim_backlog_batch zonemode zone_reset_threshold
     zone_reset_frequency write_mode deac
 """
-_SAFE = frozenset((_READ_ONLY + _SHAPE_WRITES).split())
+_SAFE = frozenset((_READ_ONLY + _SHAPE_WRITES).split()) | names.LOGS
+
+
+def mode(text: str) -> tuple[str, str]:
+    """Return fio's rw as our parameter. That column must be true, and the guards go by it."""
+    word, colon, step = text.strip().lower().partition(":")
+    if word not in MODES:
+        raise ValueError(f"unknown rw '{word}'\n{suggest(word, MODES)}")
+    return "rw", word + colon + (numbers.spelled(step) if colon else "")
 
 
 def check(name: str, text: str) -> str | int:
@@ -49,12 +68,18 @@ def check(name: str, text: str) -> str | int:
     if option == "mem" and ":" in text:
         raise ValueError(f"fio's {name} with a path writes to that path\nLeave the path out.")
     try:
-        return numbers.value(option, text)
+        return (
+            logs.name(text)
+            if option in names.LOGS
+            else words.check(option, numbers.value(option, text))
+        )
     except ValueError as error:
         raise ValueError(f"fio's {name}: {error}") from None
 
 
 def _check_name(name: str) -> None:
+    if name in ("read_iolog", "replay_redirect"):
+        raise ValueError(f"fio's {name} names a file that we supply\nSet trace in the experiment.")
     if name in names.OTHER_TARGETS:
         raise ValueError(
             f"fio's {name} could reach a drive or a file that no guard has checked\n"
@@ -94,6 +119,9 @@ def check_together(cell: Cell) -> None:
         meant = [names.meant(name.removeprefix(PREFIX)) for name in given]
         twins = [name for name, option in zip(given, meant, strict=True) if meant.count(option) > 1]
         raise ValueError(f"{twins[0]} and {twins[1]} are one option of fio\nKeep one.")
+    # SPDK's plugin brings options of its own.
+    if cell["engine"] != "spdk" and (unknown := [n for n in options if not names.is_known(n)]):
+        raise ValueError(names.complaint(unknown[0]))
     if options.keys() >= names.BLOCK_SIZES:
         raise ValueError("both bssplit and bsrange are set\nKeep one.")
     if cell["rw"].partition(":")[0] not in ("read", "randread"):

@@ -1,5 +1,5 @@
 """What fio makes of the options of a job.
 
-`names` has the options, `numbers` their values, `engines` those that choose how I/O is issued, and
-`ranges` the bytes that each job covers.
+`names` has the options, `numbers` and `words` their values, `engines` those that choose how I/O is
+issued, and `ranges` the bytes that each job covers.
 """

@@ -5,6 +5,7 @@ from hitchhike.model.trial import Cell
 from hitchhike.model.units import MIB
 from hitchhike.workloads import _ring, _types
 from hitchhike.workloads.fio import pass_through
+from hitchhike.workloads.fio.job import names
 
 # What fio's own engines need besides. A character device has no page cache, and refuses O_DIRECT.
 _NATIVE_OPTIONS: dict[str, dict[str, object]] = {
@@ -70,6 +71,22 @@ def implied_batches(cell: Cell, passed: dict[str, object]) -> Cell:
         reap = found.get("reap", cell["reap"])
         found["reap"] = max(depth - sizes["iodepth_low"], reap if isinstance(reap, int) else 1)
     return found
+
+
+def check_options(cell: Cell, passed: dict[str, object]) -> None:
+    """Raise ValueError if the cell's engine would not take an option."""
+    if cell["engine"] == "spdk":
+        return
+    theirs = str(ENGINES[cell["engine"]].fio) if native(cell) else "hitchhike"
+    lacking = (passed.keys() & names.OF_ENGINES) - names.BY_ENGINE.get(theirs, frozenset())
+    if not native(cell) and passed.get("io_submit_mode") == "offload":
+        lacking.add("io_submit_mode")
+    if lacking:
+        ours = _RING_SWITCHES.get(min(lacking))
+        raise ValueError(
+            f"{cell['engine']} runs on fio's engine {theirs}, which cannot take {min(lacking)}\n"
+            f"{f'Set {ours} instead, or exclude' if ours else 'Exclude'} those cells."
+        )
 
 
 def refusal(cell: Cell) -> str | None:

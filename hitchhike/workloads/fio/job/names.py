@@ -1,5 +1,6 @@
 """The options of fio 3.39 and its engines for local drives, by the kind of value they take."""
 
+from difflib import get_close_matches
 from functools import cache
 
 
@@ -57,6 +58,20 @@ _WORDS = _set("""
     merge_blktrace_scalars merge_blktrace_iters zone_reset_threshold zone_reset_frequency
     latency_percentile percentile_list
 """)
+LOGS = _set("write_bw_log write_lat_log write_iops_log write_hist_log")
+_OF_BOTH = _set("nowait cmdprio cmdprio_class cmdprio_hint cmdprio_percentage cmdprio_bssplit")
+_OF_RINGS = _OF_BOTH | _set("""
+    hipri readfua writefua write_mode verify_mode fixedbufs registerfiles sqthread_poll
+    sqthread_poll_cpu nonvectored uncached force_async cmd_type md_per_io_size pi_act pi_chk apptag
+    apptag_mask deac
+""")
+BY_ENGINE = {
+    "libaio": _OF_BOTH | _set("userspace_reap libaio_vectored"),
+    "io_uring": _OF_RINGS,
+    "io_uring_cmd": _OF_RINGS,
+}
+"""The options that fio's engines bring. Its others bring none."""
+OF_ENGINES = _set("hipri_percentage").union(*BY_ENGINE.values())
 
 OURS = {
     name: parameter
@@ -74,6 +89,8 @@ OURS = {
         "runtime": "runtime time_based steadystate",
         "ios": "io_size number_ios loops",
         "ramp": "ramp_time",
+        "rate": "hitchhike_rate hitchhike_on_time",
+        "distribution": "hitchhike_zipf",
     }.items()
     for name in names.split()
 }
@@ -82,13 +99,14 @@ OURS = {
 OTHER_TARGETS = _set("""
     filename filename_format directory opendir nrfiles allow_file_create create_on_open create_only
     unlink unlink_each_loop allow_mounted_write read_iolog replay_redirect write_iolog
-    merge_blktrace_file write_bw_log write_lat_log write_iops_log write_hist_log exec_prerun
-    exec_postrun cgroup profile ioscheduler verify_dump verify_state_save client server daemonize
+    merge_blktrace_file exec_prerun exec_postrun
+    cgroup profile ioscheduler verify_dump verify_state_save client server daemonize
     trigger output aux bandwidth remote donorname inflate
 """)
 OTHER_MEANING = _set("""
     name direct buffered readonly section minimal eta debug showcmd help cmdhelp enghelp version
     crctest stats unified_rw_reporting kb_base unit_base append terse status idle parse
+    log_store_compressed read_iolog_chunked
 """)
 
 ALIASES = {
@@ -121,7 +139,7 @@ ALIASES = {
     "ss_ramp": "steadystate_ramp_time",
     "ss_interval": "steadystate_check_interval",
 }
-_KINDS = (PLACES, NUMBERS, SECONDS, MICROSECONDS, BLOCK_SIZES, SWITCHES, _WORDS)
+_KINDS = (PLACES, NUMBERS, SECONDS, MICROSECONDS, BLOCK_SIZES, SWITCHES, LOGS, _WORDS)
 _MEANT = ALIASES | {
     name: name for kind in (*_KINDS, OURS, OTHER_TARGETS, OTHER_MEANING) for name in kind
 }
@@ -137,3 +155,14 @@ def meant(name: str) -> tuple[str, ...]:
         return (_MEANT[name],)
     longer = {option for other, option in _MEANT.items() if other.startswith(name)}
     return tuple(sorted(longer)) or (name,)
+
+
+def is_known(name: str) -> bool:
+    return len(found := meant(name)) == 1 and found[0] in _MEANT
+
+
+def complaint(name: str) -> str:
+    """Return the error for a name that is not known, with its remedy."""
+    near = get_close_matches(name, _MEANT, n=1)
+    remedy = f"Did you mean '{near[0]}'?" if near else "`fio --cmdhelp` lists them."
+    return f"fio has no option '{name}'\n{remedy}"

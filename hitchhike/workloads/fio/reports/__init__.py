@@ -4,6 +4,7 @@
 `phases` finds the jobs that ran together, `cells` says what they were, and `figures` what they did.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hitchhike.model.errors import TrialError
@@ -15,7 +16,9 @@ from hitchhike.workloads.fio.reports.report import Report, UnreadableError
 __all__ = ["PERCENTILES", "parse"]
 
 
-def parse(output: Output, read_size: int | None = None) -> Measurement:
+def parse(
+    output: Output, read_size: int | None = None, ranks: Sequence[float] = PERCENTILES
+) -> Measurement:
     """Return the totals of a trial's jobs. `read_size` is one read's, if fio's unit is a group."""
     try:
         reports = from_json.read(output.stdout, ours=True)
@@ -24,9 +27,9 @@ def parse(output: Output, read_size: int | None = None) -> Measurement:
     report = reports[-1] if reports else Report()
     if problem := failures.problem(report.jobs, output.exit_code, failures.worker_failed(output)):
         raise TrialError("\n".join([problem, *failures.said(output)]))
-    found = figures.measure(report.jobs, read_size)
+    found = figures.measure(report.jobs, read_size, ranks)
     if report.window:
-        return replace(found, window=report.window)
+        return replace(found, window=report.window, timeline=report.timeline)
     # A stock fio has no window of ours, and the kernel's count misses SPDK and tmpfs.
     flows = [flow for job in report.jobs for flow in job.flows.values()]
     ios = sum(flow.bytes / read_size if read_size else flow.ios for flow in flows)

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from hitchhike.model import json_objects
+from hitchhike.model.timeline import Timeline
 from hitchhike.workloads.fio.job.names import ALIASES
 from hitchhike.workloads.fio.reports import interim, json_options
 from hitchhike.workloads.fio.reports.report import (
@@ -68,7 +69,14 @@ def _report(document: Json, ours: bool) -> Report:
         printed=_number(document.get("timestamp_ms", 0)) / 1000 or None,
         elapsed=max((_number(job.get("elapsed", 0)) - 1 for job in listed), default=0),
         window=document.get("window"),
+        timeline=_timeline(document["timeline"]) if "timeline" in document else None,
     )
+
+
+def _timeline(listed: Json) -> Timeline:
+    for number in (listed["step_ns"], listed["span_ns"], *listed["counts"]):
+        _number(number)
+    return Timeline.reported(listed)
 
 
 def _entry(listed: Json, shared: _Object | list[_Object]) -> json_options.Listed:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hitchhike.model.timeline import Timeline
+
 DIRECTIONS = ("read", "write", "trim")
 MIXED = "mixed"
 """Stands for all three, under `unified_rw_reporting`."""
@@ -104,3 +106,4 @@ class Report:
     elapsed: float = 0
     """The seconds for which fio had run by then, at least."""
     window: dict[str, Any] | None = None
+    timeline: Timeline | None = None

@@ -1,0 +1,4 @@
+version: 1
+workload: fio
+params: {device: ssd0, runtime: 1s, ramp: 200ms, size: 64MiB}
+include: [{fio: {write_iops_log: ts, log_avg_msec: 100}}]
