@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["load", "profiles"]
+__all__ = ["latencies", "load", "profiles", "timeline"]
 
 
 def load(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd.DataFrame:
@@ -17,6 +17,25 @@ def load(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd
     from hitchhike.results.frames import load_trials
 
     return load_trials([directory, *more])
+
+
+def latencies(
+    directory: str | os.PathLike[str], *more: str | os.PathLike[str], kind: str = "total"
+) -> pd.DataFrame:
+    """Return each good trial's histogram: its parameters, `direction`, `latency_us` and `count`.
+
+    `kind` is `total`, or `completion` for the time from the submission on.
+    """
+    from hitchhike.results import frames_of_times
+
+    return frames_of_times.latencies([directory, *more], kind)
+
+
+def timeline(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd.DataFrame:
+    """Return each good trial's rate over time: its parameters, `seconds` and `iops`."""
+    from hitchhike.results import frames_of_times
+
+    return frames_of_times.timeline([directory, *more])
 
 
 def profiles(

@@ -1,12 +1,14 @@
-"""`make bench-results`: the time and memory of loading a long run, beside their targets.
+"""`make bench-results`: the time and memory of loading, showing and plotting long runs,
+beside their targets.
 
-The runs are made of the sample's real fio records, with every figure jittered. Each load is a new
-process, so Python's start and pandas's import are counted.
+The runs are made of the sample's real fio records, with every figure jittered. Each command is a
+new process, so Python's start and pandas's import are counted.
 """
 
 import json
 import os
 import random
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,12 +18,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import numpy as np
 
+from hitchhike.builds import system
+from hitchhike.model import histogram
+from hitchhike.model.histogram import Histogram
 from hitchhike.results import rundir, samples, terminal
 from hitchhike.results.bounds import Bounds
 from hitchhike.results.writer import Writer
 
 SECONDS, MEGABYTES, GROWTH = 5, 500, 12
+TRIALS, SHOW_SLOWER, CDF_SECONDS, CDF_MEGABYTES = 10_000, 1.2, 10, 1000
+CHECKOUT = Path(__file__).resolve().parents[1]
+_MAKE = """
+import pathlib, sys, bench_results
+bench_results.make(pathlib.Path(sys.argv[1]), *map(int, sys.argv[2:]))
+"""
 _LOAD = "import sys, hitchhike; assert len(hitchhike.load(sys.argv[1])) == int(sys.argv[2])"
 
 
@@ -36,6 +48,7 @@ def make(path: Path, trials: int, repeat: int) -> None:
     real = sample.plan.cells
     cells = [real[i % len(real)] | {"size": (i + 1) << 20} for i in range(trials // repeat)]
     plan = replace(sample.plan, cells=cells, repeat=repeat, baselines=[0] * len(cells), expect=[])
+    plan = replace(plan, axes=[*plan.axes, "size"])
     Writer.create(path, b"", plan, sample.hosts).close()
     noise = random.Random(0)
     # Not through the writer, which would wait for the disk a million times.
@@ -50,25 +63,78 @@ def make(path: Path, trials: int, repeat: int) -> None:
             journal.write(f"{json.dumps(vars(record) | own)}\n")
 
 
-def measure(path: Path, trials: int) -> Cost:
-    began = time.monotonic()
-    child = subprocess.Popen([sys.executable, "-P", "-c", _LOAD, path, str(trials)])
+def add_latencies(path: Path) -> None:
+    """Give each trial two histograms as wide as a drive's: ten doublings, or 640 bins."""
+    noise = np.random.default_rng(0)
+    shape = 1e5 * np.exp(-(((np.arange(640) - 200) / 110) ** 2))
+    for record in rundir.read(path).records:
+        counts = Histogram(600, (1 + noise.poisson(shape)).tolist())
+        folder = path / str(record.raw)
+        folder.mkdir(parents=True)
+        text = histogram.text({"read_clat": counts, "read_lat": counts})
+        (folder / histogram.FILE).write_text(text)
+
+
+def measure(*arguments: object, tree: Path = CHECKOUT) -> Cost:
+    began, command = time.monotonic(), [sys.executable, "-P", *map(str, arguments)]
+    path = {"PYTHONPATH": os.pathsep.join(map(str, (tree, tree / "scripts")))}
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | path)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
-        raise click.ClickException(f"loading {trials:,} trials failed")
+        raise click.ClickException(f"this failed: {shlex.join(command)}")
     seconds = time.monotonic() - began
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-@click.command()
-@click.option("--repeat", default=5, show_default=True, help="Trials a cell.")
-def main(repeat: int) -> None:
+def quickest(*arguments: object, tree: Path = CHECKOUT) -> Cost:
+    return min(measure("-m", "hitchhike", *arguments, tree=tree) for _ in range(5))
+
+
+def showing(repeat: int, against: str) -> bool:
+    """Time `show` with histograms, beside another commit's on a run that it made with none."""
+    lines, met = [], True
+    with tempfile.TemporaryDirectory() as scratch:
+        ours, theirs, tree = (Path(scratch, name) for name in ("ours", "theirs", "tree"))
+        system.output(["git", "clone", "--quiet", "--no-checkout", CHECKOUT, tree])
+        system.output(["git", "checkout", "--quiet", against, "--"], cwd=tree)
+        measure("-c", _MAKE, theirs, TRIALS, repeat, tree=tree)
+        make(ours, TRIALS, repeat)
+        add_latencies(ours)
+        for flag in ("--format=table", "--format=csv", "--format=json", "--trials"):
+            before = quickest("show", theirs, flag, tree=tree).seconds
+            now = quickest("show", ours, flag).seconds
+            holds = Bounds(at_most=SHOW_SLOWER).hold(now / before)
+            met &= holds
+            figures = [f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}x", f"{SHOW_SLOWER}x"]
+            lines.append([flag, *figures, "met" if holds else "MISSED"])
+    headings = ["show", f"seconds at {against}", "seconds now", "ratio", "at most", ""]
+    terminal.print_table(headings, lines, ["show", ""])
+    return met
+
+
+def drawing() -> bool:
+    """Time a CDF of so few cells that every trial is in it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch, "run")
+        make(run, TRIALS, TRIALS // 8)
+        add_latencies(run)
+        cost = quickest("plot", run, "--kind=cdf", f"--out={scratch}/cdf.pdf")
+    checks = {"seconds": (cost.seconds, CDF_SECONDS), "peak MB": (cost.megabytes, CDF_MEGABYTES)}
+    lines = [
+        [name, f"{found:,.1f}", f"{most:,}", "met" if found <= most else "MISSED"]
+        for name, (found, most) in checks.items()
+    ]
+    terminal.print_table(["a CDF", f"{TRIALS:,} trials", "target", ""], lines, ["a CDF", ""])
+    return all(found <= most for found, most in checks.values())
+
+
+def loading(repeat: int) -> bool:
     costs = {}
     for trials in (100_000, 1_000_000):
         with tempfile.TemporaryDirectory() as scratch:
             make(Path(scratch, "run"), trials, repeat)
-            costs[trials] = measure(Path(scratch, "run"), trials)
+            costs[trials] = measure("-c", _LOAD, Path(scratch, "run"), trials)
     small, large = costs.values()
     lines, met = [], True
     names = ("seconds", "CPU seconds", "peak MB")
@@ -81,7 +147,19 @@ def main(repeat: int) -> None:
         lines.append([name, *figures, "met" if holds else "MISSED"])
     headings = ["load", "100,000 trials", "target", "1,000,000 trials", "growth", "at most", ""]
     terminal.print_table(headings, lines, ["load", ""])
-    sys.exit(0 if met else 1)
+    return met
+
+
+@click.command()
+@click.option("--repeat", default=5, show_default=True, help="Trials a cell.")
+@click.option(
+    "--against",
+    default="950e585",
+    show_default=True,
+    help="The commit whose `show` is the measure. This one kept no histograms.",
+)
+def main(repeat: int, against: str) -> None:
+    sys.exit(0 if all([showing(repeat, against), drawing(), loading(repeat)]) else 1)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ from hitchhike.model import progress, release
 from hitchhike.model.errors import InputError
 from hitchhike.model.plan import Plan
 from hitchhike.model.text import decode_loosely
-from hitchhike.model.trial import Cell, Output, Record, Trial
+from hitchhike.model.trial import Cell, Measurement, Output, Record, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer, check_unused
+from hitchhike.runner.figures import times
 from hitchhike.workloads.fio.reports import cells, failures, figures, forms, phases
 from hitchhike.workloads.fio.reports.report import Job, Report, UnreadableError
 
@@ -39,6 +40,8 @@ class _Phase:
     cell: Cell
     record: Record
     """Without its place in the plan."""
+    times: dict[str, str]
+    """The files of its latencies and its timeline, as far as fio gave them."""
 
 
 def import_fio(
@@ -72,7 +75,10 @@ def import_fio(
                 source = {"source": f"{phase.path.name}\n"}
                 stored[phase.path] = writer.add_output(HOST, trial, [], outputs[phase.path], source)
             placed = replace(phase.record, cell=trial.cell, repeat=trial.repeat)
-            writer.add_record(replace(placed, raw=stored[phase.path], emulated=emulated))
+            placed = replace(placed, raw=stored[phase.path], emulated=emulated)
+            for name, text in phase.times.items():
+                writer.add_file(rundir.own_file(plan, placed, name), text)
+            writer.add_record(placed)
     if separate and {"file", "report"} & {*plan.axes}:
         progress.say("Runs that may differ are kept apart. If they are repeats, add --repeats.")
     return rundir.read(out)
@@ -99,16 +105,18 @@ def _read(path: Path, output: Output) -> Iterator[_Phase]:
         # A run that only lays files out is no trial, unless there is nothing else.
         nothing = [] if report.jobs and any_phase else [report.jobs]
         for place, jobs in enumerate(phases.split(report.jobs) or nothing, 1):
-            cell = cells.cell(jobs) if jobs else {}
+            cell, kept = cells.cell(jobs) if jobs else {}, {}
             if problem := failures.problem(jobs, output.exit_code, worker_failed):
                 record = Record(HOST, 0, 0, "failed", False, reason="\n".join([problem, *said]))
             else:
-                record = _measure(jobs, cell)
-            yield _Phase(path, number, place, report.version, jobs, cell, record)
+                found = figures.measure(jobs, cell["bs"] if cell.get("accounting") else None)
+                whole = len(jobs) == len(report.jobs)  # The timeline is of all that the run had.
+                kept = times(replace(found, timeline=report.timeline if whole else None))
+                record = _record(found, jobs, cell)
+            yield _Phase(path, number, place, report.version, jobs, cell, record, kept)
 
 
-def _measure(jobs: list[Job], cell: Cell) -> Record:
-    found = figures.measure(jobs, cell["bs"] if cell.get("accounting") else None)
+def _record(found: Measurement, jobs: list[Job], cell: Cell) -> Record:
     in_flight, threads = found.metrics["achieved_depth"], cell["threads"]
     depth = in_flight / threads if in_flight and threads else None
     metrics = found.metrics | {

@@ -21,6 +21,8 @@ def serve(
             rundir.read_plan(path)
     try:
         init.copy_absent(init.notebooks(), folder)
+        if directories:
+            samples.remember(directories, folder)
     except OSError as error:
         cause = f"cannot copy the notebooks here: {error.strerror}"
         raise InputError(cause, "Give --folder another place.", place=str(folder)) from None

@@ -9,16 +9,20 @@ from hitchhike.results.paper import manifest
 
 def write(
     directory: Path,
-    *,
+    *more: Path,
     out: Path | None = None,
     pdf: Path | None = None,
     counted: Path | None = None,
 ) -> list[Path]:
-    """Return the files written: the report, by default in the run, and the figures in `pdf`."""
-    out = out or directory / "report.html"
+    """Return the files written: the report, by default in its one run, and the figures in `pdf`."""
+    out = out or (Path() if more else directory) / "report.html"
     if (out.is_dir() and not out.is_symlink()) or out.suffix.lower() not in (".html", ".htm"):
         raise InputError("a report is one HTML file", "Give --out a NAME.html.", place=str(out))
-    if manifest.read(directory) and not counted:
+    if more:
+        runs = rundir.read_all([directory, *more])
+        title = ", ".join(dict.fromkeys(run.plan.name for run in runs))
+        blocks = report.blocks_of_several(runs, beside=out.parent)
+    elif manifest.read(directory) and not counted:
         whole = paper.read(directory)
         title, blocks = paper.title(whole), paper.blocks(whole, beside=out.parent)
     else:

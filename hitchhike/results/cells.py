@@ -1,13 +1,16 @@
 """A run's trials, gathered by host and cell. Tables, figures and verdicts all start here."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from types import NoneType
 from typing import Any
 
-from hitchhike.model import engines, method
+from hitchhike.model import engines, histogram, method
 from hitchhike.model.errors import InputError
-from hitchhike.model.metrics import Metric, standard, undescribed
+from hitchhike.model.metrics import Metric, latency, standard, undescribed
 from hitchhike.model.plan import Plan
 from hitchhike.model.trial import Cell, Record, Status
 from hitchhike.results import gate, labels, stats
@@ -32,6 +35,8 @@ class Result:
     counted: "Result | None" = None
     """The same cell in a counted run, which then supplies the instructions."""
     _means: dict[str, stats.Mean | None] = field(default_factory=dict, init=False)
+    _pooled: dict[str, float | None] = field(default_factory=dict, init=False)
+    _derived: dict[tuple[str, int], float | None] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"<Result of cell {self.index} on {self.host}>"
@@ -47,8 +52,16 @@ class Result:
         # Runs of the first method have a cell for each depth that was asked for.
         return self.run.method > method.FIRST and engines.stands_for(self.cell, name, value)
 
+    @cached_property
+    def good(self) -> list[Record]:
+        return [record for record in self.records if record.status == "ok"]
+
+    @cached_property
+    def _statuses(self) -> Counter[Status]:
+        return Counter(record.status for record in self.records)
+
     def count(self, status: Status = "ok") -> int:
-        return sum(record.status == status for record in self.records)
+        return self._statuses[status]
 
     @property
     def skipped(self) -> bool:
@@ -60,7 +73,7 @@ class Result:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(n for r in self.records if r.status == "ok" for n in r.notes))
+        return list(dict.fromkeys(note for record in self.good for note in record.notes))
 
     @property
     def emulated(self) -> bool | None:
@@ -69,7 +82,7 @@ class Result:
     @property
     def filled(self) -> bool | None:
         """False if any good trial read a drive that was not filled."""
-        known = [r.filled for r in self.records if r.status == "ok" and r.filled is not None]
+        known = [r.filled for r in self.good if r.filled is not None]
         return all(known) if known else None
 
     @property
@@ -83,11 +96,28 @@ class Result:
         return self.counted if self.counted and metric in INSTRUCTIONS else self
 
     def by_repeat(self, metric: str) -> dict[int, float]:
-        good = (record for record in self.source(metric).records if record.status == "ok")
-        found = ((record.repeat, stats.finite(record.metrics.get(metric))) for record in good)
+        found = ((r.repeat, self.of_trial(r, metric)) for r in self.source(metric).good)
         return {repeat: value for repeat, value in found if value is not None}
 
+    def of_trial(self, record: Record, metric: str) -> float | None:
+        """Return a trial's value. A percentile that it did not report comes from its histogram."""
+        if metric in record.metrics:
+            return stats.finite(record.metrics[metric])
+        if not (asked := histogram.percentile_of(metric)):
+            return None
+        if (metric, record.repeat) not in self._derived:
+            found = _percentiles(self.run, [record], asked.kind, {metric: asked.rank})
+            self._derived[metric, record.repeat] = stats.finite(found.get(metric))
+        return self._derived[metric, record.repeat]
+
     def values(self, metric: str) -> list[float]:
+        # A long run has millions. Nearly all are plain floats, or None in the whole cell.
+        found: list[Any] = [r.metrics.get(metric, math.nan) for r in self.source(metric).good]
+        kinds = {*map(type, found)}
+        if kinds == {float} and math.isfinite(sum(found)):
+            return found
+        if kinds == {NoneType}:
+            return []
         return list(self.by_repeat(metric).values())
 
     def n(self, *metrics: str) -> int:
@@ -102,9 +132,27 @@ class Result:
         return self.count() if timeless and not metrics else 0
 
     def mean(self, metric: str) -> stats.Mean | None:
+        """Return the cell's figure: its trials' mean, or the percentile of all their I/Os."""
         if metric not in self._means:
-            self._means[metric] = stats.mean(self.values(metric))
+            found = stats.mean(self.values(metric))
+            if found and (pooled := self.pooled(metric)) is not None:
+                found = stats.moved(found, pooled) if math.isfinite(pooled) else None
+            self._means[metric] = found
         return self._means[metric]
+
+    def pooled(self, metric: str) -> float | None:
+        """Return a percentile of the merged histograms, if the metric is one and they were kept.
+
+        A single trial has nothing to merge.
+        """
+        good = self.good
+        if len(good) < 2 or not (asked := histogram.percentile_of(metric)):
+            return None
+        if metric not in self._pooled:
+            # Its siblings too, while the files are open.
+            ranks = {metric: asked.rank} | _ranks(tuple(good[0].metrics), asked.kind)
+            self._pooled |= dict.fromkeys(ranks) | _percentiles(self.run, good, asked.kind, ranks)
+        return self._pooled[metric]
 
     def ratio(self, metric: str, against: "Result | None" = None) -> stats.Estimate | None:
         """Return this cell's mean over another's, by default its baseline's.
@@ -123,6 +171,23 @@ class Result:
         return self.baseline.ratio(metric, self) if self.baseline else None
 
 
+@lru_cache(maxsize=64)
+def _ranks(metrics: tuple[str, ...], kind: str) -> dict[str, float]:
+    """Return those of a trial's metrics that are percentiles of one kind of histogram."""
+    asked = {name: histogram.percentile_of(name) for name in metrics}
+    return {name: found.rank for name, found in asked.items() if found and found.kind == kind}
+
+
+def _percentiles(
+    run: Run, records: list[Record], kind: str, ranks: dict[str, float]
+) -> dict[str, float]:
+    """Return metrics, given with their ranks, of some trials' histograms together."""
+    from hitchhike.results import histograms  # Not at the top: a run of one repeat needs no NumPy.
+
+    counts = histograms.merged(run, records, kind)
+    return dict(zip(ranks, counts.percentiles(ranks.values()), strict=True)) if counts else {}
+
+
 def gather(run: Run, counted: Run | None = None) -> list[Result]:
     """Return each planned cell of each host. `counted` is a counted run of the same experiment."""
     records = defaultdict(list)
@@ -139,6 +204,11 @@ def gather(run: Run, counted: Run | None = None) -> list[Result]:
     if counted:
         _join(results.values(), run, counted)
     return list(results.values())
+
+
+def gather_all(runs: Iterable[Run]) -> list[Result]:
+    """Return the cells of several runs, each of which has a `run` of its own."""
+    return told_apart([result for run in runs for result in gather(run)])
 
 
 def select(results: Iterable[Result], **wanted: Any) -> list[Result]:
@@ -220,10 +290,18 @@ def measured(results: Iterable[Result]) -> list[str]:
     names: dict[str, None] = {}
     for result in results:
         for record in result.records:
-            if record.status == "ok":
-                names.update((n, None) for n, v in record.metrics.items() if v is not None)
+            unseen = map(record.metrics.get, record.metrics.keys() - names.keys())
+            if record.status == "ok" and set(unseen) - {None}:
+                names |= {n: None for n, v in record.metrics.items() if v is not None}
         names.update((n, None) for n in INSTRUCTIONS if result.counted and result.values(n))
     return list(names)
+
+
+def available(results: Sequence[Result], wanted: Iterable[str]) -> list[str]:
+    """Return the measured metrics, and those of `wanted` that the histograms can give."""
+    have = measured(results)
+    others = (name for name in wanted if name not in have and histogram.percentile_of(name))
+    return have + [name for name in others if any(result.values(name) for result in results)]
 
 
 def plans(results: Iterable[Result]) -> list[Plan]:
@@ -238,6 +316,12 @@ def meaning(results: Sequence[Result], metric: str) -> Metric:
     stored = [p.meanings.get(metric) for p in some if metric in p.meanings or p.definition]
     if not found and stored and all(stored):
         found = stored[0]
+    if (
+        not found
+        and (asked := histogram.percentile_of(metric))
+        and _from_histograms(results, metric)
+    ):
+        found = latency("Latency", "", histogram.statistic(asked.rank))
     found = found or undescribed(metric)
     if better := {plan.better[metric] for plan in some if metric in plan.better}:
         found = found._replace(better=better.pop() if len(better) == 1 else None)
@@ -249,6 +333,12 @@ def meaning(results: Sequence[Result], metric: str) -> Metric:
     if found.better is None and any(stats.is_wide(v) for r in results for v in r.values(metric)):
         return found._replace(better="equal")
     return found
+
+
+def _from_histograms(results: Sequence[Result], metric: str) -> bool:
+    """Return whether a metric comes from histograms, and is not a user's of the same name."""
+    trials = ((result, record) for result in results for record in result.records)
+    return any(metric not in r.metrics and result.of_trial(r, metric) for result, r in trials)
 
 
 def main_metrics(results: Sequence[Result]) -> list[str]:

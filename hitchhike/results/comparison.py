@@ -48,17 +48,22 @@ class Comparison:
     @property
     def metrics(self) -> list[str]:
         """The metrics that both runs measured."""
-        one, other = (cells.measured(side) for side in zip(*self.pairs, strict=True))
+        return self._shared(())
+
+    def _shared(self, wanted: Sequence[str]) -> list[str]:
+        """Return them with the percentiles among `wanted`, or refuse one that a run lacks."""
+        one, other = (cells.available(side, wanted) for side in zip(*self.pairs, strict=True))
         unlike = CLOCKED if self.first.plan.counted != self.second.plan.counted else {}
-        return [name for name in one if name in other and name not in unlike]
+        shared = [name for name in one if name in other and name not in unlike]
+        tables.check_metrics(wanted, shared)
+        return shared
 
     def tables(self, metrics: Sequence[str] = ()) -> list[Table]:
         """Return a table for each metric, by default the workload's main ones.
 
         The verdicts and the ratios' intervals are corrected for all that these tables test.
         """
-        shared = self.metrics
-        tables.check_metrics(metrics, shared)
+        shared = self._shared(metrics)
         main = [name for name in cells.main_metrics(self.results) if name in shared]
         names = list(dict.fromkeys(metrics or main or shared[:1]))
         judged = self._judge(names)
@@ -100,8 +105,7 @@ class Comparison:
 
     def rows(self, metrics: Sequence[str] = ()) -> list[rows.Row]:
         """Return one flat row a pair, by default with every metric."""
-        shared = self.metrics
-        tables.check_metrics(metrics, shared)
+        shared = self._shared(metrics)
         names = list(dict.fromkeys(metrics or shared))
         taken = [f"{name}_{side}" for name in _OF_EACH_SIDE for side in "ab"]
         parameters, columns = rows.columns([self.first.plan], names, taken, lambda _: _ENDINGS)

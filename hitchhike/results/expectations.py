@@ -109,7 +109,7 @@ def _outcome(
 
 def _judge(bounds: Bounds, metric: str, subject: Result, partner: Result) -> tuple[bool, str]:
     """In fractions: as floats, two wide checksums are equal."""
-    top, bottom = (stats.exact_mean(r.values(metric)) for r in (subject, partner))
+    top, bottom = (_exact(result, metric) for result in (subject, partner))
     if not bottom:
         limit = math.copysign(math.inf, top) if top else 1
         return bounds.hold(limit), f"{labels.number(float(top))} against 0"
@@ -123,6 +123,11 @@ def _judge(bounds: Bounds, metric: str, subject: Result, partner: Result) -> tup
     if bounds.cut(ratio):
         finding += ", too near the bound to be sure"
     return holds, finding
+
+
+def _exact(result: Result, metric: str) -> Fraction:
+    pooled = result.pooled(metric)
+    return stats.exact_mean([pooled] if pooled else result.values(metric))
 
 
 def _telling_digits(bounds: Bounds, ratio: Fraction) -> str:

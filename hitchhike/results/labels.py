@@ -19,6 +19,9 @@ _PARAMETERS = {
     "merge": "Merge (reads per request)",
     "bs": "Block size",
     "threads": "Threads",
+    "distribution": "Distribution",
+    "read_share": "Reads (%)",
+    "rate": "Offered rate (I/Os per second)",
 }
 _WIDEST_WHOLE = 2**256
 _SIZES = ("bs", "size", "cache", "budget", "chunk", "value_size")
@@ -88,6 +91,8 @@ def value(name: str, given: object) -> str:
         return format_size(given)
     if name in ("runtime", "ramp", "timeout") and isinstance(given, int | float):
         return f"{given:g}s"
+    if name in ("job", "trace") and isinstance(given, str) and given.startswith("/"):
+        given = "/".join(given.split("/")[-2:])
     return shown(str(given), width=WIDTH, height=9)
 
 

@@ -1,16 +1,17 @@
 """Arranging cells for a plot: panels, the lines in each, and one cell to a point."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hitchhike.model.engines import submits_all
 from hitchhike.model.metrics import Metric
 from hitchhike.model.plan import Plot
-from hitchhike.model.trial import Cell
-from hitchhike.results import cells
+from hitchhike.model.trial import FIO_JOBS, Cell, applies
+from hitchhike.results import cells, quantities
 from hitchhike.results.cells import Result, grouped, numeric, setting
+from hitchhike.results.stats import Estimate
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,15 @@ class Layout:
     """Other parameters that change from point to point, because `along` does."""
     absent: list[Result]
     """The cells that were asked for, and have no value."""
+    sources: dict[str, str]
+    """The metric that each of the axes' quantities rests on."""
 
     def metric(self, name: str) -> Metric:
-        return cells.meaning(self.points, name)
+        return quantities.meaning(self.points, name)
+
+    def estimates(self, points: Iterable[Result], name: str) -> list[Estimate]:
+        found = (quantities.estimate(point, name, self.sources[name]) for point in points)
+        return [estimate for estimate in found if estimate]
 
     @property
     def points(self) -> list[Result]:
@@ -48,15 +55,37 @@ class Layout:
 
 
 def arrange(results: Sequence[Result], plot: Plot) -> Layout:
+    """Lay out a plot of means."""
     curve = plot.x not in ("host", "run") and not any(plot.x in r.cell for r in results)
-    wanted = [r for r in results if all(_kept(r, *entry) for entry in plot.where.items())]
-    chosen = [r for r in wanted if _drawable(r, plot.y) and (not curve or _drawable(r, plot.x))]
+    sources = {n: quantities.metric(results, n) for n in ([plot.y, plot.x] if curve else [plot.y])}
+
+    def drawable(result: Result) -> bool:
+        return all(_drawable(result, name, metric) for name, metric in sources.items())
+
+    return _arranged(results, plot, drawable, sources, curve)
+
+
+def arrange_lines(results: Sequence[Result], plot: Plot, has: Callable[[Result], bool]) -> Layout:
+    """Lay out a plot in which each cell that `has` data is a line by itself."""
+    return _arranged(results, plot, has, {}, curve=False)
+
+
+def _arranged(
+    results: Sequence[Result],
+    plot: Plot,
+    drawable: Callable[[Result], bool],
+    sources: dict[str, str],
+    curve: bool,
+) -> Layout:
+    wanted = {result: drawable(result) for result in selected(results, plot)}
+    chosen = [result for result in wanted if wanted[result]]
     # A traced cell and its twin each have metrics that the other lacks.
     sides = {result.cell.get("traced") for result in chosen}
-    absent = [r for r in wanted if r.cell.get("traced") in sides and not _drawable(r, plot.y)]
+    absent = [r for r in wanted if r.cell.get("traced") in sides and not wanted[r]]
     others = [name for name in varying(chosen) if name != plot.series]
     along = plot.x if not curve else plot.along or next(iter(numeric(chosen, others)), None)
     bars = not curve and (not numeric(chosen, [plot.x]) or len(_values(chosen, plot.x)) < 2)
+    bars = plot.kind != "line" and (bars or plot.kind == "bar")
     slot = [name for name in (plot.series, along) if name]
     others = [name for name in others if name != along]
     split = _splitting(chosen, others, plot.series, slot, bars)
@@ -67,14 +96,18 @@ def arrange(results: Sequence[Result], plot: Plot) -> Layout:
     ]
     lines = [line for panel in panels for line in panel.lines]
     following = [n for n in implied if any(len(_values(ln.points, n)) > 1 for ln in lines)]
-    return Layout(panels, along, curve, bars, following, absent)
+    return Layout(panels, along, curve, bars, following, absent, sources)
+
+
+def selected(results: Sequence[Result], plot: Plot) -> list[Result]:
+    return [r for r in results if all(_kept(r, *entry) for entry in plot.where.items())]
 
 
 def varying(results: Sequence[Result]) -> list[str]:
     """Return what differs between some cells, the experiment's own axes first."""
     plans = cells.plans(results)
     names = ["run", "host", *cells.identifying(*plans), *(n for p in plans for n in p.cells[0])]
-    return cells.varied(results, names)
+    return cells.varied(results, (name for name in names if name != FIO_JOBS))
 
 
 def _telling(results: Sequence[Result], names: list[str]) -> list[str]:
@@ -97,7 +130,9 @@ def _capped(result: Result, name: str) -> bool:
 
 def _kept(result: Result, name: str, allowed: list[Any]) -> bool:
     own = setting(result, name)
-    if own is None or own in allowed or (_capped(result, name) and own < max(allowed)):
+    if own is None:
+        return None in allowed or not applies(result.cell, name)
+    if own in allowed or (_capped(result, name) and own < max(allowed)):
         return True
     return any(result.stands_for(name, value) for value in allowed)
 
@@ -165,7 +200,9 @@ def _lines(results: list[Result], series: str | None, implied: list[str]) -> lis
     return lines
 
 
-def _drawable(result: Result, metric: str) -> bool:
+def _drawable(result: Result, name: str, metric: str) -> bool:
     """Return whether there is a value that an axis can reach, as it cannot C's DBL_MAX."""
     values = result.values(metric)
-    return bool(values) and max(map(abs, values)) < 1e100
+    if not values or max(map(abs, values)) >= 1e100:
+        return False
+    return quantities.estimate(result, name, metric) is not None

@@ -4,14 +4,16 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hitchhike.model.plan import Plot
-from hitchhike.results import cells, doubts, labels, outputs, panels
+from hitchhike.model.errors import InputError, suggest
+from hitchhike.model.plan import KINDS, Plot
+from hitchhike.results import cells, doubts, kept, labels, outputs, panels
 from hitchhike.results.cells import Result
 from hitchhike.results.markup import Displayed
 
@@ -52,12 +54,13 @@ class Chart(Displayed):
     @property
     def name(self) -> str:
         """A stem for its file."""
-        return re.sub(r"\W+", "-", f"{self.plot.y}-by-{self.plot.x}", flags=re.ASCII)[:80]
+        words = f"{self.plot.y}-{self.plot.kind if self.plot.of_times else f'by-{self.plot.x}'}"
+        return re.sub(r"\W+", "-", words, flags=re.ASCII)[:80]
 
     @property
     def marks(self) -> list[str]:
         """The warnings that are drawn on it, for points that do not pass the gate."""
-        metrics = [self.plot.y, self.plot.x] if self.layout.curve else [self.plot.y]
+        metrics = list(self.layout.sources.values()) or cells.main_metrics(self.layout.points)[:1]
         return doubts.marks(self.layout.points, metrics)
 
     @cached_property
@@ -69,17 +72,16 @@ class Chart(Displayed):
             raise ValueError(self.caption)
         marks = ["Emulated: not the speed of real hardware."] if self.emulated else []
         marks += self.marks
-        with drawing.style():
-            return drawing.draw(self.layout, self.plot, self.title, " ".join(marks))
+        with drawing.style(self.plot), _quietly():
+            return drawing.draw(self.layout, self.plot, " ".join(marks))
 
     def render(self, form: str) -> bytes:
         from hitchhike.results import drawing
 
         buffer = io.BytesIO()
-        with drawing.style(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # The caption has the text.
-            warnings.filterwarnings("ignore", "constrained_layout not applied")  # Long labels.
-            self.figure.savefig(buffer, format=form, dpi=150, metadata=_METADATA.get(form))
+        with drawing.style(self.plot), _quietly():
+            dpi = 300 if self.plot.size else 150
+            self.figure.savefig(buffer, format=form, dpi=dpi, metadata=_METADATA.get(form))
         return buffer.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -87,39 +89,101 @@ class Chart(Displayed):
         outputs.write(Path(path), self.render(Path(path).suffix[1:].lower() or "pdf"), _is_ours)
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The caption has the text.
+        warnings.filterwarnings("ignore", "constrained_layout not applied")  # Long labels.
+        yield
+
+
 def chart(results: Sequence[Result], plot: Plot | None = None, **keys: Any) -> Chart:
     """Plot some cells, of one run or several. `keys` are those of `plots` in an experiment."""
     if plot is None:
         where = keys.pop("where", {}).items()
         plot = Plot(**keys, where={n: v if isinstance(v, list) else [v] for n, v in where})
-    layout = panels.arrange(cells.told_apart(results), plot)
-    x = layout.metric(plot.x).title.lower() if layout.curve else plot.x
-    title = plot.title or f"{layout.metric(plot.y).title} {'against' if layout.curve else 'by'} {x}"
-    caption = _caption(layout, plot)
-    return Chart(plot, replace(layout, panels=layout.panels[:_MOST_PANELS]), title, caption)
+    results = cells.told_apart(results)
+    plot = completed(results, plot)
+    if plot.kind == "cdf":
+        layout = panels.arrange_lines(results, plot, partial(kept.has_latencies, name=plot.y))
+        title = f"{kept.latency(plot.y).title}, by percentile"
+    elif plot.kind == "time":
+        layout = panels.arrange_lines(results, plot, kept.has_timeline)
+        title = f"{layout.metric(plot.y).title} over time"
+    else:
+        layout = panels.arrange(results, plot)
+        x = f"against {layout.metric(plot.x).title.lower()}" if layout.curve else f"by {plot.x}"
+        title = f"{layout.metric(plot.y).title} {x}"
+    first = replace(layout, panels=layout.panels[:_MOST_PANELS])
+    return Chart(plot, first, plot.title or title, _caption(layout, plot))
+
+
+def completed(results: Sequence[Result], plot: Plot) -> Plot:
+    """Choose what a plot leaves out, from the axes and the metrics that the cells have."""
+    if plot.kind not in (None, *KINDS):
+        raise InputError(f"unknown kind of plot '{plot.kind}'", suggest(plot.kind, KINDS))
+    if plot.of_times:
+        sweeps, words = _axes(results, plot)
+        series = plot.series or next(iter(words + sweeps), None)
+        return replace(plot, x="", y=_kept_for(results, plot), series=series)
+    y = plot.y or next(iter(_plotted(results)), "iops")
+    if plot.x:
+        return replace(plot, y=y)
+    sweeps, words = _axes(results, plot)
+    series = plot.series or next(iter(words or sweeps[1:]), None)
+    if x := next((name for name in (*sweeps, *words) if name != series), None):
+        return replace(plot, x=x, y=y, series=series)
+    own = cells.identifying(*cells.plans(results))
+    return replace(plot, x=series or next(iter(own), "host"), y=y, series=None)
+
+
+def _kept_for(results: Sequence[Result], plot: Plot) -> str:
+    """Return the kind of latency of a CDF, or the rate of a timeline."""
+    if plot.kind == "time":
+        own = next((name for name in kept.RATES if name in cells.main_metrics(results)), "iops")
+        if plot.y not in ("", own):
+            raise InputError(f"these timelines are of {own}, not of '{plot.y}'", "Leave out y.")
+        return own
+    try:
+        return kept.kind_of(plot.y) or next(iter(kept.latencies(results)), "read_lat")
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _axes(results: Sequence[Result], plot: Plot) -> tuple[list[str], list[str]]:
+    """Return the axes that vary among a plot's cells: those with numbers, and those with words."""
+    done = [result for result in panels.selected(results, plot) if result.count()]
+    own = [*cells.identifying(*cells.plans(results)), "run"]
+    varying = [n for n in panels.varying(done) if n in own and len(plot.where.get(n, "..")) > 1]
+    axes = sorted((name for name in varying if name != "traced"), key=lambda name: name == "run")
+    sweeps = cells.numeric(done, axes)
+    sweeps.sort(key=lambda name: (name != "depth", -len({r.cell.get(name) for r in done})))
+    return sweeps, [name for name in axes if name not in sweeps]
+
+
+def _plotted(results: Sequence[Result]) -> list[str]:
+    return [n for n in cells.main_metrics(results) if cells.meaning(results, n).better != "equal"]
 
 
 def charts(results: Sequence[Result]) -> list[Chart]:
     """Return the experiment's plots. If it has none, or none has data, plot its main metrics."""
-    asked = [chart(results, plot) for plan in cells.plans(results) for plot in plan.plots]
+    plots = [plot for plan in cells.plans(results) for plot in plan.plots]
+    asked = [chart(results, plot) for n, plot in enumerate(plots) if plot not in plots[:n]]
     if all(one.empty for one in asked):
         asked += [chart(results, plot) for plot in defaults(results)]
     return asked
 
 
 def defaults(results: Sequence[Result]) -> list[Plot]:
-    done = [result for result in results if result.count()]
-    own = cells.identifying(*cells.plans(results))
-    axes = [name for name in panels.varying(done) if name in own and name != "traced"]
-    sweeps = cells.numeric(done, axes)
-    sweeps.sort(key=lambda name: (name != "depth", -len({r.cell.get(name) for r in done})))
-    words = [name for name in axes if name not in sweeps]
-    series = next(iter(words or sweeps[1:]), None)
-    x = next((name for name in (*sweeps, *words) if name != series), None)
-    if x is None:
-        x, series = series or next(iter(own), "host"), None
-    metrics = cells.main_metrics(results)
-    return [Plot(x, n, series) for n in metrics if cells.meaning(results, n).better != "equal"]
+    axes = completed(results, Plot())
+    return [replace(axes, y=name) for name in _plotted(results)]
+
+
+def of_times(results: Sequence[Result]) -> list[Chart]:
+    """Return the CDFs of the total latencies and the timelines, as far as any were kept."""
+    totals = [name for name in kept.latencies(results) if not name.endswith("clat")]
+    plots = [*(Plot(y=name, kind="cdf") for name in totals), Plot(kind="time")]
+    return [found for plot in plots if not (found := chart(results, plot)).empty]
 
 
 def save_all(some: Sequence[Chart], folder: Path) -> list[Path]:
@@ -144,29 +208,47 @@ def _is_ours(figure: bytes) -> bool:
 
 def _caption(layout: panels.Layout, plot: Plot) -> str:
     if not layout.panels:
+        if plot.of_times:
+            what = "a timeline" if plot.kind == "time" else f"a histogram of {plot.y}"
+            return f"No cell has {what}. {kept.WHY_NONE}"
         metrics = f"{plot.y} and {plot.x}" if layout.curve else plot.y
-        return f"No cell has a value of {metrics} to plot."
-    counts = sorted({len(point.values(plot.y)) for point in layout.points})
-    if counts == [1]:
-        words = ["One trial per point, so no intervals."]
-    else:
-        span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
-        words = [f"Means of {span} trials, with 95% intervals."]
-    if (better := layout.metric(plot.y).better) in ("higher", "lower"):
+        why = ": that takes a baseline, and cells that can be judged"
+        ratio = layout.sources[plot.y] != plot.y
+        return f"No cell has a value of {metrics} to plot{why if ratio else ''}."
+    words = [_method(layout, plot)]
+    if not plot.of_times and (better := layout.metric(plot.y).better) in ("higher", "lower"):
         words.append(f"{better.title()} is better.")
     if plot.where:
-        kept = (f"{n}={','.join(labels.value(n, v) for v in vs)}" for n, vs in plot.where.items())
-        words.append(f"Only {' '.join(kept)}.")
+        only = (f"{n}={','.join(labels.value(n, v) for v in vs)}" for n, vs in plot.where.items())
+        words.append(f"Only {' '.join(only)}.")
     if layout.curve and layout.along:
         words.append(f"Each line follows {layout.along}.")
     if layout.following:
         words.append(f"Changing with {layout.along}: {', '.join(layout.following)}.")
-    lines = not (layout.curve or layout.bars)
+    lines = not (layout.curve or layout.bars or plot.of_times)
     if lines and any(cells.setting(point, plot.x) is None for point in layout.points):
-        words.append(f"Dashed: {plot.x} does not apply.")
+        words.append(f"Level lines: {plot.x} does not apply.")
     if layout.absent:
         several = len(layout.absent) > 1
         words.append(f"{len(layout.absent)} {'cells have' if several else 'cell has'} no value.")
     if len(layout.panels) > _MOST_PANELS:
         words.append(f"The first {_MOST_PANELS} of {len(layout.panels)} panels; use `where`.")
     return " ".join(words)
+
+
+def _method(layout: panels.Layout, plot: Plot) -> str:
+    """Say how the trials of a cell became what is drawn of it."""
+    metric = layout.sources.get(plot.y)
+    counts = sorted({len(p.values(metric)) if metric else p.count() for p in layout.points})
+    span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+    if counts == [1]:
+        return "One trial per line." if plot.of_times else "One trial per point, so no intervals."
+    if plot.kind == "cdf":
+        return f"Each line has all the I/Os of {span} trials."
+    if plot.kind == "time":
+        return f"Means of {span} trials, in a band from the slowest to the fastest."
+    if metric and layout.points[0].pooled(metric):
+        what = "Percentiles" if metric == plot.y else "Ratios of the percentiles"
+        return f"{what} of all the I/Os of {span} trials, with 95% intervals."
+    what = "Means" if metric == plot.y else "Ratios of the means"
+    return f"{what} of {span} trials, with 95% intervals."

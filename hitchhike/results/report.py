@@ -8,7 +8,7 @@ from hitchhike.results import cells, labels, plots, profiles, provenance, rankin
 from hitchhike.results.cells import Result
 from hitchhike.results.flame import Flame
 from hitchhike.results.html import Block, Link, Listing, Section
-from hitchhike.results.rundir import EXPERIMENT, Run
+from hitchhike.results.rundir import EXPERIMENT, Run, earlier_experiment
 from hitchhike.results.tables import Table
 
 RAW_BYTES = 8 << 20
@@ -19,28 +19,48 @@ _MOST_TRIALS = 5000
 _MOST_UNFOLDED = 4
 _TOP_FUNCTIONS = 25
 _METHOD = (
-    "Each figure is the mean of a cell's good trials. Intervals are 95%: Student's t for a mean, "
-    "and Welch's on the logarithm for a ratio. A cell with one trial has none."
+    "Each figure is the mean of a cell's good trials, but a percentile is that of their merged "
+    "histograms where those were kept. Intervals are 95%: Student's t for a mean, and Welch's on "
+    "the logarithm for a ratio. A cell with one trial has none."
 )
 
 
 def blocks(run: Run, counted: Run | None = None, *, beside: Path | None = None) -> list[Block]:
     """Return a whole report. `beside` is the folder that it will be in, for links to raw output."""
-    results = cells.gather(run, counted)
     parts: list[Block] = [tables.shared(run.plan), progress(run)]
     if run.plan.expect:
         parts.append(Section("Expectations", [tables.expected(run)]))
-    if rankings := ranking.asked(results):
-        parts.append(Section("Rankings", rankings))
-    if charts := plots.charts(results):
-        parts.append(Section("Figures", charts))
-    parts.append(Section("Results", numbers(results)))
-    if profiled := costs(results):
-        parts.append(Section("Profiles", profiled))
+    parts += _findings(cells.gather(run, counted))
     parts.append(Section("Provenance", origin(run)))
     parts.append(Section("Trials", evidence(run, beside=beside)))
     if counted:
         parts.append(Section("Counted run", [*origin(counted), *evidence(counted, beside=beside)]))
+    return parts
+
+
+def blocks_of_several(runs: Sequence[Run], *, beside: Path | None = None) -> list[Block]:
+    """Return one report of several runs, in which `run` is an axis."""
+    parts: list[Block] = [f"{r.path}: {tables.shared(r.plan)}. {progress(r)}" for r in runs]
+    parts += _findings(cells.gather_all(runs))
+    for run in runs:
+        own: list[Block] = [tables.expected(run)] if run.plan.expect else []
+        own += [*origin(run), *evidence(run, beside=beside, room=RAW_BYTES // len(runs))]
+        parts.append(Section(f"Run {run.path}", own))
+    return parts
+
+
+def _findings(results: Sequence[Result]) -> list[Block]:
+    parts: list[Block] = []
+    if rankings := ranking.asked(results):
+        parts.append(Section("Rankings", rankings))
+    if charts := plots.charts(results):
+        parts.append(Section("Figures", charts))
+    asked = [chart.plot for chart in charts]
+    if unasked := [chart for chart in plots.of_times(results) if chart.plot not in asked]:
+        parts.append(Section("Latencies and timelines", unasked))
+    parts.append(Section("Results", numbers(results)))
+    if profiled := costs(results):
+        parts.append(Section("Profiles", profiled))
     return parts
 
 
@@ -79,7 +99,12 @@ def origin(run: Run) -> list[Block]:
     """Return the experiment as it was given, and what is known of each host."""
     parts: list[Block] = []
     if source := run.text(EXPERIMENT):
-        parts.append(Listing(EXPERIMENT, source))
+        parts.append(Listing(" ".join([EXPERIMENT, *run.plan.changes]), source))
+    for number, flags in enumerate(run.plan.earlier, 1):
+        name = earlier_experiment(number)
+        parts.append(
+            Listing(" ".join([name, *flags, "(until it was extended)"]), run.text(name) or "")
+        )
     for host in run.hosts:
         facts = list(provenance.facts(run, host).items())
         table = Table(["fact", "value"], facts, ["fact", "value"])

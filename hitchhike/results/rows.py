@@ -2,7 +2,9 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, TextIO
 
 from hitchhike.model.plan import Plan
@@ -38,17 +40,18 @@ _SUMMARY = (
 )
 INTERVAL = ("", "_ci_low", "_ci_high")
 """What follows a figure's column in the names of the three that `estimate` gives."""
+_NO_SPREAD = (None, None, None, None, 0)
 _WIDEST_LINE = 10_000
 # Spreadsheets may trim blanks first, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r]|[\s\ufeff]*[-=+@\uff1d\uff0b\uff0d\uff20]")
-_SAVINGS = {
+SAVINGS = {
     "instructions_per_io": "instructions_saving",
     "instructions_per_op": "instructions_per_op_saving",
 }
 
 
 def metric_names(run: Run) -> list[str]:
-    found = (name for record in run.records for name in record.metrics)
+    found = chain.from_iterable(record.metrics for record in run.records)
     return list(dict.fromkeys([*METRICS, *found, *run.plan.metrics]))
 
 
@@ -118,7 +121,7 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
     results = gather(run, counted)
     detailed = list(dict.fromkeys([*run.plan.metrics, *measured(results)]))
     names = [*metric_names(run), *detailed]
-    savings = [column + end for n, column in _SAVINGS.items() if n in names for end in INTERVAL]
+    savings = [column + end for n, column in SAVINGS.items() if n in names for end in INTERVAL]
 
     def endings(name: str) -> list[str]:
         spreads = ["_median", "_n", *INTERVAL] if name in detailed else [""]
@@ -136,16 +139,21 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
     return [_with_iommu(row, result.records) for row, result in zip(found, results, strict=True)]
 
 
+def together(each: Mapping[str, list[Row]]) -> list[Row]:
+    """Return the rows of several runs, by their directories, with the same columns and `run`."""
+    blank = dict.fromkeys(name for found in each.values() for row in found[:1] for name in row)
+    return [{"run": run} | blank | row for run, found in each.items() for row in found]
+
+
 def write_csv(rows: list[Row], file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerows(map(_inert, row) for row in rows[:1])
-    writer.writerows(map(_inert, row.values()) for row in rows)
+    writer.writerows([_inert(v) if isinstance(v, str) else v for v in row.values()] for row in rows)
 
 
-def _inert(value: object) -> object:
+@lru_cache(maxsize=256)
+def _inert(value: str) -> str:
     """Return text that neither a spreadsheet nor a terminal will act on."""
-    if not isinstance(value, str):
-        return value
     text = shown(value, width=_WIDEST_LINE)
     return f"'{text}" if _FORMULA.match(value) or _FORMULA.match(text) else text
 
@@ -175,7 +183,7 @@ def _means(result: Result, metrics: dict[str, str]) -> Row:
     row |= {"filled": result.filled, "noisy": result.noisy, "not_judged": _why_no_ratio(result)}
     for name in dict.fromkeys(["iops", *result.run.metrics]):
         row |= estimate(f"{metrics[name]}_ratio", result.ratio(name))
-    for name, column in _SAVINGS.items():
+    for name, column in SAVINGS.items():
         if name in metrics:
             row |= estimate(column, result.saving(name))
     return row
@@ -197,7 +205,11 @@ def _spreads(result: Result, metrics: dict[str, str]) -> Row:
     row: Row = {}
     for name, column in metrics.items():
         mean = result.mean(name)
-        row[f"{column}_median"] = mean and mean.median
-        row |= estimate(column, mean)
-        row[f"{column}_n"] = result.n(name)
+        figures = (mean.median, mean.value, mean.low, mean.high, mean.n) if mean else _NO_SPREAD
+        row.update(zip(_spread_columns(column), figures, strict=True))
     return row
+
+
+@cache
+def _spread_columns(column: str) -> list[str]:
+    return [column + end for end in ("_median", *INTERVAL, "_n")]

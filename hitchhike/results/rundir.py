@@ -3,16 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 from typing import Any
 from urllib.parse import quote
 
 from pydantic_core import from_json
 
-from hitchhike.model import kconfig, method
+from hitchhike.model import histogram, kconfig, method, timeline
 from hitchhike.model.errors import InputError
 from hitchhike.model.metrics import PROFILE_FILES
 from hitchhike.model.plan import Plan
@@ -34,7 +36,8 @@ STDOUT, STDERR, COMMAND, EXIT_CODE = "stdout", "stderr", "command", "exit_code"
 REPRODUCTION, FITTED = "reproduction.json", "experiments"
 """Beside the runs of a reproduction: its manifest, and the folder of its experiment files."""
 _NAMES = (*NEEDED, EXPERIMENT, INPUTS, HOSTS, PROVENANCE, REPRODUCTION, *PROFILE_FILES.values())
-_PATTERNS = re.compile(r"cell\d+-repeat\d+(\.\d+)?|kernel\.config")
+_TIMES = "|".join(map(re.escape, (histogram.FILE, timeline.FILE)))
+_PATTERNS = re.compile(rf"cell\d+-repeat\d+(\.\d+)?|(cell\d+-repeat\d+-)?({_TIMES})|kernel\.config")
 
 # What the runner adds to the metrics of any workload.
 _ADDED = (
@@ -117,7 +120,7 @@ class Run:
         except FileNotFoundError:
             return {}
         except _UNREADABLE as error:
-            raise _damaged(error, str(path)) from None
+            raise damaged(error, str(path)) from None
         return found
 
     def placement(self, host: str, cell: int) -> dict[str, str | None]:
@@ -150,10 +153,37 @@ class Run:
         folder = self.path / name
         return folder if folder.is_dir() and self.holds(folder) else None
 
+    def read_own(self, record: Record, name: str) -> bytes | None:
+        """Return a file that is one trial's alone, if it kept it. This must be quick."""
+        return self._read_recent(own_file(self.plan, record, name)) if record.raw else None
+
+    @cached_property
+    def _read_recent(self) -> Callable[[str], bytes | None]:
+        """A cell's files are asked for once for each kind of latency."""
+        is_safe = cache(lambda folder: self.holds(self.path / folder))
+        top = str(self.path)
+
+        @lru_cache(maxsize=64)
+        def read(name: str) -> bytes | None:
+            folder = name.rpartition("/")[0]
+            above, _, last = folder.rpartition("/")
+            with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+                # Neither may be a link, which could lead anywhere, and a pipe may never end.
+                plain = last not in ("", "..") and S_ISDIR(os.lstat(f"{top}/{folder}").st_mode)
+                if plain and is_safe(above) and S_ISREG(os.lstat(f"{top}/{name}").st_mode):
+                    with open(f"{top}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                        return file.read()
+            return None
+
+        return read
+
     def text(self, name: str) -> str | None:
         """Return one of the run's files, if it is there."""
+        return None if (found := self.contents(name)) is None else decode_loosely(found)
+
+    def contents(self, name: str) -> bytes | None:
         path = self.path / name
-        return decode_loosely(path.read_bytes()) if path.is_file() and self.holds(path) else None
+        return path.read_bytes() if path.is_file() and self.holds(path) else None
 
     def holds(self, path: Path) -> bool:
         """Return whether a path stays inside the run. One from elsewhere may point anywhere."""
@@ -168,6 +198,18 @@ def host_folder(host: str) -> str:
 
 def trial_folder(host: str, cell: int, repeat: int) -> str:
     return f"{host_folder(host)}/cell{cell}-repeat{repeat}"
+
+
+def own_file(plan: Plan, record: Record, name: str) -> str:
+    """Return the name of a file that is one trial's alone. Imported trials share folders."""
+    if "imported" in plan.definition:
+        name = f"cell{record.cell}-repeat{record.repeat}-{name}"
+    return f"{record.raw}/{name}"
+
+
+def earlier_experiment(number: int) -> str:
+    """Return the name of the file that a run had before it was extended for the nth time."""
+    return f"experiment-{number}.yaml"
 
 
 def host_file(host: str, name: str) -> str:
@@ -218,6 +260,12 @@ def read(directory: str | os.PathLike[str]) -> Run:
     return replace(run, records=list(latest.values()))
 
 
+def read_all(directories: Sequence[Path]) -> list[Run]:
+    if len(set(map(os.path.realpath, directories))) < len(directories):
+        raise InputError("a run is named twice", "Name it once.")
+    return list(map(read, directories))
+
+
 def read_plan(path: Path) -> Run:
     """Return a run without its records."""
     if not exists(path):
@@ -237,7 +285,7 @@ def read_plan(path: Path) -> Run:
         place = str(path / HEADER)
         soundness.check_header(header, plan)
     except _UNREADABLE as error:
-        raise _damaged(error, place) from None
+        raise damaged(error, place) from None
     if "meanings" not in stored:
         plan = old_formats.with_meanings(plan)
     if header["format"] < 3:
@@ -259,7 +307,7 @@ def journal(run: Run) -> Iterator[Record]:
                 soundness.check_record(record, run.plan)
                 yield record
     except _UNREADABLE as error:
-        raise _damaged(error, f"{path}:{number}" if number else str(path)) from None
+        raise damaged(error, f"{path}:{number}" if number else str(path)) from None
 
 
 def _plain(path: Path) -> Path:
@@ -277,7 +325,7 @@ def _parse(text: bytes) -> Any:
         return json.loads(text)  # It also takes what it wrote for bytes that were not UTF-8.
 
 
-def _damaged(error: Exception, place: str) -> InputError:
+def damaged(error: Exception, place: str) -> InputError:
     return InputError(f"damaged: {error}", "Restore it from a copy.", place=place)
 
 

@@ -5,7 +5,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args
 
 from hitchhike.model.metrics import Better
-from hitchhike.model.plan import Plan
+from hitchhike.model.plan import KINDS, Plan
 from hitchhike.model.trial import Record, Status
 
 _STATUSES = get_args(Status)
@@ -18,8 +18,11 @@ def check_plan(plan: Plan) -> None:
     _require("repeat or counted", _all([plan.repeat, plan.counted], int))
     _require("definition", isinstance(plan.definition, dict))
     _require("cells", _all(plan.cells, dict) and len(plan.cells) > 0)
-    for name in ("axes", "metrics", "collect", "rank"):
+    for name in ("axes", "metrics", "collect", "rank", "changes"):
         _require(name, _all(getattr(plan, name), str))
+    _require(
+        "earlier", _all(plan.earlier, list) and all(_all(flags, str) for flags in plan.earlier)
+    )
     for name in ("better", "units"):
         words = getattr(plan, name)
         _require(name, isinstance(words, dict) and _all(list(words.values()), str))
@@ -37,7 +40,8 @@ def check_plan(plan: Plan) -> None:
         _require("expect", _are_cells((index for pair in entry.pairs for index in pair), plan))
     for plot in plan.plots:
         _require("plots", _all([plot.x, plot.y], str) and isinstance(plot.where, dict))
-        _require("plots", _all([plot.series, plot.along, plot.title], _TEXT_OR_NONE))
+        _require("plots", _all([plot.series, plot.along, plot.title, plot.size], _TEXT_OR_NONE))
+        _require("plots", plot.kind in (None, *KINDS))
         _require("plots", _all(list(plot.where.values()), list))
 
 

@@ -4,10 +4,10 @@ import math
 import statistics
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
-from statistics import fmean, median_high, median_low
+from statistics import median_high, median_low
 
 NOISY = 0.05
 """A cell is noisy if its standard deviation is above this share of its mean."""
@@ -60,18 +60,35 @@ def mean(values: Sequence[float]) -> Mean | None:
     """Return the mean with Student's interval, or None of no values."""
     if not (n := len(values)):
         return None
-    if any(map(is_wide, values)) and max(map(abs, values)) < 1e300:
+    ordered = sorted(values)
+    if WIDE < max(-ordered[0], ordered[-1]) < 1e300 and any(map(is_wide, values)):
         return _wide_mean(values)
-    # Summing would round a checksum.
-    centre = float(values[0]) if min(values) == max(values) else _average(values)
-    if n == 1:
-        return Mean(centre, n=1, median=centre, deviation=None)
-    deviation = math.hypot(*(value - centre for value in values)) / math.sqrt(n - 1)
+    if ordered[0] == ordered[-1]:  # Summing would round a checksum.
+        centre = float(values[0])
+        if n == 1:
+            return Mean(centre, n=1, median=centre, deviation=None)
+        return Mean(centre, centre, centre, n=n, median=centre, deviation=0.0)
+    centre = _average(values)
+    deviation = math.dist(values, [centre] * n) / math.sqrt(n - 1)
     half = _quantile(n - 1, RISK) * deviation / math.sqrt(n)
-    middle = _average([median_low(values), median_high(values)])
+    middle = float(ordered[n // 2]) if n % 2 else _average(ordered[n // 2 - 1 : n // 2 + 1])
     if not math.isfinite(abs(centre) + half):
         return Mean(centre, n=n, median=middle, deviation=deviation)
     return Mean(centre, centre - half, centre + half, n=n, median=middle, deviation=deviation)
+
+
+def moved(found: Mean, value: float) -> Mean:
+    """Return a better estimate of the same thing, with the spread that the repeats had."""
+    if found.low is None or found.high is None:
+        return replace(found, value=value)
+    shift = value - found.value
+    low, high = found.low + shift, found.high + shift
+    return Mean(value, low, high, n=found.n, median=found.median, deviation=found.deviation)
+
+
+def scaled(found: Mean, factor: float) -> Mean:
+    figures = {name: value and value * factor for name, value in vars(found).items() if name != "n"}
+    return Mean(n=found.n, **figures)
 
 
 def _wide_mean(values: Sequence[float]) -> Mean:
@@ -132,7 +149,7 @@ def _welch(upper: float, m: int, lower: float, n: int, risk: float) -> float:
 
 def _average(values: Sequence[float]) -> float:
     try:
-        return fmean(values)
+        return math.fsum(values) / len(values)
     except OverflowError:  # No float holds their sum. This one adds fractions, and is slow.
         return float(statistics.mean(values))
 

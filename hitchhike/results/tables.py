@@ -7,9 +7,8 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from hitchhike.model.errors import InputError, suggest
-from hitchhike.model.metrics import IO_LATENCY
 from hitchhike.model.plan import Plan
-from hitchhike.model.trial import SEE_OUTPUT, Record
+from hitchhike.model.trial import FIO_JOBS, SEE_OUTPUT, Record
 from hitchhike.results import (
     cells,
     diagnosis,
@@ -18,7 +17,6 @@ from hitchhike.results import (
     fast_path,
     gate,
     labels,
-    stats,
 )
 from hitchhike.results.cells import Result
 from hitchhike.results.markup import Displayed
@@ -32,6 +30,7 @@ _MOST_PLANNED = 300
 _ROUTINE = re.compile(
     r"(read|write)_iops|bandwidth_mib_s|cpu_cores|iops_per_core"
     r"|achieved_depth|ios_done|verified|profile_(instructions|cycles|ns)_per_io"
+    r"|(read|write|trim)_c?lat_(min|mean|max|p50|p90|p99|p999)_us"
 )
 
 
@@ -57,12 +56,13 @@ class _Column(NamedTuple):
 
 def shared(plan: Plan) -> str:
     """Describe an experiment by the parameters that are the same wherever they apply."""
-    shown, same = cells.identifying(plan), {}
+    shown, same = [*cells.identifying(plan), FIO_JOBS], {}
     for name in plan.cells[0]:
         values = [cell[name] for cell in plan.cells if cell.get(name) is not None]
         if name not in shown and values and values.count(values[0]) == len(values):
             same[name] = values[0]
-    return f"{plan.name}: {plan.workload}, {labels.settings(same)}".rstrip(", ")
+    changed = f" (with {' '.join(plan.changes)})" if plan.changes else ""
+    return f"{plan.name}{changed}: {plan.workload}, {labels.settings(same)}".rstrip(", ")
 
 
 def planned(plan: Plan) -> Table:
@@ -76,7 +76,7 @@ def planned(plan: Plan) -> Table:
 
 def summary(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     """Return one line a cell. The first metric gets its median and its ratio to the baseline."""
-    results, have = cells.told_apart(results), cells.measured(results)
+    results, have = cells.told_apart(results), cells.available(results, metrics)
     check_metrics(metrics, have)
     names = list(metrics) or _headline(results, have)
     columns = _naming(results) + _counts(results, names)
@@ -89,9 +89,10 @@ def summary(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
 
 def others(results: Sequence[Result]) -> list[Table]:
     """Return what `summary` has no room for: a workload's other metrics, and the collectors'."""
-    have, plans = cells.measured(results), cells.plans(results)
+    plans = cells.plans(results)
     named = {entry.metric for plan in plans for entry in plan.expect}
     named |= {name for plan in plans for plot in plan.plots for name in (plot.x, plot.y)}
+    have = cells.available(results, sorted(named))
     if any(plan.collect for plan in plans):
         named |= {"cpu_cores", "iops_per_core"}
     routine = set(filter(_is_routine, have))
@@ -115,20 +116,20 @@ def means(results: Sequence[Result], metrics: Sequence[str]) -> list[Table]:
 
 def trials(results: Sequence[Result], metrics: Sequence[str] = ()) -> Table:
     """Return one line a trial, cell by cell."""
-    results, have = cells.told_apart(results), cells.measured(results)
+    results, have = cells.told_apart(results), cells.available(results, metrics)
     check_metrics(metrics, have)
     names, naming = list(metrics) or _headline(results, have), _naming(results)
     unfilled = any(result.filled is False for result in results)
     sums = {name for name in names if cells.meaning(results, name).better == "equal"}
 
-    def figure(record: Record, name: str) -> str:
-        value = stats.finite(record.metrics.get(name))
+    def figure(result: Result, record: Record, name: str) -> str:
+        value = result.of_trial(record, name)
         return labels.checksum(value) if name in sums else labels.number(value, name)
 
     lines = [
         [column.text(result) for column in naming]
         + [str(record.repeat), record.status]
-        + [figure(record, name) for name in names]
+        + [figure(result, record, name) for name in names]
         + (["unfilled" if record.filled is False else ""] if unfilled else [])
         for result in results
         for record in result.records
@@ -160,8 +161,7 @@ def check_metrics(wanted: Iterable[str], have: Collection[str]) -> None:
 
 
 def _is_routine(name: str) -> bool:
-    pattern = _ROUTINE.fullmatch(name) or IO_LATENCY.fullmatch(name)
-    return bool(pattern) or fast_path.is_column(name)
+    return bool(_ROUTINE.fullmatch(name)) or fast_path.is_column(name)
 
 
 def _words(values: Iterable[object]) -> bool:

@@ -1,8 +1,10 @@
 """Tables as a terminal shows them."""
 
 from collections.abc import Collection, Sequence
+from itertools import chain, zip_longest
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -14,12 +16,23 @@ def print_table(
     headings: Sequence[str], lines: Sequence[Sequence[str]], left: Collection[str]
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for heading in headings:
-        table.add_column(shown(heading), justify="left" if heading in left else "right")
-    for line in lines:
-        table.add_row(*map(shown, line))
+    rows = [[shown(text).expandtabs().split("\n") for text in line] for line in (headings, *lines)]
+    columns = zip(*rows, strict=True)
+    widths = [max(map(cell_len, {*chain.from_iterable(column)})) for column in columns]
+    to_left = [heading in left for heading in headings]
+    for parts, width, words in zip(rows[0], widths, to_left, strict=True):
+        table.add_column("\n".join(parts), justify="left" if words else "right", width=width)
     # Wider than any table: rich would make one fit by cutting digits off.
     Console(width=1_000_000, markup=False, highlight=False, emoji=False).print(table)
+    # The body has no style, and rich would take seconds over that of a long run.
+    for row in rows[1:]:
+        for texts in zip_longest(*row, fillvalue=""):
+            print("  ".join(map(_padded, texts, widths, to_left)))
+
+
+def _padded(text: str, width: int, to_left: bool) -> str:
+    room = " " * (width - cell_len(text))
+    return text + room if to_left else room + text
 
 
 def print_tables(*some: tables.Table, remarks: Sequence[str] = ()) -> None:

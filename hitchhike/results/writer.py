@@ -33,7 +33,7 @@ def check_unused(path: Path) -> None:
     except OSError:
         used = True
     if used and not _stillborn(path):
-        resume = ", or add --resume to go on with it" if rundir.exists(path) else ""
+        resume = ", or add --resume or --extend to go on with it" if rundir.exists(path) else ""
         raise RefusedError(
             "this already exists, and results are never overwritten",
             f"Give --out a new directory{resume}.",
@@ -42,6 +42,12 @@ def check_unused(path: Path) -> None:
     parent = next(p for p in (path.absolute(), *path.absolute().parents) if os.path.lexists(p))
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"cannot write in {parent}", "Give --out another place.", place=str(path))
+
+
+def is_writing(path: Path) -> bool:
+    """Return whether a run is going on in a directory."""
+    with (path / JOURNAL).open("rb") as journal:
+        return not lock_descriptor(journal.fileno(), blocking=False)
 
 
 def _stillborn(path: Path) -> bool:
@@ -89,7 +95,8 @@ class Writer:
             check_unused(path)  # Again, now that no other run can be making it.
             writer.add_file(rundir.EXPERIMENT, source)
             writer.add_plan(plan)
-            writer._add_inputs(inputs or {})
+            shutil.rmtree(path / rundir.INPUTS, ignore_errors=True)
+            writer.add_inputs(inputs or {})
             ours = release.current()
             header = {
                 "format": rundir.FORMAT,
@@ -118,6 +125,10 @@ class Writer:
 
     def add_plan(self, plan: Plan) -> None:
         self.add_file(rundir.PLAN, json.dumps(plan.to_json()))
+
+    def set_shards(self, shards: dict[str, list[int]] | None) -> None:
+        header = json.loads((self.path / rundir.HEADER).read_bytes())
+        self.add_file(rundir.HEADER, json.dumps(header | {"shards": shards}, indent=2))
 
     def add_host(self, host: str, provenance: dict[str, Any]) -> None:
         hidden = self._passwords.hide_in_provenance(provenance)
@@ -167,8 +178,7 @@ class Writer:
             path.parent.mkdir(parents=True, exist_ok=True)
             files.write(path, contents)
 
-    def _add_inputs(self, inputs: Mapping[str, Path]) -> None:
-        shutil.rmtree(self.path / rundir.INPUTS, ignore_errors=True)
+    def add_inputs(self, inputs: Mapping[str, Path]) -> None:
         for name, source in inputs.items():
             target = self.path / rundir.INPUTS / name
             with self._writing(target):

@@ -16,6 +16,8 @@ import pytest
 from nbclient import NotebookClient
 
 from hitchhike.model import paths
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 from hitchhike.results import samples
 
 NOTEBOOKS = sorted(paths.data("notebooks").glob("*.ipynb"))
@@ -41,6 +43,22 @@ def test_the_tour_opens_the_users_run(tmp_path, monkeypatch):
     monkeypatch.setenv(samples.VARIABLE, str(COUNTED))
     shown = outputs(paths.data("notebooks") / "tour.ipynb", tmp_path)
     assert "Instructions per read by engine" in shown and "sample data" not in shown
+
+
+def test_the_tour_remembers_its_runs_and_follows_their_axes(tmp_path, monkeypatch):
+    monkeypatch.delenv(samples.VARIABLE, raising=False)
+    text = (
+        "version: 1\nworkload: reads\nparams: {directory: ., size: 1MiB, ios: 99, engine: psync}\n"
+    )
+    (tmp_path / "mine.yaml").write_text(text + "matrix: {bs: [4k, 8k], threads: [1, 2]}")
+    run(Request(tmp_path / "mine.yaml", tmp_path / "before/run"), Where(local=True))
+    (tmp_path / "before/notebooks").mkdir()
+    samples.remember([tmp_path / "before/run"], tmp_path / "before/notebooks")
+    (tmp_path / "before").rename(tmp_path / "moved")
+    shown = outputs(paths.data("notebooks") / "tour.ipynb", tmp_path / "moved/notebooks")
+    for words in ("x='bs', y='iops', series='threads'", "Read latency, by percentile", "over time"):
+        assert words in shown
+    assert "sample data" not in shown and '"stderr"' not in shown
 
 
 def listing(browser, address):
@@ -81,7 +99,7 @@ def test_jupyterlab_serves_copies_on_loopback_and_keeps_edits(tmp_path):
         finally:
             server.send_signal(signal.SIGTERM)
             server.communicate()
-    assert names == {path.name for path in NOTEBOOKS}
+    assert names == {samples.REMEMBERED, *(path.name for path in NOTEBOOKS)}
     assert f"{samples.VARIABLE}={COUNTED.resolve()}" in passed
     assert edited.read_text() == "my own"
 

@@ -3,12 +3,19 @@
 import itertools
 import json
 import random
+from collections import Counter
+
+import numpy as np
 
 from hitchhike import collectors, workloads
+from hitchhike.model.histogram import Histogram
 from hitchhike.model.plan import Plan
-from hitchhike.model.trial import Record
+from hitchhike.model.timeline import Timeline
+from hitchhike.model.trial import Measurement, Output, Record, Trial
 from hitchhike.results import rundir
+from hitchhike.results.histograms import Counts
 from hitchhike.results.writer import Writer
+from hitchhike.runner.figures import times
 
 APPLICATIONS = ("graph", "btree", "rocksdb")
 
@@ -56,3 +63,27 @@ def drive(seed=0):
         return {"iops": iops, "read_clat_p99_us": 2e6 * cell["depth"] / iops}
 
     return measure
+
+
+def with_times(path, cells, sample, rates=None, **given):
+    """A run whose trials kept `sample(cell, repeat)` as latencies in ns, and `rates` each 0.1 s."""
+    fields = {"name": "made-up", "workload": "fio", "repeat": 3, "axes": list(cells[0])}
+    fields |= {"baselines": [None] * len(cells), "metrics": ["iops", "read_lat_p99_us"]}
+    plan = Plan(cells=cells, **fields | given)
+    with Writer.create(path, b"version: 1\n", plan, ["node0"]) as writer:
+        for repeat, index in itertools.product(range(1, plan.repeat + 1), range(len(cells))):
+            latencies = Histogram.of(Counter(map(int, sample(cells[index], repeat))))
+            own = rates(cells[index], repeat) if rates else [1000] * 10
+            timeline = Timeline(0.1, [rate / 10 for rate in own], len(own) / 10)
+            found = Measurement({}, latencies={"read_lat": latencies}, timeline=timeline)
+            raw = writer.add_output(
+                "node0", Trial(index, repeat), [], Output(0, "", ""), times(found)
+            )
+            metrics = {
+                "iops": sum(own) / len(own),
+                "read_lat_p99_us": Counts(latencies.first, np.array(latencies.counts)).percentiles(
+                    [99]
+                )[0],
+            }
+            writer.add_record(Record("node0", index, repeat, "ok", False, metrics=metrics, raw=raw))
+    return rundir.read(path)

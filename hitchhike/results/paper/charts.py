@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hitchhike.model.plan import Plot
 from hitchhike.model.trial import Cell
-from hitchhike.results import cells, doubts, gate, plots
+from hitchhike.results import cells, doubts, gate, plots, stats
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import columns, findings
 from hitchhike.results.paper.catalog import Drawing, Figure
@@ -132,12 +132,20 @@ def _as_results(points: list[_Point], metric: str) -> list[Result]:
         return []
     places, run = [place for place, _, _ in points], points[0][1].run
     run = replace(run, plan=replace(run.plan, cells=places, axes=list(places[0])))
-    results = []
-    for index, (_, result, factor) in enumerate(points):
-        records = [
-            replace(record, metrics=record.metrics | {metric: value and value * factor})
-            for record in result.records
-            for value in [record.metrics.get(metric)]
-        ]
-        results.append(Result(run, "", index, records))
-    return results
+    return [
+        _Scaled(run, "", index, result.records, original=result, metric=metric, factor=factor)
+        for index, (_, result, factor) in enumerate(points)
+    ]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Scaled(Result):
+    """Another result, with one of its metrics multiplied."""
+
+    original: Result
+    metric: str
+    factor: float
+
+    def mean(self, metric: str) -> stats.Mean | None:
+        found = self.original.mean(metric)
+        return stats.scaled(found, self.factor) if found and metric == self.metric else found
