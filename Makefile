@@ -123,7 +123,7 @@ bench: setup ## Count instructions per read against the targets; ONLY='raw fio' 
 bench-platform: setup ## Time --help, planning and the runner's overhead against the targets
 	@$(PYTHON) scripts/bench_platform.py --only '$(ONLY)'
 
-bench-results: setup ## Time the loading of 100,000 and 1,000,000 trials against the targets
+bench-results: setup ## Time the loading, showing and plotting of long runs against the targets
 	@$(PYTHON) scripts/bench_results.py
 
 # Editing the kernel

@@ -3,14 +3,17 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from hitchhike.builds import seals, system
 from hitchhike.model import paths, progress
+
+USES = "uses"
 
 
 def digest(*inputs: str | bytes | Path) -> str:
@@ -68,6 +71,7 @@ def entry(
     `status` tells from the log how far `make` has come.
     """
     final = folder(name) / key
+    _note_use(name, key, title)
     if not seals.damage(final):
         return final
     with locked(name):
@@ -89,6 +93,21 @@ def entry(
             _replace(final, partial)
             seals.make(final)
     return final
+
+
+def _note_use(name: str, key: str, purpose: str) -> None:
+    note = paths.cache() / USES / name / digest(purpose) / key
+    with suppress(OSError):  # A cache that is shared may be read-only.
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.touch()
+        os.utime(note, ns=(time.time_ns(),) * 2)  # The file system's own clock is coarse.
+
+
+def last_used(name: str, keys: Collection[str]) -> set[str]:
+    """Return those of a kind's entries that were the last to be used, one for each purpose."""
+    purposes = (paths.cache() / USES / name).glob("*")
+    notes = ([note for note in purpose.iterdir() if note.name in keys] for purpose in purposes)
+    return {max(some, key=lambda note: note.stat().st_mtime_ns).name for some in notes if some}
 
 
 def damaged() -> dict[Path, str]:

@@ -91,9 +91,9 @@ def _build(wanted: Recipe, loaded: Collection[str] | None) -> Path:
         source = wanted.source or sources.linux()
         wanted = replace(wanted, base=trimming.trimmed(wanted.base or {}, loaded, source))
     name = "hitchhike" if set(kbuild.our_series()) <= set(wanted.patches) else "stock"
+    configs = list(map(kconfig.render, (wanted.base or {}, wanted.options)))
 
     def tree_for(pristine: Path, log: Path) -> Path:
-        configs = map(kconfig.render, (wanted.base or {}, wanted.options))
         return _tree(pristine, cache.digest(*configs), log)
 
     def produce(tree: Path, entry: Path, log: Path) -> None:
@@ -108,7 +108,11 @@ def _build(wanted: Recipe, loaded: Collection[str] | None) -> Path:
         shutil.move(package, entry / package.name)
         (entry / "size").write_text(_size(tree / "build"))
 
-    entry = kbuild.build("server-kernel", "Building the server's kernel", wanted, tree_for, produce)
+    # `cache --prune` keeps the last of each title, so one for each configuration and variant.
+    own = [patch.name for patch in wanted.patches if patch not in kbuild.our_series()]
+    variant = cache.digest(*configs, *own, str(wanted.source))[:6]
+    title = f"Building the server's kernel ({name}, variant {variant})"
+    entry = kbuild.build("server-kernel", title, wanted, tree_for, produce)
     return next(entry.glob("*.deb"))
 
 

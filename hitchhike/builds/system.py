@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hitchhike.builds import packages
-from hitchhike.model import paths
+from hitchhike.model import paths, progress
 from hitchhike.model.errors import BuildError, RefusedError
 
 Command = Sequence[str | Path]
@@ -54,6 +54,7 @@ def run(
     command: Command, log: Path, *, cwd: Path | None = None, env: Mapping[str, str] | None = None
 ) -> None:
     """Run a build step with its output appended to a log."""
+    progress.command(command)
     # An outer make's flags and jobserver must not reach ours.
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
     with log.open("a", errors="backslashreplace") as output:

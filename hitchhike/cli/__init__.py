@@ -8,6 +8,7 @@ import pkgutil
 
 import click
 
+from hitchhike.cli import _options
 from hitchhike.cli._program import Program
 
 __all__ = ["Program", "main"]
@@ -15,6 +16,7 @@ __all__ = ["Program", "main"]
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="hitchhike")
+@_options.verbose
 def main() -> None:
     """Run storage experiments with Hitchhike, a Linux fast path for batched NVMe reads."""
 
@@ -22,4 +24,4 @@ def main() -> None:
 for module in pkgutil.iter_modules(__path__):
     if not module.name.startswith("_"):
         for command in importlib.import_module(f"{__name__}.{module.name}").COMMANDS:
-            main.add_command(command)
+            main.add_command(_options.verbose(command))

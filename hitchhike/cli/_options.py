@@ -1,11 +1,13 @@
 """The options that several commands share, and the questions that they ask."""
 
+import glob
 import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 
 import click
+from click.shell_completion import CompletionItem
 
 from hitchhike.model.text import shown
 
@@ -19,6 +21,57 @@ out = click.option(
 )
 detach = click.option("--detach", is_flag=True, help="Have the hosts carry on alone. See `status`.")
 limit = click.option("--limit", metavar="HOSTS", help="Only the hosts that match this pattern.")
+
+
+def _show_commands(_context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from hitchhike.model import progress
+
+        progress.show_commands()
+
+
+verbose = click.option(
+    *("-v", "--verbose"),
+    is_flag=True,
+    expose_value=False,
+    callback=_show_commands,
+    help="Print the commands that are run.",
+)
+
+
+def _experiments(
+    _context: click.Context, _argument: click.Parameter, start: str
+) -> list[CompletionItem]:
+    """Offer the shell's files, or if none starts so, the experiments that come with Hitchhike."""
+    from hitchhike.model import paths
+
+    folder = paths.data("experiments")
+    names = sorted(str(path.relative_to(folder).with_suffix("")) for path in folder.rglob("*.yaml"))
+    shipped = [CompletionItem(name) for name in names if name.startswith(start)]
+    if not shipped or not start or any(Path().glob(f"{glob.escape(start)}*")):
+        return [CompletionItem(start, type="file")]
+    return shipped
+
+
+experiment = click.argument("file", type=PATH, shell_complete=_experiments)
+
+
+def changing(command: Command) -> Command:
+    """Add the flags that change an experiment for one run, and pass the command `changes`."""
+    values = "NAME=VALUE[,VALUE]"
+
+    @click.option("--set", "settings", multiple=True, metavar=values, help="Give every cell these.")
+    @click.option("--only", multiple=True, metavar=values, help="Keep the cells that have these.")
+    @click.option("--repeat", type=click.IntRange(1), metavar="N", help="In place of the file's.")
+    @wraps(command)
+    def changed(
+        settings: tuple[str, ...], only: tuple[str, ...], repeat: int | None, **others: object
+    ) -> None:
+        from hitchhike.experiment.changes import Changes
+
+        command(changes=Changes(settings, only, repeat), **others)
+
+    return changed
 
 
 def become(command: Command) -> Command:

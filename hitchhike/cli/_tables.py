@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hitchhike.model import progress
 from hitchhike.model.text import shown
 from hitchhike.model.units import format_duration
-from hitchhike.results import cells, expectations, profiles, ranking, rows, tables
+from hitchhike.results import cells, expectations, profiles, ranking, rows, tables, typeset
 from hitchhike.results.comparison import Comparison
 from hitchhike.results.rundir import Run
 from hitchhike.results.terminal import print_table, print_tables
@@ -18,11 +19,16 @@ if TYPE_CHECKING:  # `show` need not wait for the planner and the workloads to l
 
 _TOP_FUNCTIONS = 10
 _MOST_PROFILES = 6
+_FOR_PROGRAMS = ("csv", "json")
+_FOR_DOCUMENTS = {"markdown": typeset.markdown, "latex": typeset.latex}
 
 
 def print_rows(found: list[rows.Row], form: str) -> None:
     if form == "json":
-        print(json.dumps(found, indent=2))
+        # As `indent` would have it, which takes five times as long. Rows are flat.
+        members = (json.dumps(row, separators=(",\n    ", ": "))[1:-1] for row in found)
+        objects = ",\n".join(f"  {{\n    {text}\n  }}" for text in members)
+        print(f"[\n{objects}\n]" if found else "[]")
     else:
         rows.write_csv(found, sys.stdout)
 
@@ -37,43 +43,58 @@ def print_plan(preview: "Preview") -> None:
 
 
 def print_run(
-    run: Run,
-    *,
+    *runs: Run,
     counted: Run | None = None,
     trials: bool = False,
     form: str = "table",
     metrics: Sequence[str] = (),
 ) -> None:
-    outcomes = expectations.check(run)
-    if form == "table":
-        results = cells.gather(run, counted)
-        first = (tables.trials if trials else tables.summary)(results, metrics)
-        more = [] if trials or metrics else [*tables.others(results), *ranking.asked(results)]
-        print(shown(tables.shared(run.plan)), end="\n\n")
-        print_tables(first, *more, remarks=list(map(str, outcomes)))
-        if not trials and not metrics:
-            _print_top_functions(results)
+    several = len(runs) > 1
+    outcomes = [
+        (f"{run.path}: " if several else "", o) for run in runs for o in expectations.check(run)
+    ]
+    if form in _FOR_PROGRAMS:
+        each = {str(r.path): rows.trials(r) if trials else rows.cells(r, counted) for r in runs}
+        print_rows(rows.together(each) if several else each.popitem()[1], form)
     else:
-        print_rows(rows.trials(run) if trials else rows.cells(run, counted), form)
-        for outcome in outcomes:
-            if not outcome.holds:
-                progress.say(str(outcome))
-    if run.missing:
-        progress.say(f"Planned trials with no record: {run.missing}. The run is not complete.")
+        results = cells.gather_all(runs) if several else cells.gather(runs[0], counted)
+        first = (tables.trials if trials else tables.summary)(results, metrics)
+        if form in _FOR_DOCUMENTS:
+            _typeset([first], form)
+        else:
+            whole = not trials and not metrics
+            more = [*tables.others(results), *ranking.asked(results)] if whole else []
+            for run in runs:
+                print(shown((f"{run.path}: " if several else "") + tables.shared(run.plan)))
+            print()
+            print_tables(first, *more, remarks=[f"{run}{outcome}" for run, outcome in outcomes])
+            if whole:
+                _print_top_functions(results)
+    for whose, outcome in outcomes:
+        if form != "table" and not outcome.holds:
+            progress.say(f"{whose}{outcome}")
+    if missing := sum(run.missing for run in runs):
+        progress.say(f"Planned trials with no record: {missing}. The run is not complete.")
+
+
+def _typeset(some: Sequence[tables.Table], form: str) -> None:
+    print("\n".join(map(_FOR_DOCUMENTS[form], some)), end="")
 
 
 def print_profiles(run: Run, *, counted: Run | None, trials: bool, form: str) -> None:
     """Print every function of every cell's profile, or of every trial's."""
-    if form != "table":
+    if form in _FOR_PROGRAMS:
         found = profiles.trial_rows(run) if trials else profiles.cell_rows(run, counted)
         if not found:
             raise profiles.absent(run)
         print_rows(found, form)
-    elif titled := profiles.titled(cells.gather(run, counted)):
+    elif not (titled := profiles.titled(cells.gather(run, counted))):
+        raise profiles.absent(run)
+    elif form in _FOR_DOCUMENTS:
+        _typeset([replace(profiles.table(each), notes=[title]) for title, each in titled], form)
+    else:
         print(shown(tables.shared(run.plan)))
         _print_functions(titled)
-    else:
-        raise profiles.absent(run)
 
 
 def _print_top_functions(results: Sequence[cells.Result]) -> None:
@@ -94,7 +115,10 @@ def _print_functions(
 def print_comparison(comparison: Comparison, form: str, metrics: Sequence[str]) -> None:
     differences = comparison.differences()
     if form != "table":
-        print_rows(comparison.rows(metrics), form)
+        if form in _FOR_PROGRAMS:
+            print_rows(comparison.rows(metrics), form)
+        else:
+            _typeset(comparison.tables(metrics), form)
         for name, first, second in differences.lines:
             progress.say(f"Differs: {name}: {first} | {second}")
         for note in (*comparison.remarks(metrics), *differences.notes):

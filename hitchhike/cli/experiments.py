@@ -12,19 +12,24 @@ from hitchhike.cli._options import PATH
 from hitchhike.model.text import shown
 
 if TYPE_CHECKING:
+    from hitchhike.experiment.changes import Changes
     from hitchhike.operations.where import Where
 
 
 @click.command()
-@click.argument("file", type=PATH)
+@_options.experiment
 @click.option(
     "--count-instructions", is_flag=True, help="Count instructions on the lab VM, instead of time."
 )
+@click.option("--extend", is_flag=True, help="Add the trials that an earlier run lacks.")
+@_options.changing
 @_options.detach
 @_options.running
 def run(
     file: Path,
     count_instructions: bool,
+    extend: bool,
+    changes: "Changes",
     detach: bool,
     out: Path | None,
     resume: bool,
@@ -38,7 +43,7 @@ def run(
     from hitchhike.operations import run as operation
     from hitchhike.operations.detached.start import start
 
-    request = operation.Request(file, out, count_instructions, resume)
+    request = operation.Request(file, out, count_instructions, resume, extend, changes)
     if detach:
         path, lost = start([request], where)
         click.echo(path)
@@ -63,13 +68,14 @@ def demo(out: Path | None) -> None:
 
 
 @click.command()
-@click.argument("file", type=PATH)
+@_options.experiment
 @click.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
-def plan(file: Path, form: str) -> None:
+@_options.changing
+def plan(file: Path, form: str, changes: "Changes") -> None:
     """Check an experiment, and show what it would do."""
     from hitchhike.operations.plan import preview
 
-    found = preview(file)
+    found = preview(file, changes)
     if form == "table":
         from hitchhike.cli import _tables
 

@@ -2,14 +2,20 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from hitchhike.cli._options import PATH
+from hitchhike.model.plan import KINDS, Plot
 
 _DIRECTORY = click.argument("directory", metavar="DIR", type=PATH)
+_DIRECTORIES = click.argument("directories", metavar="DIR...", nargs=-1, required=True, type=PATH)
 _FORMAT = click.option(
-    "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table"
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "markdown", "latex"]),
+    default="table",
 )
 _COUNTED = click.option(
     "--counted", type=PATH, metavar="DIR", help="Add the instructions from this counted run."
@@ -20,50 +26,81 @@ _METRICS = click.option(
 
 
 @click.command()
-@_DIRECTORY
+@_DIRECTORIES
 @click.option("--trials", is_flag=True, help="One row a trial, instead of one a cell.")
 @click.option("--profile", is_flag=True, help="The cost of each function, from collect: [profile].")
 @_FORMAT
 @_METRICS
 @_COUNTED
 def show(
-    directory: Path,
+    directories: tuple[Path, ...],
     trials: bool,
     profile: bool,
     form: str,
     metrics: tuple[str, ...],
     counted: Path | None,
 ) -> None:
-    """Show the results of a run, finished or not."""
+    """Show the results of runs, finished or not. With several, `run` is an axis."""
     from hitchhike.cli import _tables
     from hitchhike.results import rundir
 
     if trials and counted:
         raise click.UsageError("--counted joins cells, so it cannot go with --trials.")
-    if metrics and form != "table":
+    if metrics and form in ("csv", "json"):
         raise click.UsageError("--metric is for tables. CSV and JSON have every metric.")
     if profile and metrics:
         raise click.UsageError("--profile shows functions, so it cannot go with --metric.")
-    if profile and trials and form == "table":
+    if profile and trials and form not in ("csv", "json"):
         raise click.UsageError("--profile with --trials needs --format csv or json.")
-    run, twin = rundir.read(directory), rundir.read(counted) if counted else None
+    if directories[1:] and (counted or profile):
+        raise click.UsageError("--counted and --profile go with one run.")
+    runs, twin = rundir.read_all(directories), rundir.read(counted) if counted else None
     if profile:
-        _tables.print_profiles(run, counted=twin, trials=trials, form=form)
+        _tables.print_profiles(runs[0], counted=twin, trials=trials, form=form)
     else:
-        _tables.print_run(run, counted=twin, trials=trials, form=form, metrics=metrics)
+        _tables.print_run(*runs, counted=twin, trials=trials, form=form, metrics=metrics)
 
 
 @click.command()
-@_DIRECTORY
-@click.option("--out", type=PATH, metavar="FILE", help="[default: DIR/report.html]")
+@_DIRECTORIES
+@click.option(
+    "--out", type=PATH, metavar="FILE", help="[default: report.html, in DIR if it is one]"
+)
 @click.option("--pdf", type=PATH, metavar="DIR", help="Also save each figure here, as PDF.")
 @_COUNTED
-def report(directory: Path, out: Path | None, pdf: Path | None, counted: Path | None) -> None:
-    """Write a run's report as one HTML file, and print its path."""
+def report(
+    directories: tuple[Path, ...], out: Path | None, pdf: Path | None, counted: Path | None
+) -> None:
+    """Write the report of one run or several as one HTML file, and print its path."""
     from hitchhike.operations import report as operation
 
-    for path in operation.write(directory, out=out, pdf=pdf, counted=counted):
+    if directories[1:] and counted:
+        raise click.UsageError("--counted goes with one run.")
+    for path in operation.write(*directories, out=out, pdf=pdf, counted=counted):
         click.echo(path)
+
+
+@click.command()
+@_DIRECTORIES
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="A .pdf, .svg or .png file.")
+@click.option("--kind", type=click.Choice(KINDS), help="[default: line for numbers, bar for words]")
+@click.option("--x", default="", metavar="NAME", help="A parameter, or a metric for a curve.")
+@click.option("--y", default="", metavar="NAME", help="A metric, or a ratio such as iops_ratio.")
+@click.option("--series", metavar="NAME", help="The parameter that has a line for each value.")
+@click.option("--along", metavar="NAME", help="The parameter that changes along a curve.")
+@click.option("--where", multiple=True, metavar="NAME=VALUE[,VALUE]", help="Only these cells.")
+@click.option("--size", metavar="column|page|WxH", help="In inches, or like 84x50mm.")
+def plot(directories: tuple[Path, ...], out: Path, where: tuple[str, ...], **keys: Any) -> None:
+    """Draw one figure for a paper, and print its path. Its caption goes to stderr.
+
+    What is left out follows the run's own axes. Axes that are left over become panels.
+    """
+    from hitchhike.model import progress
+    from hitchhike.operations import plot as operation
+
+    chart = operation.write(directories, out, Plot(**keys), where)
+    progress.say(f"{chart.title}. {chart.caption}")
+    click.echo(out)
 
 
 @click.command()
@@ -160,4 +197,4 @@ def notebook(
     operation.serve(directories, folder, port=port, browser=not no_browser)
 
 
-COMMANDS = (show, report, compare, import_, export, notebook)
+COMMANDS = (show, report, plot, compare, import_, export, notebook)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, schema
 from hitchhike.model.metrics import Better
+from hitchhike.model.plan import KINDS
 from hitchhike.model.trial import HOST_SETTINGS
 from hitchhike.workloads import CommonParams
 
@@ -69,6 +70,10 @@ def build() -> Json:
     command["units"] = _mapping({}, others=text)
     kernel = {"patches": _list_of(text), "config": _mapping({}, others=_SCALAR), "source": text}
     expectation = dict.fromkeys(schema.EXPECT_KEYS, _SCALAR) | {"of": selector, "against": selector}
+    plot = dict.fromkeys(schema.PLOT_KEYS, _SCALAR) | {
+        "where": selector,
+        "kind": {"enum": list(KINDS)},
+    }
     top = {key: Json() for key in schema.KEYS} | dict.fromkeys(("name", "description"), _SCALAR)
     top |= {
         "version": {"const": 1},
@@ -79,9 +84,7 @@ def build() -> Json:
         "seed": {"type": "integer", "minimum": 0, "default": 0},
         "collect": _list_of({"enum": [*collectors.names(), *collectors.ALWAYS]}),
         "expect": _list_of(_mapping(expectation, "metric")),
-        "plots": _list_of(
-            _mapping(dict.fromkeys(schema.PLOT_KEYS, _SCALAR) | {"where": selector}, "x", "y")
-        ),
+        "plots": _list_of(_mapping(plot)),
         "rank": _list_of(text),
     }
     cases = [({"const": name}, _cells(name)) for name in workloads.names()]

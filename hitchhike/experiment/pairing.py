@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hitchhike.model.engines import CAPPED, is_capped, stands_for
-from hitchhike.model.trial import Cell
+from hitchhike.model.trial import Cell, applies
 
 
 class Entry(NamedTuple):
@@ -56,7 +56,7 @@ class _Index:
         self._lookups = cache(self._make_lookups)
 
     def _shape(self, cell: Cell) -> tuple[str, ...]:
-        return tuple([name for name in self._names if cell[name] is not None])
+        return tuple([name for name in self._names if applies(cell, name)])
 
     def _make_lookups(self, own: tuple[str, ...]) -> list[_Lookup]:
         lookups = []

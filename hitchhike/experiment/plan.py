@@ -3,17 +3,18 @@
 import itertools
 import math
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from hitchhike import collectors, workloads
-from hitchhike.experiment import pairing
+from hitchhike.experiment import extension, pairing
 from hitchhike.experiment.pairing import Entry
-from hitchhike.experiment.schema import Experiment, known_metrics
+from hitchhike.experiment.schema import Experiment
+from hitchhike.model import progress
 from hitchhike.model.engines import CAPPED, has_limit, stands_for
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.plan import Expectation, Kernel, Plan, Plot
-from hitchhike.model.trial import Cell
+from hitchhike.model.trial import Cell, applies
 from hitchhike.results import labels
 from hitchhike.workloads import Workload
 
@@ -22,7 +23,8 @@ MAX_TRIALS = 1_000_000
 _UNLESS_GIVEN = {"kernel": "hitchhike", "auto_merge": False, "volume": "none"}
 
 
-def make(experiment: Experiment, *, counted: bool = False) -> Plan:
+def make(experiment: Experiment, *, counted: bool = False, earlier: Plan | None = None) -> Plan:
+    """`earlier` is the plan of a run that this one extends."""
     workload = workloads.load(experiment.workload, experiment.definition)
     tracers = [name for name in experiment.collect if collectors.apart(name)]
     combinations = math.prod(map(len, experiment.matrix)) + len(experiment.include)
@@ -36,69 +38,142 @@ def make(experiment: Experiment, *, counted: bool = False) -> Plan:
     # Engines that do not merge have no groups, only the depth that the groups stand for.
     follows = ["depth"] if "groups" in named and "depth" in workload.defaults else []
     axes = list(dict.fromkeys(named + follows))
-    entries = _entries(experiment, workload, [*experiment.params, *named], counted)
+    resolve = _Resolver(experiment, workload, [*experiment.params, *named], counted)
+    entries = _entries(experiment, workload, resolve)
     if tracers:
         entries = _with_twins(entries)
         axes.append("traced")
+    chosen = _narrowed(experiment, entries)
+    if earlier:
+        chosen = extension.joined(earlier, entries, chosen, axes, resolve.again)
+        axes = list(dict.fromkeys(earlier.axes + axes))
+    entries = chosen
     cells = [entry.cell for entry in entries]
     traced = {metric for name in tracers for metric in collectors.get(name).METRICS}
-    metrics = set(known_metrics(workload, experiment.collect))
+    baselines: list[int | None] = [None] * len(entries)
+    expect, plots = [], []
+    with _unless_left_out(experiment):
+        baselines = _baselines(experiment, entries, axes)
+    for entry, place in experiment.expect:
+        with _unless_left_out(experiment):
+            twin = entry.metric in traced
+            expect.append(_paired(entry, place, experiment.baseline, entries, axes, twin))
+    for plot, place in experiment.plots:
+        with _unless_left_out(experiment):
+            plots.append(_checked(plot, place, cells, workload))
     return Plan(
         name=experiment.name,
         workload=experiment.workload,
-        repeat=experiment.repeat,
+        repeat=max(experiment.repeat, earlier.repeat if earlier else 1),
         cells=cells,
         axes=axes,
-        baselines=_baselines(experiment, entries, axes),
+        baselines=baselines,
         counted=counted,
         seed=experiment.seed,
         metrics=workload.headline,
         collect=experiment.collect,
-        expect=[
-            _paired(entry, place, experiment.baseline, entries, axes, entry.metric in traced)
-            for entry, place in experiment.expect
-        ],
-        plots=[
-            _checked(plot, place, cells, metrics if workload.metrics else {plot.x})
-            for plot, place in experiment.plots
-        ],
+        expect=expect,
+        plots=plots,
         rank=experiment.rank,
         kernels=_kernels(experiment, cells) if "kernel" in workload.common else {},
         definition=experiment.definition,
         meanings=workload.meanings | collectors.meanings(experiment.collect),
         better=experiment.better,
         units=experiment.units,
+        changes=experiment.changes,
+        earlier=earlier.earlier if earlier else [],
     )
 
 
-def _entries(
-    experiment: Experiment, workload: Workload, named: list[str], counted: bool
-) -> list[Entry]:
-    # Every cell has every column, if only as None.
-    blank = dict.fromkeys(name for name in named if name not in workload.defaults)
-    implied = {name: value for name, value in _UNLESS_GIVEN.items() if name in blank}
-    implied |= workload.counted if counted else {}
-    unique: dict[tuple[object, ...], Entry] = {}
-    for given in _combinations(experiment, workload.defaults):
-        whole = implied | given if implied else given
-        try:
-            cell = workload.resolve(whole)
-        except ValueError as error:
-            varied = any(name not in experiment.params for name in given)
-            place = experiment.places["matrix" if varied else "params"]
-            raise InputError(str(error), place=place) from None
+@contextmanager
+def _unless_left_out(experiment: Experiment) -> Iterator[None]:
+    """Flags may take away the cells that a baseline, an expectation or a plot names."""
+    try:
+        yield
+    except InputError as error:
+        if not experiment.changes or experiment.changes[0].startswith("--repeat"):
+            raise
+        progress.say(f"Left out of this run: {error.place}: {error.cause}")
+
+
+class _Resolver:
+    """Makes whole cells. Every one has every column, if only as None."""
+
+    def __init__(
+        self, experiment: Experiment, workload: Workload, named: list[str], counted: bool
+    ) -> None:
+        self._experiment, self._workload = experiment, workload
+        self._blank = dict.fromkeys(name for name in named if name not in workload.defaults)
+        self._implied = {n: value for n, value in _UNLESS_GIVEN.items() if n in self._blank}
+        self._implied |= workload.counted if counted else {}
+
+    def __call__(self, given: Cell) -> tuple[Cell, Cell]:
+        """Return the cell, and the cell as it was asked for."""
+        whole, blank = self._implied | given if self._implied else given, self._blank
+        cell = self._workload.resolve(whole)
         if blank:
             own = {name: value for name, value in cell.items() if name not in blank}
             cell = own | {name: cell.get(name) for name in blank}
+        return cell, cell if self._experiment.definition else _as_asked(self._workload, whole, cell)
+
+    def again(self, own: Cell) -> Entry:
+        """Return the entry that the experiment's `params` give with a cell's values of the axes."""
+        side = {"traced": own["traced"]} if "traced" in own else {}
+        given = {n: v for n, v in own.items() if applies(self._workload.defaults | own, n)}
+        cell, asked = self(self._experiment.params | {n: given[n] for n in given if n not in side})
+        return Entry(0, cell | side, [asked | side])
+
+
+def _entries(experiment: Experiment, workload: Workload, resolve: _Resolver) -> list[Entry]:
+    unique: dict[tuple[object, ...], Entry] = {}
+    for given in _combinations(experiment, workload.defaults):
+        try:
+            cell, asked = resolve(given)
+        except ValueError as error:
+            raise InputError(str(error), place=_place_of(experiment, given)) from None
         entry = unique.setdefault(tuple(cell.values()), Entry(len(unique), cell, []))
-        asked = cell if experiment.definition else _as_asked(workload, whole, cell)
         if asked not in entry.asked:
             entry.asked.append(asked)
     if not unique:
         raise InputError(
             "every cell is excluded", "Remove an entry.", place=experiment.places["exclude"]
         )
-    return list(unique.values())
+    entries = list(unique.values())
+    _check_applied(experiment, workload, entries)
+    return entries
+
+
+def _place_of(experiment: Experiment, given: Cell) -> str:
+    if any(given == experiment.params | entry for entry in experiment.include):
+        return experiment.places["include"]
+    return experiment.places["params" if given.keys() <= experiment.params.keys() else "matrix"]
+
+
+def _check_applied(experiment: Experiment, workload: Workload, entries: list[Entry]) -> None:
+    """Refuse a value that no cell has, where that would hide that it did nothing."""
+    parts = [experiment.params, *itertools.chain(*experiment.matrix), *experiment.include]
+    for name, remedy in workload.must_apply.items():
+        given = {part[name] for part in parts if name in part} - {None, workload.defaults[name]}
+        given -= {entry[name] for entry in experiment.exclude if name in entry}
+        if given and (idle := given - {entry.cell[name] for entry in entries}):
+            place = experiment.places["params" if name in experiment.params else "matrix"]
+            raise InputError(f"{name}: {min(idle)} applies to no cell", remedy, place=place)
+
+
+def _narrowed(experiment: Experiment, entries: list[Entry]) -> list[Entry]:
+    """Return the cells that `--only` keeps, with those to which its parameters do not apply."""
+    if not experiment.only:
+        return entries
+    for name, values in experiment.only.items():
+        asked = [{form.get(name) for form in (entry.cell, *entry.asked)} for entry in entries]
+        for value in values:
+            if not any(value in own for own in asked):
+                have = dict.fromkeys(labels.value(name, e.cell.get(name)) for e in entries)
+                cause = f"--only: no cell has {labels.settings({name: value}) or name}"
+                raise InputError(cause, f"They have {', '.join(have)}. --set adds a value.")
+        pairs = zip(entries, asked, strict=True)
+        entries = [e for e, own in pairs if own & {*values} or not applies(e.cell, name)]
+    return [entry._replace(number=number) for number, entry in enumerate(entries)]
 
 
 def _as_asked(workload: Workload, given: Cell, cell: Cell) -> Cell:
@@ -190,18 +265,20 @@ def _paired(
     return replace(entry, against=against, pairs=pairs)
 
 
-def _checked(plot: Plot, place: str, cells: list[Cell], metrics: set[str]) -> Plot:
-    parameters = [*cells[0], "host"]
-    columns = {"x": plot.x, "series": plot.series, "along": plot.along}
+def _checked(plot: Plot, place: str, cells: list[Cell], workload: Workload) -> Plot:
+    known = [*cells[0], "host", "run"]
+    columns = {"series": plot.series, "along": plot.along}
+    # These are columns only where the experiment names them.
+    if plot.x in workload.common or (workload.option and "." in plot.x):
+        columns["x"] = plot.x
     for key, name in (*columns.items(), *(("where", name) for name in plot.where)):
-        known = [*parameters, *sorted(metrics)] if key == "x" else parameters
         if name is not None and name not in known:
             raise InputError(
                 f"{key}: unknown parameter '{name}'", suggest(name, known), place=place
             )
 
     def kept(cell: Cell, name: str) -> bool:
-        return cell.get(name) is None or any(stands_for(cell, name, v) for v in plot.where[name])
+        return not applies(cell, name) or any(stands_for(cell, name, v) for v in plot.where[name])
 
     if not any(all(kept(cell, name) for name in plot.where) for cell in cells):
         raise _no_match("`where`", place)

@@ -1,7 +1,8 @@
 """The experiment language: checks a file's keys and converts its values."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,12 +10,13 @@ from hitchhike import collectors, workloads
 from hitchhike.experiment import definitions, document
 from hitchhike.experiment.document import Node
 from hitchhike.experiment.values import Values, check_size
-from hitchhike.model.errors import suggest
+from hitchhike.model import histogram
+from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.metrics import Better
-from hitchhike.model.plan import Expectation, Kernel, Plot
+from hitchhike.model.plan import KINDS, Expectation, Kernel, Plot
 from hitchhike.model.trial import OUTCOME, Cell
-from hitchhike.model.units import parse_count
-from hitchhike.results import rows
+from hitchhike.model.units import parse_count, parse_figure_size
+from hitchhike.results import kept, quantities, rows
 from hitchhike.workloads import Workload
 
 KEYS = (
@@ -23,7 +25,7 @@ KEYS = (
     "rank",
 )
 EXPECT_KEYS = ("metric", "of", "against", "at_least", "at_most")
-PLOT_KEYS = ("x", "y", "series", "where", "along", "title")
+PLOT_KEYS = ("x", "y", "series", "where", "along", "title", "kind", "size")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Experiment:
     units: dict[str, str]
     places: dict[str, str]
     """The file and line of each top-level key, for errors that only planning finds."""
+    only: dict[str, list[Any]] = field(default_factory=dict)
+    """Keeps the cells that have one of these values."""
+    changes: list[str] = field(default_factory=list)
+    """The flags that have changed it."""
 
 
 def load(path: Path) -> Experiment:
@@ -66,7 +72,7 @@ def load(path: Path) -> Experiment:
         if params.setdefault(setting, value) != value:
             raise top["host"].error(f"'{setting}' is in both params and host", "Keep one.")
     collect = _collectors(top["collect"])
-    reader = _Claims(values, workload, collect)
+    reader = _Claims(values, workload, collect, has_baseline=bool(top["baseline"].value))
     better = definitions.declared(top["command"], "better", workload.metrics, get_args(Better))
     units = definitions.declared(top["command"], "units", workload.metrics)
     return Experiment(
@@ -136,7 +142,7 @@ def _collectors(node: Node) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in collectors.ALWAYS]
 
 
-def known_metrics(workload: Workload, collect: list[str]) -> list[str]:
+def _known_metrics(workload: Workload, collect: list[str]) -> list[str]:
     """Return the metrics that an experiment may name."""
     collected = [metric for name in collect for metric in collectors.get(name).METRICS]
     return [*rows.METRICS, "instructions_per_op", *workload.metrics, *collected]
@@ -145,22 +151,52 @@ def known_metrics(workload: Workload, collect: list[str]) -> list[str]:
 class _Claims:
     """Reads `expect`, `plots` and `rank`, which name metrics."""
 
-    def __init__(self, values: Values, workload: Workload, collect: list[str]) -> None:
+    def __init__(
+        self, values: Values, workload: Workload, collect: list[str], *, has_baseline: bool
+    ) -> None:
+        self._workload, self._has_baseline = workload, has_baseline
         self._values = values
         self._any_metric = not workload.metrics
-        self._metrics = known_metrics(workload, collect)
+        self._metrics = _known_metrics(workload, collect)
 
     def metric(self, node: Node, what: str) -> str:
         name = node.text(what)
         if name in self._metrics or self._any_metric:
             return name
-        if name.lower() in self._metrics:
+        if name.lower() in self._metrics or histogram.percentile_of(name.lower()):
             return name.lower()
         remedy = suggest(name, self._metrics)
         for collector in collectors.names():
             if name in collectors.get(collector).METRICS:
                 remedy = f"Add {collector} to collect."
         raise node.error(f"unknown metric '{name}'", remedy)
+
+    def _quantity(self, node: Node, what: str) -> str:
+        """Return a metric, or the column of its ratio to the baseline."""
+        name = node.text(what)
+        metric = quantities.behind(name.lower())
+        if (
+            self._any_metric
+            or metric == name.lower()
+            or name.lower() in map(str.lower, self._metrics)
+        ):
+            return self.metric(node, what)
+        self.metric(replace(node, value=metric), what)
+        if not self._has_baseline:
+            raise node.error(f"{name} is a ratio to the baseline, and there is none", "Add one.")
+        return name.lower()
+
+    def _across(self, node: Node) -> str:
+        """Return a plot's x: a parameter, or else a metric."""
+        name = node.text("x").lower().removeprefix("host.")
+        known = [*self._workload.defaults, *self._workload.common, "host", "run"]
+        if name in known or "." in name:
+            return name
+        try:
+            return self._quantity(node, "x")
+        except InputError:
+            remedy = suggest(name, [*known, *self._metrics])
+            raise node.error(f"x: unknown parameter '{name}'", remedy) from None
 
     def expectation(self, node: Node) -> Expectation:
         given = node.fields("an expectation", EXPECT_KEYS)
@@ -185,20 +221,42 @@ class _Claims:
             return given[key].text(key).lower().removeprefix("host.")
 
         where = dict(given["where"].mapping("where"))
-        kept: dict[str, list[Any]] = {}
+        allowed: dict[str, list[Any]] = {}
         if traced := where.pop("traced", None):
-            kept["traced"] = [traced.switch("traced")]
+            allowed["traced"] = [traced.switch("traced")]
         for _, axis in self._values.axes(Node(where, node.place), "where"):
             for name, value in (item for part in axis for item in part.items()):
-                kept.setdefault(name, []).append(value)
+                allowed.setdefault(name, []).append(value)
+        kind = column("kind") if given["kind"].value else None
+        if kind not in (None, *KINDS):
+            raise given["kind"].error(f"unknown kind of plot '{kind}'", suggest(kind, KINDS))
+        if kind in ("cdf", "time"):
+            if given["x"].value:
+                raise given["x"].error(f"a {kind} plot has its own x", "Remove it.")
+            x, y = "", _checked(given["y"], "y", kept.kind_of if kind == "cdf" else str)
+        else:
+            x, y = self._across(given["x"]), self._quantity(given["y"], "y")
         return Plot(
-            x=column("x"),
-            y=self.metric(given["y"], "y"),
+            x=x,
+            y=y or "",
+            kind=kind,
+            size=_checked(given["size"], "size", parse_figure_size),
             series=column("series") if given["series"].value else None,
-            where=kept,
+            where=allowed,
             along=column("along") if given["along"].value else None,
             title=given["title"].text("title") if given["title"].value else None,
         )
+
+
+def _checked(node: Node, what: str, check: Callable[[str], object]) -> str | None:
+    """Return a value that may be left out, as text."""
+    if node.value is None:
+        return None
+    try:
+        check(node.text(what))
+    except ValueError as error:
+        raise node.error(f"{what}: {error}") from None
+    return node.text(what).lower()
 
 
 def _ratio(node: Node, what: str) -> float | None:

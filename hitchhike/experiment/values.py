@@ -59,6 +59,7 @@ class Values:
 
     def one(self, name: str, node: Node) -> Cell:
         """Return the parameter that a key stands for, with its value."""
+        name = self._workload.aliases.get(name, name)
         group, dot, member = name.partition(".")
         try:
             if dot and group == self._name and self._workload.option:

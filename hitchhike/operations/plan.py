@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from hitchhike.experiment import exclusions, schema
+from hitchhike.experiment import changes, exclusions, schema
 from hitchhike.experiment import plan as planner
+from hitchhike.experiment.changes import Changes
 from hitchhike.hosts import devices
 from hitchhike.model import paths
 from hitchhike.model.plan import Plan
@@ -34,7 +35,7 @@ def locate(file: Path) -> Path:
     return shipped if shipped.is_file() else file
 
 
-def _likely_drives(words: set[str]) -> set[str]:
+def likely_drives(words: set[str]) -> set[str]:
     """Return the words that look like drives, as far as can be told with no host to ask."""
     found = {word for word in words if _IN_DEV.fullmatch(word) and not _NO_DRIVE.match(word)}
     # The names under /dev/disk may have colons, which elsewhere divide a list.
@@ -43,8 +44,8 @@ def _likely_drives(words: set[str]) -> set[str]:
     return found | set(devices.on_controller(word for word in words if "*" not in word))
 
 
-def preview(file: Path) -> Preview:
-    experiment = schema.load(locate(file))
+def preview(file: Path, changed: Changes = changes.NONE) -> Preview:
+    experiment = changes.applied(schema.load(locate(file)), changed)
     job = Job(planner.make(experiment))
     exclusions.warn(experiment)
     job.inputs()  # It refuses a source that has no end, or that is too large.
@@ -55,6 +56,6 @@ def preview(file: Path) -> Preview:
     words = {
         word for i, each in needs.items() for word in job.workload.mentions(job.plan.cells[i], each)
     }
-    written |= _likely_drives(words)
+    written |= likely_drives(words)
     seconds = schedule.seconds(needs, job.plan.repeat)
     return Preview(job.plan, seconds, sorted(written), sorted(filled - written))

@@ -8,14 +8,18 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from hitchhike import workloads
 from hitchhike.experiment import document
+from hitchhike.experiment.changes import set_by
 from hitchhike.model import method, paths, progress
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.plan import SCRIPTS, Plan
 from hitchhike.model.text import decode_loosely
+from hitchhike.model.trial import Cell
 from hitchhike.operations import inputs
 from hitchhike.operations.detached.order import Receipt
 from hitchhike.operations.source_changes import Comparison
@@ -24,7 +28,7 @@ from hitchhike.results import rundir
 from hitchhike.results.rundir import EXPERIMENT, INPUTS
 from hitchhike.runner.job import Job
 
-_RUNS = Path("runs")
+RUNS = Path("runs")
 
 
 def _word(name: str) -> str:
@@ -37,7 +41,7 @@ def directory(name: str, *, resume: bool = False) -> Path:
     if resume:
         return _latest(name)
     stem = f"{_word(name)}-{datetime.now():%Y%m%d-%H%M%S}"
-    path, number = _RUNS / stem, 1
+    path, number = RUNS / stem, 1
     while path.exists():
         number += 1
         path = path.with_name(f"{stem}-{number}")
@@ -46,21 +50,29 @@ def directory(name: str, *, resume: bool = False) -> Path:
 
 def _latest(name: str) -> Path:
     pattern = re.compile(re.escape(_word(name)) + r"-\d{8}-\d{6}(-\d+)?")
-    if found := sorted(path for path in _RUNS.glob("*") if pattern.fullmatch(path.name)):
+    if found := sorted(path for path in RUNS.glob("*") if pattern.fullmatch(path.name)):
         return found[-1]
-    raise InputError(f"{_RUNS} has no run of '{name}' to resume", "Name its directory with --out.")
+    raise InputError(
+        f"{RUNS} has no run of '{name}' to go on with", "Name its directory with --out."
+    )
 
 
-def check_attached(path: Path) -> None:
-    """Refuse to add to a run that hosts are still carrying on with, alone or in a reproduction."""
+def detached(path: Path) -> Path | None:
+    """Return the directory to fetch, if hosts carry on with a run, alone or in a reproduction."""
     for top in (path, *path.parents[:3]):
         entries = Receipt.read(top).hosts.values()
         if any(top / run == path for entry in entries for run in entry["runs"]):
-            raise RefusedError(
-                "this run is detached, and not all of it has been fetched",
-                f"First: hitchhike fetch {top}, or hitchhike cancel {top}",
-                place=str(path),
-            )
+            return top
+    return None
+
+
+def check_attached(path: Path) -> None:
+    if top := detached(path):
+        raise RefusedError(
+            "this run is detached, and not all of it has been fetched",
+            f"First: hitchhike fetch {top}, or hitchhike cancel {top}",
+            place=str(path),
+        )
 
 
 def check_method(path: Path) -> None:
@@ -75,7 +87,7 @@ def check_method(path: Path) -> None:
             continue
         raise RefusedError(
             cause,
-            "Start a new run, without --resume, or finish it with the release that began it.\n"
+            "Start a new run, or finish it with the release that began it.\n"
             "Its results can still be read.",
             place=str(path),
         )
@@ -87,11 +99,12 @@ def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:
     They differ from the stored ones if the project has been moved. `plan` is today's.
     """
     meant: dict[str, str] = {}
-    with suppress(InputError):
-        source = document.read(earlier.path / EXPERIMENT)
-        for word in _words(document.parse(source, EXPERIMENT)):
-            path = paths.located(word, folder)
-            meant[path] = re.sub(r"^(~|[./]*/|\.+$)", "", os.path.normpath(word))
+    before = map(rundir.earlier_experiment, range(1, len(earlier.plan.earlier) + 1))
+    for file in (EXPERIMENT, *before):
+        with suppress(InputError):
+            for word in _words(document.parse(document.read(earlier.path / file), file)):
+                ending = re.sub(r"^(~/?|[./]*/|\.+$)", "", os.path.normpath(word))
+                meant[paths.located(word, folder)] = f"/{ending}" if ending else ""
 
     def follow(old: Any, new: Any) -> Any:
         if isinstance(old, dict) and isinstance(new, dict):
@@ -102,7 +115,26 @@ def relocated(earlier: rundir.Run, plan: Plan, folder: Path) -> rundir.Run:
         moved = is_path and old not in meant and new in meant and old.endswith(meant[new])
         return new if moved else old
 
-    return replace(earlier, plan=Plan.from_json(follow(earlier.plan.to_json(), plan.to_json())))
+    def follow_cell(cell: Cell) -> Cell:
+        """An extended run has other cells than its file lists, in another order."""
+        return cell | {
+            name: next((new for new in some if follow(cell.get(name), new) == new), cell.get(name))
+            for name, some in named.items()
+            if name in cell
+        }
+
+    # A path that a flag gave is no word of the file, however it ends.
+    aliases = workloads.load(plan.workload, plan.definition).aliases
+    flags = chain(earlier.plan.changes, *earlier.plan.earlier)
+    typed = {aliases.get(name, name) for name in set_by(flags)}
+    named = {
+        name: sorted(some, key=lambda path: -len(meant[path]))
+        for name in plan.cells[0].keys() - typed
+        if (some := meant.keys() & {cell[name] for cell in plan.cells})
+    }
+    old, new = (replace(each, cells=[]).to_json() for each in (earlier.plan, plan))
+    cells = list(map(follow_cell, earlier.plan.cells))
+    return replace(earlier, plan=Plan.from_json(follow(old, new) | {"cells": cells}))
 
 
 def _words(node: document.Node) -> Iterator[str]:
@@ -114,15 +146,24 @@ def _words(node: document.Node) -> Iterator[str]:
 
 
 def check(
-    earlier: rundir.Run, job: Job, hosts: Collection[str], secrets: secrecy.Secrets
+    earlier: rundir.Run,
+    job: Job,
+    hosts: Collection[str],
+    secrets: secrecy.Secrets,
+    *,
+    extend: bool = False,
 ) -> dict[str, dict[str, Path]]:
     """Refuse to add trials that would not be of the same experiment. Comments may change.
 
     Returns the files that each source folder had when the run began.
     """
-    changes = [*_plan_changes(earlier.plan, job.plan)]
+    changes = [*unlike(earlier.plan, job.plan)]
+    if not extend:
+        changes = [*_plan_changes(earlier.plan, job.plan), *changes]
     for name, path in job.named_inputs().items():
         kept = earlier.path / INPUTS / name
+        if extend and not kept.exists():
+            continue  # Only new cells have it.
         if not kept.is_file() or kept.read_bytes() != path.read_bytes():
             changes.append(f"the file {path} is not the one that it began with")
     sources = {}
@@ -134,15 +175,22 @@ def check(
     ]
     if earlier.format != rundir.FORMAT:
         changes = ["an earlier release began it"]
-    if changes:
-        raise RefusedError(
-            "\n".join(["the experiment has changed, so this run cannot go on:", *changes[:8]]),
-            f"The original is {earlier.path / EXPERIMENT}. Restore it, or start a new run.",
-            place=str(earlier.path),
-        )
+    refuse(earlier, changes, "" if extend else " For more repeats or values, use --extend.")
     if any(sources.values()):
         progress.say(f"Going on with the files that the run began with: {earlier.path / INPUTS}")
     return sources
+
+
+def refuse(earlier: rundir.Run, changes: list[str], more: str = "") -> None:
+    """Raise the refusal for these changes, if there are any."""
+    if changes:
+        flags = f", run with {' '.join(earlier.plan.changes)}" if earlier.plan.changes else ""
+        raise RefusedError(
+            "\n".join(["the experiment has changed, so this run cannot go on:", *changes[:8]]),
+            f"The original is {earlier.path / EXPERIMENT}{flags}. "
+            f"Restore it, or start a new run.{more}",
+            place=str(earlier.path),
+        )
 
 
 def _source(
@@ -166,12 +214,32 @@ def _source(
     return kept | comparison.same, list(comparison.changes(now))
 
 
-def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:
-    before, after = (json.loads(json.dumps(plan.to_json())) for plan in (old, new))
+def unlike(old: Plan, new: Plan) -> Iterator[str]:
+    """Describe what keeps any trial of one plan from standing beside those of another."""
     if old.counted != new.counted:
         yield f"it was run {'with' if old.counted else 'without'} --count-instructions"
+    if old.workload != new.workload:
+        yield f"workload was {old.workload}, and is {new.workload}"
+    elif old.definition != new.definition:
+        keys = [
+            k
+            for k in old.definition | new.definition
+            if old.definition.get(k) != new.definition.get(k)
+        ]
+        yield f"the workload's definition is different: {', '.join(keys)}"
+    if sorted(old.collect) != sorted(new.collect):
+        yield f"collect was {old.collect}, and is {new.collect}"
+    for name in sorted(old.kernels.keys() & new.kernels.keys()):
+        if old.kernels[name] != new.kernels[name]:
+            yield f"`kernels` is different: {name}"
+
+
+def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:
+    """Describe the other changes, most of which `--extend` allows."""
+    before, after = (json.loads(json.dumps(plan.to_json())) for plan in (old, new))
+    if old.counted != new.counted:
         return
-    for key in ("name", "workload", "repeat", "seed", "collect"):
+    for key in ("name", "repeat", "seed"):
         if before[key] != after[key]:
             yield f"{key} was {before[key]}, and is {after[key]}"
     if before["cells"] != after["cells"]:
@@ -186,8 +254,6 @@ def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:
         if not named:
             yield "the matrix has other cells"
         return
-    for key, word in (("baselines", "baseline"), ("expect", "expect"), ("kernels", "kernels")):
+    for key, word in (("baselines", "baseline"), ("expect", "expect")):
         if before[key] != after[key]:
             yield f"`{word}` is different"
-    if before["definition"] != after["definition"]:
-        yield "the workload's definition is different"

@@ -8,14 +8,15 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hitchhike.experiment import exclusions, schema
+from hitchhike.experiment import changes, exclusions, schema
 from hitchhike.experiment import plan as planner
+from hitchhike.experiment.changes import Changes
 from hitchhike.hosts import permission
 from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
-from hitchhike.model.errors import InputError
-from hitchhike.operations import inputs, machines
+from hitchhike.model.errors import InputError, RefusedError
+from hitchhike.operations import extend, inputs, machines
 from hitchhike.operations import resume as resuming
 from hitchhike.operations.plan import locate
 from hitchhike.operations.where import LAB, Where
@@ -36,13 +37,16 @@ class Request:
     counted: bool = False
     resume: bool = False
     """A directory that does not exist yet is then begun."""
+    extend: bool = False
+    """Whether to add the trials that the directory lacks, for more repeats or more values."""
+    changes: Changes = changes.NONE
 
 
 def run(request: Request, where: Where = LAB) -> rundir.Run:
     """Run an experiment and return its results. Failed trials are results, not errors."""
     with prepared(request, where) as fleet:
         try:
-            return fleet.run()
+            return fleet.run() if request.resume else fleet.run(retry=())
         finally:
             progress.say(f"Results are in {fleet.path}")
 
@@ -60,24 +64,34 @@ def prepared(
             "--count-instructions needs a lab VM of its own", "Leave out -i and --local."
         )
     file = locate(request.file)
-    experiment = schema.load(file)
-    job = Job(planner.make(experiment, counted=request.counted))
+    experiment = changes.applied(schema.load(file), request.changes)
+    plan = planner.make(experiment, counted=request.counted)
     if not request.resume:  # Said once is enough, and `reproduce` trims its own matrices.
         exclusions.warn(experiment)
-    out = request.out or resuming.directory(job.plan.name, resume=request.resume)
+    goes_on = request.resume or request.extend
+    out = request.out or resuming.directory(plan.name, resume=goes_on)
+    resuming.check_attached(out)
+    stored = moved = None
+    if request.extend or (request.resume and rundir.exists(out)):
+        resuming.check_method(out)
+        stored = rundir.read(out)
+        moved = resuming.relocated(stored, plan, file.parent)
+        if request.extend or stored.plan.earlier:
+            plan = extend.planned(moved, experiment, plan)
+    job = Job(plan)
     specs = where.specs()
     found = machines.of(job, where, specs)
     names = [machine.name for machine in found]
     secrets = inputs.secrets(file, where.inventory, specs)
-    resuming.check_attached(out)
     with ExitStack() as stack:
         writer = earlier = None
-        if request.resume and rundir.exists(out):
-            resuming.check_method(out)
-            stored = rundir.read(out)
-            moved = resuming.relocated(stored, job.plan, file.parent)
-            sources = resuming.check(moved, job, names, secrets)
+        if stored and moved:
+            sources = resuming.check(moved, job, names, secrets, extend=request.extend)
             writer, earlier = stack.enter_context(Writer(out, secrets.passwords)), rundir.read(out)
+            if earlier.plan != stored.plan:
+                raise RefusedError(
+                    "another run has just extended this", "Try again.", place=str(out)
+                )
             if moved.plan != stored.plan:
                 writer.add_plan(moved.plan)
         else:
@@ -93,6 +107,8 @@ def prepared(
         if check:
             for host in fleet.hosts:
                 check(host.host)
+        if writer and moved and request.extend:
+            extend.store(writer, moved, experiment, fleet)
         if not writer:
             writer = Writer.create(
                 out,

@@ -1,5 +1,6 @@
-"""The README's and the tutorial's commands, typed into a shell as they stand on the page."""
+"""The commands of the README, the tutorial and a how-to, typed as they stand on the page."""
 
+import subprocess
 import sys
 import tarfile
 
@@ -55,7 +56,7 @@ def follow_on_the_lab(reader, experiment):
     assert "instructions" in reader.type("hitchhike show")
 
     reader.type("hitchhike report")
-    assert len(list(study.glob("figures/*.pdf"))) == 1
+    assert len(list(study.glob("figures/*.pdf"))) == 3  # With the CDF and the timeline.
     assert len(reader.type("hitchhike show").splitlines()) == 1 + 18
     assert reader.serve("hitchhike notebook").startswith("http://127.0.0.1:")
 
@@ -86,3 +87,15 @@ def test_the_tutorial(provisioned, tmp_path, page):
     follow_on_the_lab(reader, experiment_of(page))
     follow_on_a_server(reader, provisioned)
     assert not reader.left
+
+
+def test_from_a_question_to_a_figure(tmp_path):
+    page = manual.TODAY["paper-figures.md"]
+    (tmp_path / "tail.yaml").write_text(experiment_of(page))
+    reader = Reader(page, tmp_path)
+    while reader.left:
+        reader.type("hitchhike")
+    checked_trials(tmp_path / "runs/tail", 18)
+    (tmp_path / "paper.tex").write_text(manual.blocks(page, "latex")[0])
+    latex = ["pdflatex", "-halt-on-error", "paper"]
+    assert "Overfull" not in subprocess.check_output(latex, cwd=tmp_path, input="", text=True)

@@ -229,6 +229,19 @@ def test_a_detached_run_takes_a_build_for_each_value(detached, experiment, tmp_p
     assert [record.metrics["got"] for record in rundir.read(tmp_path / "out").records] == [4, 5]
 
 
+def test_a_detached_extension_runs_only_what_is_missing(detached, experiment, tmp_path):
+    if Path("/run/systemd/system").exists():
+        pytest.skip("this would install a service on this machine")
+    line = f"echo {{n}} >> {tmp_path}/ran; [ {{n}} != 2 ]"
+    path = experiment(f"command: {{run: '{line}'}}\nmatrix: {{n: [1, 2]}}", "command")
+    detached("run", path, "--local", "--out=out", code=1)
+    detached("run", path, "--local", "--out=out", "--detach", "--extend", "--set=n=1,2,3")
+    wait_for(lambda: "finished" in detached("fetch", "out", "--format=json", code=1).stdout)
+    assert sorted((tmp_path / "ran").read_text().split()) == ["1", "2", "3"]
+    statuses = {record.cell: record.status for record in rundir.read(tmp_path / "out").records}
+    assert statuses == {0: "ok", 1: "failed", 2: "ok"}
+
+
 def test_a_cancelled_run_keeps_its_trials_and_can_be_resumed(detached, experiment, local, tmp_path):
     if Path("/run/systemd/system").exists():
         pytest.skip("this would install a service on this machine")

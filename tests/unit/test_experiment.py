@@ -30,6 +30,8 @@ def test_defaults(experiment):
         **{"registered_files": True, "registered_buffers": True, "taskrun": "defer", "reap": 1},
         **{"force_async": False, "iopoll": False, "sqpoll": False, "sqpoll_cpu": None},
         **{"max_workers": None, "accounting": "per-read"},
+        **{"distribution": "uniform", "read_share": 100, "rate": None},
+        **{"job": None, "section": None, "trace": None, "fio_jobs": None},
     }
 
 
@@ -128,7 +130,7 @@ def test_the_editor_does_not_matter(tmp_path, encoding, newline):
         ("params: {depth: 8, groups: 2}", 3, "both depth and groups"),
         ("params: {device: ssd0, directory: /x}", 3, "both device and directory"),
         ("params: {directory: /x, filesystem: xfs}", 3, "cannot be formatted"),
-        ("params: {engine: hitchhike-uring, rw: randwrite}", 3, "only read"),
+        ("params: {engine: hitchhike-uring, rw: randwrite}", 3, "has no reads"),
         ("params: {accounting: grouped, size: 8k}", 3, "less than one group"),
         ("repeat: 0", 3, "above zero"),
         ("baseline: {engine: libaio}", 3, "matches no cell"),

@@ -84,7 +84,7 @@ def test_fio_options_are_columns_and_reach_fio(job):
 
 @pytest.mark.parametrize(
     "options",
-    ["rw: randrw", "readwrite: trim", "rw: 'write:4k'", "trim_percentage: 5", "unheard_of: 1"],
+    ["rw: randrw", "readwrite: trim", "rw: 'write:4k'", "trim_percentage: 5", "atomic: 1"],
 )
 def test_a_fio_option_that_is_not_known_to_only_read_counts_as_a_write(job, options):
     assert job(f"params: {{fio: {{{options}}}}}").needs[0].storage.destructive

@@ -56,7 +56,8 @@ class Order:
     terms: dict[str, Any]
     """The guard's."""
     runs: list[dict[str, Any]]
-    """For each folder of runs/: what is `staged`, and the `kernels` by name, built or failed."""
+    """For each folder of runs/: what is `staged`, the `kernels` by name, built or failed, and
+    whether it `retries` the trials that did not succeed before."""
     began_on: str
     """The release of the kernel to end on."""
     until: float | None

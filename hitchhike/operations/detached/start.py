@@ -55,6 +55,7 @@ def start(
                 share.spec, share.began_on = run.host.spec, run.began_on
                 share.paths.append(fleet.path)
                 share.runs.append({"staged": asdict(run.stage()), "kernels": run.kernels()})
+                share.runs[-1]["retries"] = request.resume or not request.extend
                 share.terms.add(run.guard.terms)
                 share.runs[-1]["uploads"] = _uploads(fleet.job, run)
         top = top or fleet.path
@@ -176,7 +177,10 @@ def _archive(host: Host, order: Order, runs: list[Path], python: dict[str, Path]
             if module := order.runs[number]["staged"]["module"]:
                 name = f"{rundir.INPUTS}/{Path(module).name}"
                 tar.add(path / name, f"{there}/{name}")
-            good = [r for r in run.records if r.host == host.name and r.status == "ok"]
+            retries = order.runs[number]["retries"]
+            good = [
+                r for r in run.records if r.host == host.name and (r.status == "ok" or not retries)
+            ]
             add(f"{there}/{rundir.JOURNAL}", "".join(f"{json.dumps(vars(r))}\n" for r in good))
             # Empty, so that new attempts are numbered after these.
             for attempt in (path / own).glob("cell*"):
