@@ -79,7 +79,12 @@ class Result:
     def emulated(self) -> bool | None:
         return any(record.emulated for record in self.records) if self.records else None
 
-    @property
+    @cached_property
+    def reported(self) -> set[str]:
+        """The metrics that any trial has, with a value or not."""
+        return {name for record in self.records for name in record.metrics}
+
+    @cached_property
     def filled(self) -> bool | None:
         """False if any good trial read a drive that was not filled."""
         known = [r.filled for r in self.good if r.filled is not None]

@@ -78,8 +78,7 @@ def _off_the_fast_path(result: "Result") -> str | None:
     if share.value < least:
         # Rounded down, or 89.9% would read as enough.
         return f"only {int(share.value * 100 + 1e-9)}% of Hitchhike's reads took the fast path"
-    columns = {name for record in result.records for name in record.metrics}
-    misses = (result.mean(name) for name in columns if fast_path.is_miss(name))
+    misses = (result.mean(name) for name in result.reported if fast_path.is_miss(name))
     if (missed := sum(mean.value for mean in misses if mean)) > 1 - _FAST_PATH + 1e-9:
         return f"{fast_path.percent(missed)} of its reads were merged, and missed the fast path"
     return None

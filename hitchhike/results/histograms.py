@@ -62,5 +62,7 @@ def merged(run: Run, records: Sequence[Record], name: str) -> Counts | None:
     first = min(part.first for part in parts)
     total = np.zeros(max(part.first + len(part.counts) for part in parts) - first, np.int64)
     for part in parts:
-        total[part.first - first :][: len(part.counts)] += part.counts
+        start = part.first - first
+        bins = total[start : start + len(part.counts)]
+        bins += part.counts
     return Counts(first, total)

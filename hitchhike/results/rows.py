@@ -128,10 +128,11 @@ def cells(run: Run, counted: Run | None = None) -> list[Row]:
         return spreads + [f"_ratio{end}" for end in INTERVAL if name in ("iops", *run.metrics)]
 
     parameters, metrics = columns([run.plan], names, [*_SUMMARY, *savings], endings)
+    spread = {name: metrics[name] for name in detailed}
     found = [
         {column: result.cell.get(name) for name, column in parameters.items()}
         | _means(result, metrics)
-        | _spreads(result, {name: metrics[name] for name in detailed})
+        | _spreads(result, spread)
         for result in results
     ]
     for row, result in zip(found, results, strict=True):
@@ -202,14 +203,12 @@ def _why_no_ratio(result: Result) -> str | None:
 
 
 def _spreads(result: Result, metrics: dict[str, str]) -> Row:
-    row: Row = {}
-    for name, column in metrics.items():
-        mean = result.mean(name)
-        figures = (mean.median, mean.value, mean.low, mean.high, mean.n) if mean else _NO_SPREAD
-        row.update(zip(_spread_columns(column), figures, strict=True))
-    return row
+    figures: list[float | None] = []
+    for mean in map(result.mean, metrics):
+        figures += (mean.median, mean.value, mean.low, mean.high, mean.n) if mean else _NO_SPREAD
+    return dict(zip(_spread_columns(*metrics.values()), figures, strict=True))
 
 
 @cache
-def _spread_columns(column: str) -> list[str]:
-    return [column + end for end in ("_median", *INTERVAL, "_n")]
+def _spread_columns(*metrics: str) -> list[str]:
+    return [column + end for column in metrics for end in ("_median", *INTERVAL, "_n")]

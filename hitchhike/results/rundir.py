@@ -170,9 +170,8 @@ class Run:
             with suppress(FileNotFoundError, NotADirectoryError, ValueError):
                 # Neither may be a link, which could lead anywhere, and a pipe may never end.
                 plain = last not in ("", "..") and S_ISDIR(os.lstat(f"{top}/{folder}").st_mode)
-                if plain and is_safe(above) and S_ISREG(os.lstat(f"{top}/{name}").st_mode):
-                    with open(f"{top}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
-                        return file.read()
+                if plain and is_safe(above):
+                    return _regular_file(f"{top}/{name}")
             return None
 
         return read
@@ -252,6 +251,18 @@ def find(path: Path) -> list[Path]:
     if not (found := sorted(h.parent for h in headers if h.with_name(PLAN).is_file())):
         raise _no_run(path)
     return found
+
+
+def _regular_file(path: str) -> bytes | None:
+    """Read a small file in half the system calls that `open` makes."""
+    status = os.lstat(path)
+    if not S_ISREG(status.st_mode):
+        return None
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
 
 
 def read(directory: str | os.PathLike[str]) -> Run:
