@@ -104,13 +104,35 @@ static void refill(struct reader *r, enum phase phase, uint64_t quota)
 	}
 }
 
+/* Take one submission a turn, and issue it again. */
+static ALWAYS_INLINE void turn_over(struct reader *r, enum phase phase, uint64_t quota,
+				    bool one_start)
+{
+	struct hitchhike_completion *done = r->completions;
+	const struct worker *w = r->worker;
+	/* A Hitchhike request finishes as a whole, and the last may be short. */
+	unsigned int step = r->step, least = w->setup.merge ? 1 : step;
+
+	while (quota && still_in(w, phase)) {
+		size_t count = smaller(reap_as(r, done, least, step, one_start), quota);
+
+		issue(r, done, count);
+		quota -= count;
+	}
+}
+
+/* Whether only full Hitchhike requests are in flight, so that a turn takes exactly one. */
+static bool all_full(const struct reader *r)
+{
+	return r->worker->setup.merge && !writes(r->config) && r->config->depth % r->step == 0;
+}
+
 static void saturate_during(struct reader *r, enum phase phase, uint64_t quota)
 {
 	struct worker *w = r->worker;
 	struct hitchhike_completion *done = r->completions;
 	uint64_t fill = smaller(r->config->depth, quota);
-	/* A Hitchhike request finishes as a whole, and the last may be short. */
-	unsigned int step = r->step, least = w->setup.merge ? 1 : step;
+	unsigned int step = r->step;
 
 	r->now = now_ns();
 	for (uint64_t first = 0; first < fill; first += step) {
@@ -123,16 +145,12 @@ static void saturate_during(struct reader *r, enum phase phase, uint64_t quota)
 		hitchhike_submit(r->queue);
 	}
 	quota -= fill;
-	if (!in_step(r->config, step)) {
+	if (!in_step(r->config, step))
 		refill(r, phase, quota);
-	} else {
-		while (quota && still_in(w, phase)) {
-			size_t count = smaller(reap(r, done, least, step), quota);
-
-			issue(r, done, count);
-			quota -= count;
-		}
-	}
+	else if (all_full(r))
+		turn_over(r, phase, quota, true);
+	else
+		turn_over(r, phase, quota, false);
 }
 
 static void library_read_during(struct worker *w, enum phase phase, uint64_t quota)

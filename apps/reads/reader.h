@@ -62,8 +62,9 @@ static ALWAYS_INLINE void issue(struct reader *r, const struct hitchhike_complet
 	count_issued(r->worker, READ, count);
 }
 
-static ALWAYS_INLINE size_t reap(struct reader *r, struct hitchhike_completion *done,
-				 unsigned int min, unsigned int max)
+/* With `one_start`, the caller knows that what it reaps was issued together. */
+static ALWAYS_INLINE size_t reap_as(struct reader *r, struct hitchhike_completion *done,
+				    unsigned int min, unsigned int max, bool one_start)
 {
 	const struct config *c = r->config;
 	int ret = hitchhike_reap(r->queue, done, min, max);
@@ -82,7 +83,7 @@ static ALWAYS_INLINE size_t reap(struct reader *r, struct hitchhike_completion *
 	for (const struct hitchhike_completion *one = done; one != end; one++) {
 		if (one->result != bs)
 			fail_io(c, slot_of(one), one->result);
-		if (__builtin_expect(slot_of(one)->start != start, false)) {
+		if (!one_start && __builtin_expect(slot_of(one)->start != start, false)) {
 			count_done(r->worker, start, r->now, one - first);
 			first = one;
 			start = slot_of(first)->start;
@@ -93,6 +94,12 @@ static ALWAYS_INLINE size_t reap(struct reader *r, struct hitchhike_completion *
 		for (int i = 0; i < ret; i++)
 			verify_slot(r->worker, slot_of(&done[i]));
 	return ret;
+}
+
+static ALWAYS_INLINE size_t reap(struct reader *r, struct hitchhike_completion *done,
+				 unsigned int min, unsigned int max)
+{
+	return reap_as(r, done, min, max, false);
 }
 
 /* As a loop's read_during, but issuing each I/O when it is due. */

@@ -61,6 +61,17 @@ def test_a_small_reap_keeps_hitchhike_requests_whole(drive):
     assert (moved["batches"], moved["fast_segments"]) == (20, 1280)
 
 
+@pytest.mark.parametrize("engine", ["hitchhike-uring", "hitchhike-aio"])
+@pytest.mark.parametrize("depth", [128, 100], ids=["full requests", "a short request"])
+def test_latencies_add_up_to_the_time_that_the_slots_were_busy(drive, engine, depth):
+    result = drive.reads("--engine", engine, f"--depth={depth}", "--ios=12800")
+    latency, window = result["read_latency_ns"], result["window"]
+    assert sum(latency["bins"]) == window["hitchhike"]["fast_segments"] == 12800
+    # Little's law. A slot is idle only before its first read and after its last.
+    in_flight = latency["mean"] * 12800 / window["elapsed_ns"]
+    assert depth / 2 < in_flight <= depth
+
+
 def test_sequential_reads_go_in_order_and_wrap(here, tmp_path):
     """The nth read is the first to meet a wrong word in block n."""
     path = tmp_path / "file"
