@@ -29,6 +29,7 @@ from hitchhike.results.writer import Writer
 
 SECONDS, MEGABYTES, GROWTH = 5, 500, 12
 TRIALS, SHOW_SLOWER, CDF_SECONDS, CDF_MEGABYTES = 10_000, 1.2, 10, 1000
+TRIES = 5
 CHECKOUT = Path(__file__).resolve().parents[1]
 _MAKE = """
 import pathlib, sys, bench_results
@@ -87,8 +88,8 @@ def measure(*arguments: object, tree: Path = CHECKOUT) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def quickest(*arguments: object, tree: Path = CHECKOUT) -> Cost:
-    return min(measure("-m", "hitchhike", *arguments, tree=tree) for _ in range(5))
+def typed(*arguments: object, tree: Path = CHECKOUT) -> Cost:
+    return measure("-m", "hitchhike", *arguments, tree=tree)
 
 
 def showing(repeat: int, against: str) -> bool:
@@ -102,8 +103,12 @@ def showing(repeat: int, against: str) -> bool:
         make(ours, TRIALS, repeat)
         add_latencies(ours)
         for flag in ("--format=table", "--format=csv", "--format=json", "--trials"):
-            before = quickest("show", theirs, flag, tree=tree).seconds
-            now = quickest("show", ours, flag).seconds
+            # In turn, so that a slow spell of the machine falls on both.
+            pairs = [
+                (typed("show", theirs, flag, tree=tree), typed("show", ours, flag))
+                for _ in range(TRIES)
+            ]
+            before, now = (min(costs).seconds for costs in zip(*pairs, strict=True))
             holds = Bounds(at_most=SHOW_SLOWER).hold(now / before)
             met &= holds
             figures = [f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}x", f"{SHOW_SLOWER}x"]
@@ -119,7 +124,8 @@ def drawing() -> bool:
         run = Path(scratch, "run")
         make(run, TRIALS, TRIALS // 8)
         add_latencies(run)
-        cost = quickest("plot", run, "--kind=cdf", f"--out={scratch}/cdf.pdf")
+        plot = ("plot", run, "--kind=cdf", f"--out={scratch}/cdf.pdf")
+        cost = min(typed(*plot) for _ in range(TRIES))
     checks = {"seconds": (cost.seconds, CDF_SECONDS), "peak MB": (cost.megabytes, CDF_MEGABYTES)}
     lines = [
         [name, f"{found:,.1f}", f"{most:,}", "met" if found <= most else "MISSED"]

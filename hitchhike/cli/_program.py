@@ -1,5 +1,6 @@
 """How a command ends: with a message and an exit code, and never a traceback."""
 
+import atexit
 import errno
 import gc
 import io
@@ -37,6 +38,7 @@ class Program(click.Group):
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # A long run need not be taken apart on the way out.
         _prepare_streams()
         try:
             try:
