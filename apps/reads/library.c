@@ -104,7 +104,7 @@ static void refill(struct reader *r, enum phase phase, uint64_t quota)
 	}
 }
 
-/* Take one submission a turn, and issue it again. */
+/* Take a submission's worth of I/Os a turn, and issue as many again. */
 static ALWAYS_INLINE void turn_over(struct reader *r, enum phase phase, uint64_t quota,
 				    bool one_start)
 {
@@ -121,10 +121,12 @@ static ALWAYS_INLINE void turn_over(struct reader *r, enum phase phase, uint64_t
 	}
 }
 
-/* Whether only full Hitchhike requests are in flight, so that a turn takes exactly one. */
-static bool all_full(const struct reader *r)
+/* A turn takes exactly one submission if that is a lone I/O, or all are full Hitchhike requests. */
+static bool takes_one_submission(const struct reader *r)
 {
-	return r->worker->setup.merge && !writes(r->config) && r->config->depth % r->step == 0;
+	const struct config *c = r->config;
+
+	return c->depth == 1 || (r->worker->setup.merge && !writes(c) && c->depth % r->step == 0);
 }
 
 static void saturate_during(struct reader *r, enum phase phase, uint64_t quota)
@@ -147,7 +149,7 @@ static void saturate_during(struct reader *r, enum phase phase, uint64_t quota)
 	quota -= fill;
 	if (!in_step(r->config, step))
 		refill(r, phase, quota);
-	else if (all_full(r))
+	else if (takes_one_submission(r))
 		turn_over(r, phase, quota, true);
 	else
 		turn_over(r, phase, quota, false);
