@@ -4,12 +4,12 @@ HITCHHIKE_<NAME>_SOURCE names a local tarball or a URL, with `#sha256=HEX` after
 may be left out for a local Linux tarball, and for a copy of a tarball that is pinned here.
 """
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
 
 from hitchhike.builds import cache, debian, system
+from hitchhike.model.checksum import sha256
 from hitchhike.model.errors import BuildError, InputError
 
 LINUX_PACKAGE = "linux-source-6.12"
@@ -60,7 +60,7 @@ def _linux_tarball() -> Path:
             raise InputError(
                 "a URL needs a checksum", "Append #sha256=HEX.", place="HITCHHIKE_LINUX_SOURCE"
             )
-        return _fetch("linux", location, checksum or _sha256(Path(location)), "linux.tar")
+        return _fetch("linux", location, checksum or sha256(Path(location)), "linux.tar")
 
     # Debian replaces the point release every few weeks, so it cannot be pinned. Ours stays
     # the same until the user removes this entry.
@@ -70,7 +70,7 @@ def _linux_tarball() -> Path:
         debian.download_package(LINUX_PACKAGE, package, log)
         system.run(["dpkg-deb", "--extract", package, contents], log)
         archive = contents / "usr/src" / f"{LINUX_PACKAGE}.tar.xz"
-        home = directory / _sha256(archive)[:16]
+        home = directory / sha256(archive)[:16]
         home.mkdir()
         archive.rename(home / archive.name)
         package.unlink()
@@ -108,7 +108,7 @@ def _fetch(name: str, location: str, checksum: str, pool_path: str) -> Path:
                 shutil.copyfile(original, target)
         else:
             shutil.copyfile(origin, target)
-        if (found := _sha256(target)) != checksum:
+        if (found := sha256(target)) != checksum:
             raise BuildError(
                 f"{origin} has SHA-256 {found}, not {checksum}",
                 f"Name a good copy with HITCHHIKE_{name.upper()}_SOURCE=PATH_OR_URL[#sha256=HEX].",
@@ -123,15 +123,6 @@ def _fetch(name: str, location: str, checksum: str, pool_path: str) -> Path:
 
 def _has_sha256(path: Path, start: str) -> bool:
     try:
-        return not path.is_symlink() and _sha256(path).startswith(start)
+        return not path.is_symlink() and sha256(path).startswith(start)
     except OSError:
         return False
-
-
-def _sha256(path: Path) -> str:
-    # Not file_digest(): build hosts run this too, and Ubuntu 22.04 has Python 3.10.
-    total = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            total.update(chunk)
-    return total.hexdigest()

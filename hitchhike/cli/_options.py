@@ -21,6 +21,9 @@ out = click.option(
 )
 detach = click.option("--detach", is_flag=True, help="Have the hosts carry on alone. See `status`.")
 limit = click.option("--limit", metavar="HOSTS", help="Only the hosts that match this pattern.")
+table_or_json = click.option(
+    "--format", "form", type=click.Choice(["table", "json"]), default="table"
+)
 
 
 def _show_commands(_context: click.Context, _option: click.Parameter, wanted: bool) -> None:

@@ -17,7 +17,7 @@ def _following(name: str, purpose: str) -> click.Command:
     @click.command(name, help=purpose)
     @click.argument("directory", metavar="DIR", type=_options.PATH)
     @click.option("-i", "--inventory", type=_options.PATH, help=_MOVED)
-    @click.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+    @_options.table_or_json
     @_options.become
     def command(
         directory: Path, inventory: Path | None, form: str, become_password: str | None

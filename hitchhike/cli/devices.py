@@ -13,7 +13,7 @@ from hitchhike.cli import _options
 @click.option("-i", "--inventory", type=_options.PATH, required=True, help="An Ansible inventory.")
 @_options.limit
 @click.option("--write", is_flag=True, help="Add the unused drives to it, with `erase: false`.")
-@click.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@_options.table_or_json
 @_options.become
 def devices(
     inventory: Path, limit: str | None, write: bool, form: str, become_password: str | None

@@ -69,7 +69,7 @@ def demo(out: Path | None) -> None:
 
 @click.command()
 @_options.experiment
-@click.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@_options.table_or_json
 @_options.changing
 def plan(file: Path, form: str, changes: "Changes") -> None:
     """Check an experiment, and show what it would do."""

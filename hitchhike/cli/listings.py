@@ -7,9 +7,7 @@ from typing import Any
 
 import click
 
-from hitchhike.cli._options import PATH
-
-_FORMAT = click.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+from hitchhike.cli._options import PATH, table_or_json
 
 
 def _print_json(found: Sequence[Any]) -> None:
@@ -18,7 +16,7 @@ def _print_json(found: Sequence[Any]) -> None:
 
 @click.command()
 @click.argument("folder", type=PATH, required=False)
-@_FORMAT
+@table_or_json
 def runs(folder: Path | None, form: str) -> None:
     """List the runs in a folder, by default runs/, with their states."""
     from hitchhike.model import progress
@@ -37,7 +35,7 @@ def runs(folder: Path | None, form: str) -> None:
 
 
 @click.command()
-@_FORMAT
+@table_or_json
 def examples(form: str) -> None:
     """List the experiments that come with Hitchhike. `run` and `plan` take their names."""
     from hitchhike.operations import listings
@@ -52,7 +50,7 @@ def examples(form: str) -> None:
 
 @click.command()
 @click.option("--prune", is_flag=True, help="Remove the builds that later ones have replaced.")
-@_FORMAT
+@table_or_json
 def cache(prune: bool, form: str) -> None:
     """Show what the cache of downloads and builds holds."""
     from hitchhike.builds import upkeep

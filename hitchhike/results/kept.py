@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hitchhike.model import histogram, timeline
 from hitchhike.model.metrics import Metric
+from hitchhike.model.trial import Record
 from hitchhike.results.cells import Result
 
 LATENCIES = {
@@ -35,8 +36,7 @@ def latency(name: str) -> Metric:
 
 
 def has_latencies(result: Result, name: str) -> bool:
-    texts = (result.run.read_own(record, histogram.FILE) or b"" for record in result.good)
-    return any(f"\n{name} ".encode() in b"\n" + text for text in texts)
+    return any(name in _kinds(result, record) for record in result.good)
 
 
 def has_timeline(result: Result) -> bool:
@@ -45,9 +45,11 @@ def has_timeline(result: Result) -> bool:
 
 def latencies(results: Sequence[Result]) -> list[str]:
     """Return the kinds that some of these cells have."""
-    found = set()
-    for result in results:
-        for record in result.good[:1]:
-            lines = (result.run.read_own(record, histogram.FILE) or b"").splitlines()
-            found |= {line.partition(b" ")[0].decode(errors="replace") for line in lines}
+    firsts = [(result, result.good[0]) for result in results if result.good]
+    found = {name for result, record in firsts for name in _kinds(result, record)}
     return [name for name in LATENCIES if name in found]
+
+
+def _kinds(result: Result, record: Record) -> set[str]:
+    lines = (result.run.read_own(record, histogram.FILE) or b"").splitlines()
+    return {line.partition(b" ")[0].decode(errors="replace") for line in lines}

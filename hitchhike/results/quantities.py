@@ -18,7 +18,7 @@ def behind(name: str) -> str:
 
 def metric(results: Sequence[Result], name: str) -> str:
     """Return the metric that a quantity rests on. A user's own `write_ratio` is itself."""
-    own = behind(name) == name or any(name in r.metrics for one in results for r in one.records)
+    own = behind(name) == name or any(name in result.reported for result in results)
     return name if own else behind(name)
 
 

@@ -1,6 +1,5 @@
 """Finds the programs that a plan needs on a host, or puts them there."""
 
-import hashlib
 import os
 import platform
 from collections.abc import Collection
@@ -9,6 +8,7 @@ from pathlib import Path
 from hitchhike.builds import apps
 from hitchhike.hosts.host import Host
 from hitchhike.model import paths, progress
+from hitchhike.model.checksum import sha256
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs
 
@@ -42,8 +42,9 @@ def _copy_of(host: Host, file: Path) -> str:
     folder = f"{host.facts.home}/.cache/hitchhike/files"
     if host.spec.local and not host.in_lab:
         folder = f"{paths.cache()}/files"
-    path = f"{folder}/{_checksum(file)[:16]}"
-    if not _has_copy(host, file, path):
+    checksum = sha256(file)
+    path = f"{folder}/{checksum[:16]}"
+    if not _has_copy(host, file, checksum, path):
         with progress.step(f"Copying {file.name} to {host.name}"):
             host.run(["mkdir", "-p", folder])
             host.put(file, path)
@@ -97,19 +98,14 @@ def _build(host: Host, names: set[str], wanted: set[str]) -> dict[str, str]:
         built |= {f"lib/{path.name}": path for path in prefix.glob("lib/*.so.?")}
     folder = f"{host.facts.home}/.cache/hitchhike/tools/{prefix.name}"
     for name, path in built.items():
-        if not _has_copy(host, path, f"{folder}/{name}"):
+        if not _has_copy(host, path, sha256(path), f"{folder}/{name}"):
             with progress.step(f"Copying {name} to {host.name}"):
                 host.run(["mkdir", "-p", f"{folder}/lib"])
                 host.put(path, f"{folder}/{name}")
     return {name: f"{folder}/{name}" for name in names}
 
 
-def _has_copy(host: Host, program: Path, path: str) -> bool:
-    usable = "-x" if os.access(program, os.X_OK) else "-f"
+def _has_copy(host: Host, file: Path, checksum: str, path: str) -> bool:
+    usable = "-x" if os.access(file, os.X_OK) else "-f"
     found = host.run(["sh", "-c", 'test "$1" "$0" && sha256sum <"$0"', path, usable], check=False)
-    return found.stdout.startswith(_checksum(program))
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return found.stdout.startswith(checksum)

@@ -1,7 +1,6 @@
 """Packing runs into an archive, with CSV and checksums, and if asked without names."""
 
 import gzip
-import hashlib
 import os
 import shutil
 import stat
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hitchhike.model import files, progress
+from hitchhike.model.checksum import sha256
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.operations.export import stored_secrets
 from hitchhike.operations.export.anonymous import Anonymous, unused
@@ -58,7 +58,7 @@ def export(
         _check(out)  # All that takes a while, in which the name may have been taken.
     if missing := sum(run.missing for run in runs):
         progress.say(f"Planned trials with no record: {missing}. The archive lacks them.")
-    return _digest(out)
+    return sha256(out)
 
 
 def _runs(directory: Path) -> list[Run]:
@@ -125,15 +125,10 @@ def _add_csv(run: Run) -> None:
             rows.write_csv(table, file)
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _sum_line(folder: Path, file: Path) -> bytes:
     name = file.as_posix().replace("\\", "\\\\").replace("\n", "\\n")
     mark = "\\" * (name != file.as_posix())  # How sha256sum marks an escaped name.
-    return os.fsencode(f"{mark}{_digest(folder / file)}  {name}\n")
+    return os.fsencode(f"{mark}{sha256(folder / file)}  {name}\n")
 
 
 def _pack(folder: Path, top: str, file: BinaryIO, *, dated: bool) -> None:

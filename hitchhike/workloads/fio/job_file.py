@@ -9,7 +9,7 @@ from hitchhike.model.engines import ENGINES
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.text import decode
 from hitchhike.model.trial import Cell
-from hitchhike.workloads.fio import pass_through, traffic
+from hitchhike.workloads.fio import named_file, pass_through, traffic
 from hitchhike.workloads.fio.job import names
 from hitchhike.workloads.fio.reports import values
 
@@ -64,14 +64,9 @@ class Section(NamedTuple):
 
 def read(path: str) -> list[list[Section]]:
     """Return a file's jobs. Those that run together are in one list."""
-    try:
-        status = Path(path).stat()
-        if not Path(path).is_file() or status.st_size > _MOST_BYTES:
-            raise InputError("this is not a job file of 1 MB or less", "Name one.", place=path)
-        return _read(path, status.st_mtime_ns)
-    except OSError as error:
-        remedy = "Paths are relative to the experiment file."
-        raise InputError(f"cannot read it: {error.strerror}", remedy, place=path) from None
+    cause = "this is not a job file of 1 MB or less"
+    with named_file.reading(path, _MOST_BYTES, cause, "Name one.") as changed:
+        return _read(path, changed)
 
 
 @lru_cache(maxsize=64)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hitchhike.model.errors import InputError
+from hitchhike.workloads.fio import named_file
 
 _MOST_GIB = 1
 _REMEDY = "Use what fio's write_iolog or `blkparse -d` wrote, unchanged."
@@ -41,15 +42,10 @@ class Summary:
 
 
 def summary(path: str) -> Summary:
-    try:
-        status = Path(path).stat()
-        if not Path(path).is_file() or status.st_size > _MOST_GIB << 30:
-            cause = f"this is not a trace of {_MOST_GIB} GiB or less"
-            raise InputError(cause, "fio holds all of it in memory. Cut it short.", place=path)
-        return _summary(path, status.st_mtime_ns)
-    except OSError as error:
-        remedy = "Paths are relative to the experiment file."
-        raise InputError(f"cannot read it: {error.strerror}", remedy, place=path) from None
+    cause = f"this is not a trace of {_MOST_GIB} GiB or less"
+    remedy = "fio holds all of it in memory. Cut it short."
+    with named_file.reading(path, _MOST_GIB << 30, cause, remedy) as changed:
+        return _summary(path, changed)
 
 
 @lru_cache(maxsize=64)
