@@ -1,14 +1,18 @@
-"""Hitchhike: run storage experiments, and load their results."""
+"""Hitchhike: run storage experiments, load their results, and read rows of arrays on a drive."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import DTypeLike
 
-__all__ = ["latencies", "load", "profiles", "timeline"]
+    from hitchhike.arrays import Array
+
+__all__ = ["latencies", "load", "open_array", "profiles", "timeline"]
 
 
 def load(directory: str | os.PathLike[str], *more: str | os.PathLike[str]) -> pd.DataFrame:
@@ -45,3 +49,20 @@ def profiles(
     from hitchhike.results.frames import load_profiles
 
     return load_profiles([directory, *more], stacks=stacks)
+
+
+def open_array(
+    path: str | os.PathLike[str],
+    *,
+    dtype: DTypeLike | None = None,
+    shape: int | Sequence[int] | None = None,
+    offset: int = 0,
+) -> Array:
+    """Return an array on a drive, to read rows from as from a `numpy.memmap`.
+
+    The file is a `.npy`, or with `dtype` a raw one whose data begin at `offset`. The first number
+    of `shape` may be -1, for as many rows as the file has.
+    """
+    from hitchhike.arrays import Array
+
+    return Array(path, dtype, shape, offset)

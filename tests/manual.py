@@ -35,7 +35,7 @@ def examples(language, page=None, matching=""):
     """Return each distinct block of both editions as a test's parameter."""
     found = {}
     for edition, pages in EDITIONS.items():
-        for name in [page] if page else pages:
+        for name in [name for name in pages if page in (None, name)]:
             for number, text in enumerate(blocks(pages[name], language), 1):
                 if re.search(matching, text):
                     found.setdefault(text, f"{edition}-{name}-{number}")

@@ -55,7 +55,7 @@ struct hitchhike_queue {
 	const struct hh_backend *backend;
 	void *state; /* the backend's */
 	uint64_t process; /* that opened it */
-	struct hitchhike_options options; /* with defaults filled in */
+	struct hitchhike_options options; /* with defaults filled in, and no string of the caller's */
 	unsigned int pending;
 	unsigned int traits; /* the backend's, as options.ring changes them */
 	bool fast_path;
@@ -69,7 +69,9 @@ struct hitchhike_queue {
 	char ring_text[160];
 	uint64_t ring_device, ring_inode;
 
-	int fds[]; /* max_files of them; -1 is a free place */
+	struct hh_gatherer *gatherer; /* from the first hitchhike_gather() on */
+
+	int fds[]; /* max_files of them; -1 is a free place. The text of options.ring follows */
 };
 
 extern const struct hh_operations hh_sync, hh_aio, hh_aio_merging, hh_uring,
@@ -86,8 +88,23 @@ static inline bool hh_inherited(const struct hitchhike_queue *q)
 	return __builtin_expect(!hh_is_this_process(q->process), false);
 }
 
+static inline bool hh_attached(const struct hitchhike_queue *q, int file)
+{
+	return (unsigned int)file < q->options.max_files && q->fds[file] >= 0;
+}
+
+/* Wait for every request. If that fails, the kernel may yet write to their memory. */
+bool hh_drain(struct hitchhike_queue *q);
+
 /* For backends that start each request as it is staged. */
 int hh_submit_nothing(struct hitchhike_queue *q);
+
+/* gather.c: each takes NULL too. */
+void hh_gatherer_free(struct hh_gatherer *g);
+int hh_gatherer_detach(struct hh_gatherer *g, int file);
+
+/* geometry.c: what suits the offsets, lengths and buffers of direct I/O alike. */
+int hh_direct_alignment(int fd, uint64_t *alignment);
 
 /* ring_options.c */
 int hh_apply_ring_options(struct hitchhike_queue *q, struct hitchhike_error *error);

@@ -79,3 +79,16 @@ int hitchhike_get_geometry_sized(int fd, struct hitchhike_geometry *geometry,
 	memcpy(geometry, &g, size < sizeof(g) ? size : sizeof(g));
 	return 0;
 }
+
+/* Asks sysfs only if it must: that takes far longer than a batch of reads. */
+int hh_direct_alignment(int fd, uint64_t *alignment)
+{
+	struct hitchhike_geometry g = { 0 };
+	int ret = 0;
+
+	ask_statx(fd, &g);
+	if (!g.block_size)
+		ret = hitchhike_get_geometry(fd, &g, NULL);
+	*alignment = g.block_size > g.buffer_alignment ? g.block_size : g.buffer_alignment;
+	return ret;
+}

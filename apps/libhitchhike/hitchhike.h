@@ -95,6 +95,14 @@ struct hitchhike_completion {
 	uint32_t flags; /* zero */
 };
 
+/* Bytes of a file for hitchhike_gather(). None of the first three need be aligned. */
+struct hitchhike_row {
+	uint64_t offset;
+	void *buffer;
+	uint64_t length;
+	int64_t result; /* set by the call: bytes, fewer at the file's end, or a negative errno */
+};
+
 /* For bindings. The size lets later versions append options. */
 int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 			 const struct hitchhike_options *options, size_t size,
@@ -150,6 +158,21 @@ int hitchhike_submit(struct hitchhike_queue *queue);
 int hitchhike_reap(struct hitchhike_queue *queue,
 		   struct hitchhike_completion *completions, unsigned int min,
 		   unsigned int max);
+
+/*
+ * Read rows of one file into any memory, and wait for them all. They may repeat
+ * and overlap in the file, in any order: no block is read twice. Pass as many as
+ * you have. A read that fails does so for every row that it was to serve.
+ *
+ * Returns how many rows were read in full. After a negative errno, the rows'
+ * results mean nothing.
+ *
+ * The first call opens a second queue with the same options, and buffers of its
+ * own: 4 KiB times depth, or more if merge is below 8. So requests may be pending
+ * meanwhile, and options.buffers is left alone.
+ */
+int64_t hitchhike_gather(struct hitchhike_queue *queue, int file, struct hitchhike_row *rows,
+			 size_t count);
 
 /*
  * Make the file's reaped writes durable, as fdatasync does, and wait for that.

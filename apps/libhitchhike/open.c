@@ -179,6 +179,7 @@ int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 {
 	struct hitchhike_options o;
 	struct hitchhike_queue *q;
+	size_t ring_size;
 	int ret;
 
 	*queue = NULL;
@@ -190,11 +191,14 @@ int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 	if (ret)
 		return ret;
 
-	q = calloc(1, sizeof(*q) + o.max_files * sizeof(*q->fds));
+	ring_size = o.ring ? strlen(o.ring) + 1 : 0;
+	q = calloc(1, sizeof(*q) + o.max_files * sizeof(*q->fds) + ring_size);
 	if (!q)
 		return hh_fail_memory(error);
 	q->process = hh_this_process();
 	q->options = o;
+	if (o.ring)
+		q->options.ring = memcpy(q->fds + o.max_files, o.ring, ring_size);
 	q->fds[0] = fd;
 	for (size_t i = 1; i < o.max_files; i++)
 		q->fds[i] = -1;
@@ -203,25 +207,20 @@ int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 		ret = start_from_environment(q, error);
 	else
 		ret = start_named(q, o.backend, error);
-	if (ret)
+	if (ret) {
 		free(q);
-	else
-		*queue = q;
-	return ret;
+		return ret;
+	}
+	q->options.backend = is_auto(o.backend) ? NULL : q->backend->name;
+	*queue = q;
+	return 0;
 }
 
 void hitchhike_close(struct hitchhike_queue *q)
 {
-	struct hitchhike_completion dropped[64];
-
-	if (!q)
+	if (!q || !hh_drain(q))
 		return;
-	while (hitchhike_pending(q)) {
-		int ret = hitchhike_reap(q, dropped, 64, 64);
-
-		if (ret < 0 && ret != -EAGAIN)
-			return; /* Leak it: the kernel may yet store results there. */
-	}
+	hh_gatherer_free(q->gatherer);
 	stop(q);
 	free(q);
 }

@@ -5,11 +5,6 @@
 
 #include "backend.h"
 
-static bool attached(const struct hitchhike_queue *q, int file)
-{
-	return (unsigned int)file < q->options.max_files && q->fds[file] >= 0;
-}
-
 static int set_file(struct hitchhike_queue *q, int file, int fd)
 {
 	const struct hh_operations *ops = q->backend->ops;
@@ -29,7 +24,7 @@ int hitchhike_add_file(struct hitchhike_queue *q, int fd)
 	if (ret)
 		return ret;
 	for (unsigned int file = 0; file < q->options.max_files; file++) {
-		if (attached(q, file))
+		if (hh_attached(q, file))
 			continue;
 		ret = set_file(q, file, fd);
 		return ret ? ret : (int)file;
@@ -43,10 +38,12 @@ int hitchhike_remove_file(struct hitchhike_queue *q, int file)
 
 	if (hh_inherited(q))
 		return -ECHILD;
-	if (!attached(q, file))
+	if (!hh_attached(q, file))
 		return -EBADF;
 	/* A staged request must never reach the next file in this place. */
 	ret = hitchhike_submit(q);
+	if (!ret)
+		ret = hh_gatherer_detach(q->gatherer, file);
 	return ret ? ret : set_file(q, file, -1);
 }
 
@@ -58,7 +55,7 @@ static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
 
 	if (hh_inherited(q))
 		return -ECHILD;
-	if (!attached(q, file))
+	if (!hh_attached(q, file))
 		return -EBADF;
 	if (count > room)
 		count = room;
@@ -110,11 +107,24 @@ int hitchhike_reap(struct hitchhike_queue *q,
 	return count;
 }
 
+bool hh_drain(struct hitchhike_queue *q)
+{
+	struct hitchhike_completion dropped[64];
+
+	while (hitchhike_pending(q)) {
+		int ret = hitchhike_reap(q, dropped, 64, 64);
+
+		if (ret < 0 && ret != -EAGAIN)
+			return false;
+	}
+	return true;
+}
+
 int hitchhike_flush(struct hitchhike_queue *q, int file)
 {
 	if (hh_inherited(q))
 		return -ECHILD;
-	if (!attached(q, file))
+	if (!hh_attached(q, file))
 		return -EBADF;
 	if (q->backend->ops->flush)
 		return q->backend->ops->flush(q, file);

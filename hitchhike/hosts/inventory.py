@@ -12,7 +12,6 @@ from hitchhike.hosts import ansible
 from hitchhike.model import paths
 from hitchhike.model.errors import InputError, suggest
 
-DEFAULT_PREFIX = "/opt/hitchhike"
 _CONNECTIONS = ("local", "ssh", "smart", "paramiko", "paramiko_ssh")
 _DEVICE_KEYS = ("id", "erase", "filled")
 _LOGIN = re.compile(r"ansible_(ssh_)?(host|port|user|private_key_file)|ansible_connection")
@@ -39,7 +38,7 @@ class HostSpec:
     address: str = ""
     ssh_options: tuple[str, ...] = field(default=(), repr=False)
     """Arguments for `ssh`, which has the last word on user, port, key and proxy."""
-    prefix: str = DEFAULT_PREFIX
+    prefix: str = paths.DEFAULT_PREFIX
     devices: dict[str, DeviceSpec] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """All that Ansible has for it. Templates are evaluated in ours and in the connection's."""
@@ -127,7 +126,7 @@ def _with_our_variables(name: str, variables: dict[str, Any], place: str) -> Hos
             raise InputError(f"unknown variable '{key}'", suggest(key, known), place=place)
     return HostSpec(
         name=name,
-        prefix=str(variables.get("hitchhike_prefix") or DEFAULT_PREFIX),
+        prefix=str(variables.get("hitchhike_prefix") or paths.DEFAULT_PREFIX),
         devices=_devices(variables.get("hitchhike_devices") or {}, place),
         variables=variables,
     )

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
+DEFAULT_PREFIX = "/opt/hitchhike"
+"""Where a provisioned host has our tools."""
+
 
 def data(folder: str) -> Path:
     """Return a folder such as `kernel` or `apps`: inside a wheel, or beside it in a checkout."""

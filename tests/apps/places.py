@@ -118,6 +118,16 @@ def compile_static(source, folder, prefix, *packages, name=None):
     return program
 
 
+def compile_sanitized(source, folder, prefix, kinds="address,undefined"):
+    """Build a program together with libhitchhike's sources, under sanitizers."""
+    program = folder / source.stem
+    flags = ["-O1", "-D_GNU_SOURCE", f"-fsanitize={kinds}", "-fno-sanitize-recover=all"]
+    code = [source, *APPS.glob("libhitchhike/*.c")]
+    libraries = [prefix / "lib/liburing.a", prefix / "lib/libaio.a"]
+    call("gcc", *STRICT, *flags, "-isystem", prefix / "include", *code, *libraries, "-o", program)
+    return program
+
+
 def compile_reads(folder, prefix, wrapper, function):
     """Build `reads` with a source file that wraps one function."""
     program = folder / "reads"

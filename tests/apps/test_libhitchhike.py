@@ -7,12 +7,11 @@ import pytest
 from places import (
     ALL,
     ANYWHERE,
-    APPS,
     HERE,
     HITCHHIKE,
     PASSTHROUGH,
-    STRICT,
     call,
+    compile_sanitized,
     compile_static,
     counting,
 )
@@ -33,19 +32,9 @@ ORDINARY = [backend for backend in [*ALL, "nil"] if backend not in HITCHHIKE]
 MERGING = [*HITCHHIKE, "-u hitchhike-uring"]
 
 
-def sanitize(kinds, apps_prefix, folder):
-    program = folder / "conformance"
-    flags = ["-O1", "-D_GNU_SOURCE", f"-fsanitize={kinds}", "-fno-sanitize-recover=all"]
-    code = [HERE / "conformance.c", *APPS.glob("libhitchhike/*.c")]
-    libraries = [apps_prefix / "lib/liburing.a", apps_prefix / "lib/libaio.a"]
-    headers = ["-isystem", apps_prefix / "include"]
-    call("gcc", *STRICT, *flags, *headers, *code, *libraries, "-o", program)
-    return program
-
-
 @pytest.fixture(scope="module")
 def sanitized(apps_prefix, tmp_path_factory):
-    return sanitize("address,undefined", apps_prefix, tmp_path_factory.mktemp("sanitized"))
+    return compile_sanitized(HERE / "conformance.c", tmp_path_factory.mktemp("asan"), apps_prefix)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +63,7 @@ def test_bad_options_and_those_of_other_releases(here, sanitized):
 
 
 def test_the_thread_pool_has_no_race(here, apps_prefix, tmp_path):
-    program = sanitize("thread", apps_prefix, tmp_path)
+    program = compile_sanitized(HERE / "conformance.c", tmp_path, apps_prefix, "thread")
     cases = ["data", "full", "close", "never-wait", "write"]
     # ThreadSanitizer cannot lay out its memory under the widest address randomization.
     output = call("setarch", "-R", program, "threads", here.target, *cases, timeout=300)

@@ -44,6 +44,7 @@ def runs(tmp_path, monkeypatch):
 @each_edition
 def test_no_page_has_an_example_that_is_not_run(pages):
     tested = {"analysis.md", "collectors.md", "results.md"}
+    tested |= {"rows.md"} & pages.keys()  # In tests/apps/test_open_array.py.
     assert {name for name, page in pages.items() if manual.blocks(page, "python")} == tested
 
 
