@@ -84,10 +84,17 @@ def _btree(results: Sequence[Result]) -> Iterator[Check]:
         yield Check(f"peak MiB with {records:,} records", peak, Bounds(at_most=20))
 
 
+def _rows(results: Sequence[Result]) -> Iterator[Check]:
+    for ours in cells.select(results, reader="open_array"):
+        what = f"the fast-path share with rows of {ours.cell['row_bytes']:,} bytes"
+        yield Check(what, _value(ours, "fast_path_share"), Bounds(0.99))
+
+
 _MORE: dict[str, Callable[[Sequence[Result]], Iterator[Check]]] = {
     "library": _library,
     "graph": _graph,
     "btree": _btree,
+    "rows": _rows,
 }
 
 

@@ -159,6 +159,10 @@ void window_enter(struct window *window, window_count_fn *count, void *context)
 	announce("start\n");
 	read_cpus(&window->start);
 	sample_start(&window->start, count, context);
+	if (window->on_open) {
+		window->on_open();
+		window->start.clock_ns = now_ns();
+	}
 	MARK(0x48495701);
 }
 
@@ -169,6 +173,8 @@ void window_leave(struct window *window, window_count_fn *count, void *context)
 	MARK(0x48495702);
 	window->end.clock_ns = now_ns();
 	window->end.ios = count(context);
+	if (window->on_close)
+		window->on_close();
 	read_cpus(&window->end);
 	read_counters(&window->end);
 	announce("stop\n");

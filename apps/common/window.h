@@ -4,7 +4,7 @@
  * Hitchhike counters did while it ran. All our tools report it.
  *
  * It opens when the last worker enters, which each does after its start-up and
- * ramp, and closes when the last leaves. The struct holds no pointers, so that
+ * ramp, and closes when the last leaves. The struct points to no data, so that
  * processes can share it.
  *
  * If HITCHHIKE_WINDOW_FIFO names a FIFO, a line goes there as the window opens
@@ -43,6 +43,8 @@ struct window_sample {
 struct window {
 	unsigned int to_enter, to_leave;
 	bool closed;
+	/* Optional. Called just outside the time that is measured, and inside the samples. */
+	void (*on_open)(void), (*on_close)(void);
 	struct window_sample start, end;
 };
 

@@ -225,6 +225,14 @@ static inline int hitchhike_get_geometry(int fd, struct hitchhike_geometry *geom
 	return hitchhike_get_geometry_sized(fd, geometry, sizeof(*geometry), error);
 }
 
+/*
+ * In a trial of `hitchhike run`, measure only what lies between these two. Each
+ * flushes stdout, and returns once the counters are read. The first call of each
+ * counts, from whichever thread or process. Outside a trial they do nothing.
+ */
+void hitchhike_window_open(void);
+void hitchhike_window_close(void);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

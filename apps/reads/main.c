@@ -83,6 +83,7 @@ static struct cli_call parse_options(struct config *c, int argc, char **argv)
 		CLI_CHOICE("verify", "HOW", &c->verify, verify_names,
 			   "check every block against what --fill wrote," CLI_NEW_LINE
 			   "or against an ordinary read"),
+		CLI_FLAG("window", &c->window, "set the measured window of a `command` experiment"),
 		CLI_FLAG("no-register", &c->no_register,
 			 "do not register the buffers with the kernel"),
 		CLI_FLAG("probe", &c->probe,

@@ -39,7 +39,7 @@ struct config {
 	uint64_t runtime_ns, ramp_ns;
 	enum pattern pattern;
 	enum verify verify;
-	bool no_register, fill, overwrite, probe;
+	bool no_register, fill, overwrite, probe, window;
 };
 
 /* What a worker's engine turned out to be. */

@@ -109,6 +109,10 @@ void run(const struct config *c, struct outcome *outcome)
 	};
 
 	window_init(&outcome->window, c->threads);
+	if (c->window) {
+		outcome->window.on_open = hitchhike_window_open;
+		outcome->window.on_close = hitchhike_window_close;
+	}
 	pthread_barrier_init(&team.ready, NULL, c->threads + 1);
 	for (unsigned int i = 0; i < c->threads; i++) {
 		struct worker *w = &team.workers[i];

@@ -38,7 +38,10 @@ def print_plan(preview: "Preview") -> None:
     print(shown(tables.shared(plan)), end="\n\n")
     print_tables(tables.planned(plan))
     print(f"\nCells: {len(plan.cells):,}. Repeats: {plan.repeat:,}. Trials: {plan.trials:,}.")
-    print(f"Time: about {format_duration(preview.seconds)} per host, builds aside.")
+    if preview.seconds is None:
+        print("Time: as long as your program takes.")
+    else:
+        print(f"Time: about {format_duration(preview.seconds)} per host, builds aside.")
     print(f"Overwrites: {', '.join(map(shown, preview.overwrites)) or 'nothing'}.")
 
 

@@ -84,7 +84,7 @@ def plan(file: Path, form: str, changes: "Changes") -> None:
             fills = shown(", ".join(found.fills))
             print(f"Fills, if it has `erase: true` and is not yet filled: {fills}.")
         return
-    summary = {"trials": found.plan.trials, "seconds": round(found.seconds)}
+    summary = {"trials": found.plan.trials, "seconds": found.seconds and round(found.seconds)}
     drives = {"overwrites": found.overwrites, "fills": found.fills}
     # A cell a line. With `indent`, json takes ten times as long.
     cells = ",\n  ".join(map(json.dumps, found.plan.cells))

@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML, MappingNode, ScalarNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from hitchhike.model import paths
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.text import decode
 from hitchhike.model.units import parse_switch
@@ -57,6 +58,16 @@ class Node:
             if name not in known:
                 raise node.error(f"unknown key '{name}'", suggest(name, known))
         return {name: Node(None, self.place) for name in known} | given
+
+    def path(self, what: str, folder: Path, *, directory: bool = False) -> str:
+        """Return the file or folder that this names, from the experiment's `folder`."""
+        path = Path(paths.located(self.text(what), folder))
+        if not (path.is_dir() if directory else path.is_file()):
+            kind = "folder" if directory else "file"
+            raise self.error(
+                f"no such {kind}: {path}", "Paths are relative to the experiment file."
+            )
+        return str(path)
 
     def items(self) -> "list[Node]":
         """Return a list's items. Anything else stands for a list of one."""

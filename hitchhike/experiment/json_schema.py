@@ -5,9 +5,9 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from hitchhike import collectors, workloads
-from hitchhike.experiment import definitions, schema
+from hitchhike.experiment import command, schema
 from hitchhike.model.metrics import Better
-from hitchhike.model.plan import KINDS
+from hitchhike.model.plan import KINDS, TAKES
 from hitchhike.model.trial import HOST_SETTINGS
 from hitchhike.workloads import CommonParams
 
@@ -61,13 +61,22 @@ def _cells(name: str | None) -> Json:
     return {"properties": keys | {"matrix": matrix, "host": single["host"]}}
 
 
+def _command(text: Json) -> Json:
+    metric = _mapping({"pattern": text, "take": {"enum": list(TAKES)}}, "pattern")
+    source = _mapping({"path": text, "commit": _SCALAR, "patches": _list_of(text)})
+    keys = dict.fromkeys(command.KEYS, _list_of(_SCALAR)) | {
+        "sources": _mapping({}, others={"anyOf": [source, {"type": "null"}]}),
+        "window": _mapping(dict.fromkeys(command.WINDOW_KEYS, _SCALAR)),
+        "metrics": {"anyOf": [{"const": "json"}, _mapping({}, others={"anyOf": [text, metric]})]},
+        "better": _mapping({}, others={"enum": list(get_args(Better))}),
+        "units": _mapping({}, others=text),
+    }
+    return _mapping(keys, "run")
+
+
 def build() -> Json:
     text: Json = {"type": "string"}
     selector: Json = {"type": "object"}
-    command = dict.fromkeys(definitions.COMMAND_KEYS, _list_of(_SCALAR))
-    command["metrics"] = {"anyOf": [{"const": "json"}, _mapping({}, others=text)]}
-    command["better"] = _mapping({}, others={"enum": list(get_args(Better))})
-    command["units"] = _mapping({}, others=text)
     kernel = {"patches": _list_of(text), "config": _mapping({}, others=_SCALAR), "source": text}
     expectation = dict.fromkeys(schema.EXPECT_KEYS, _SCALAR) | {"of": selector, "against": selector}
     plot = dict.fromkeys(schema.PLOT_KEYS, _SCALAR) | {
@@ -78,7 +87,7 @@ def build() -> Json:
     top |= {
         "version": {"const": 1},
         "workload": {"anyOf": [{"enum": workloads.names()}, text | {"pattern": r"\.py$"}]},
-        "command": _mapping(command, "run"),
+        "command": _command(text),
         "kernels": _mapping({}, others=_mapping(kernel | {"series": _SCALAR})),
         "repeat": {"type": "integer", "minimum": 1, "default": 1},
         "seed": {"type": "integer", "minimum": 0, "default": 0},

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from hitchhike import collectors, workloads
-from hitchhike.experiment import definitions, document
+from hitchhike.experiment import command, definitions, document
 from hitchhike.experiment.document import Node
 from hitchhike.experiment.values import Values, check_size
 from hitchhike.model import histogram
@@ -73,8 +73,8 @@ def load(path: Path) -> Experiment:
             raise top["host"].error(f"'{setting}' is in both params and host", "Keep one.")
     collect = _collectors(top["collect"])
     reader = _Claims(values, workload, collect, has_baseline=bool(top["baseline"].value))
-    better = definitions.declared(top["command"], "better", workload.metrics, get_args(Better))
-    units = definitions.declared(top["command"], "units", workload.metrics)
+    better = command.declared(top["command"], "better", workload.metrics, get_args(Better))
+    units = command.declared(top["command"], "units", workload.metrics)
     return Experiment(
         source=source,
         name=top["name"].text("name") if top["name"].value else path.stem,

@@ -34,12 +34,13 @@ def build(
     counted: bool = False,
     cpus: int = 1,
     tools: Collection[str] = (),
+    packages: Collection[str] = (),
     drive: Path | None = None,
 ) -> Machine:
     """Build what is missing of a machine that boots a kernel flavor, or a given bzImage."""
     system.require("sources", "apps", "lab")
     path = image if isinstance(image, Path) else kernel.build(image)
-    disks = [Disk("root", images.root() / "root.ext2"), Disk("tools", images.tools(*tools))]
+    disks = [Disk("root", images.root_image(packages)), Disk("tools", images.tools(*tools))]
     for name, serial in DRIVES.items():
         disks.append(Disk(name, drive or images.drive(), f"nvme,serial={serial}"))
     icount = qemu.COUNTING if counted else None

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from hitchhike.builds import apps, cache, debian, system
@@ -61,25 +61,44 @@ def root() -> Path:
 
     def make(directory: Path, log: Path) -> None:
         make_keys(directory, log)
-        files = {
-            _GUEST / "init.sh": "/usr/sbin/lab-init",
-            _GUEST / "sshd_config": "/etc/ssh/lab_sshd_config",
-            directory / "host_key": "/etc/ssh/lab_host_key",
-            directory / "client_key.pub": "/etc/ssh/lab_authorized_keys",
-        }
-        lines = (
-            'chmod 755 "$1"/usr/sbin/lab-init',
-            'chmod 600 "$1"/etc/ssh/lab_host_key',
-            'chmod go-w "$1"/etc/ssh/lab_authorized_keys',
-            'echo "PATH=/opt/hitchhike/bin:\\$PATH" > "$1"/etc/profile.d/hitchhike.sh',
-        )
-        image, hooks = directory / "root.ext2", [("customize", line) for line in lines]
-        left_out = [f"/usr/share/{folder}/*" for folder in ("doc", "locale", "info")]
-        bootstrap(image, _PACKAGES, log, left_out=left_out, files=files, hooks=hooks)
-        system.run(["resize2fs", "-f", image, "2G"], log)
+        _make_root(directory / "root.ext2", directory, (), log)
 
     key = cache.digest(_GUEST, Path(__file__))
     return cache.entry("lab-root", key, "Building the lab's Debian root (about a minute)", make)
+
+
+def root_image(packages: Collection[str] = ()) -> Path:
+    """Return that root's image, or one that has the same keys and these packages too."""
+    plain, more = root(), sorted(packages)
+    if not more:
+        return plain / "root.ext2"
+
+    def make(directory: Path, log: Path) -> None:
+        directory.chmod(0o700)
+        _make_root(directory / "root.ext2", plain, more, log)
+
+    key = cache.digest(plain.name, plain / "host_key.pub", *more)
+    title = f"Building a root for the lab with {', '.join(more)}"
+    return cache.entry("lab-root-with-packages", key, title, make) / "root.ext2"
+
+
+def _make_root(image: Path, keys: Path, packages: Sequence[str], log: Path) -> None:
+    files = {
+        _GUEST / "init.sh": "/usr/sbin/lab-init",
+        _GUEST / "sshd_config": "/etc/ssh/lab_sshd_config",
+        keys / "host_key": "/etc/ssh/lab_host_key",
+        keys / "client_key.pub": "/etc/ssh/lab_authorized_keys",
+    }
+    lines = (
+        'chmod 755 "$1"/usr/sbin/lab-init',
+        'chmod 600 "$1"/etc/ssh/lab_host_key',
+        'chmod go-w "$1"/etc/ssh/lab_authorized_keys',
+        'echo "PATH=/opt/hitchhike/bin:\\$PATH" > "$1"/etc/profile.d/hitchhike.sh',
+    )
+    hooks = [("customize", line) for line in lines]
+    left_out = [f"/usr/share/{folder}/*" for folder in ("doc", "locale", "info")]
+    bootstrap(image, [*_PACKAGES, *packages], log, left_out=left_out, files=files, hooks=hooks)
+    system.run(["resize2fs", "-f", image, f"{image.stat().st_size // GIB + 2}G"], log)
 
 
 def tools(*applications: str) -> Path:

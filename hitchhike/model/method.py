@@ -14,7 +14,10 @@ CHANGES: dict[int, tuple[str, ...]] = {
         "fio's sequential threads get a share each, and its options are read as fio reads them",
         "a command that fails before a pipe fails its trial",
     ),
-    3: ("every trial keeps its latencies and its rate over time, and `reads` times its reads",),
+    3: (
+        "every trial keeps its latencies and its rate over time, and `reads` times its reads",
+        "a command has no cost per I/O if start-up dominates, and the lab has a CPU per thread",
+    ),
 }
 """What each revision changed. The first is that of runs which record none."""
 

@@ -62,6 +62,9 @@ class Kernel:
 SCRIPTS = ("build", "setup", "run", "cleanup")
 """The keys of a `command` that hold lines of shell."""
 
+TAKES = ("last", "first", "mean", "median", "min", "max", "sum")
+"""The ways in which a `command` makes one metric of a line that repeats."""
+
 KERNELS = {"stock": Kernel(series=False), "hitchhike": Kernel()}
 
 

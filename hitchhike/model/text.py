@@ -11,6 +11,15 @@ _UNSAFE = re.compile(
 )
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _NOTICE_ROOM = 40
+# What a terminal acts on and does not show: colours and cursor moves, titles and links, the rest.
+ESCAPE = re.compile(
+    r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x0e\x0f]"
+)
+
+
+def plain(text: str) -> str:
+    """Return output without escape codes. A line that was drawn again becomes one of its own."""
+    return ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def shown(text: str, *, width: int = 1000, height: int | None = 200) -> str:

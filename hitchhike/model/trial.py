@@ -74,6 +74,8 @@ class Storage:
     """The kind of volume that joins the drives. The workload then sees one device of `size`."""
     extents: int | None = None
     """The fewest extents that each file may have."""
+    read_only: bool = False
+    """Whether the kernel is to refuse writes to the drives, for a program that we cannot trust."""
 
     @property
     def destructive(self) -> bool:
@@ -93,6 +95,23 @@ class Storage:
         return self.devices if self.fill == "once" and not self.destructive else ()
 
 
+class Source(NamedTuple):
+    """A version of a user's program: a folder as it stands or in a commit, and patches on top."""
+
+    path: str
+    name: str = ""
+    """Its name under `sources`."""
+    commit: str | None = None
+    patches: tuple[str, ...] = ()
+
+
+class Lines(NamedTuple):
+    """Regular expressions for the lines of output that open and close the measured window."""
+
+    opens: str = ""
+    closes: str = ""
+
+
 @dataclass(frozen=True)
 class Program:
     """A user's own program, which the runner copies to each host and builds there once."""
@@ -101,6 +120,12 @@ class Program:
     """A folder on the controller."""
     build: str | None = None
     """A line of shell, run in the copy."""
+    version: Source | None = None
+    """What `source` stands for, if that is not just the folder itself."""
+
+    @property
+    def origin(self) -> Source | None:
+        return self.version or (Source(self.source) if self.source else None)
 
 
 @dataclass(frozen=True)
@@ -125,8 +150,11 @@ class Needs:
     """About how long the trial runs."""
     timed: bool = False
     """Whether a clock ends the trial. If not, `seconds` is only a guess."""
+    predictable: bool = True
+    """False if `seconds` is not even that, and must not be shown."""
     ramp: float = 0
     """The seconds at its start that are not measured."""
+    window: Lines = field(default_factory=Lines)
     deadline: float | None = None
     """The seconds after which it counts as hung, if `seconds` is no guide to that."""
     any_build: bool = False
@@ -145,6 +173,10 @@ class Needs:
     """The fewest CPUs that it can run on. The lab VM is given that many."""
     memory: int = 0
     """The bytes that it takes, if that is more than a few hundred MiB."""
+    lab_memory: int | None = None
+    """The bytes that the lab VM is to have, no more and no fewer."""
+    packages: tuple[str, ...] = ()
+    """Debian's, for the host or the lab's root."""
     skip: str | None = None
     """Why no host can run this cell."""
 
@@ -202,6 +234,8 @@ class Output:
     stderr: str
     files: dict[str, str] = field(default_factory=dict)
     """Those in `Site.scratch`, by their names."""
+    inside: "Output | None" = None
+    """What it printed within the measured window, if it set an edge of that."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Extending a run with more repeats or more values. Its trials stay as they are."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from hitchhike import workloads
 from hitchhike.experiment import extension
@@ -48,7 +50,9 @@ def _check_unlisted(run: Run, unlisted: list[int]) -> None:
         progress.say(f"Cells that the experiment leaves out, and that run too: {len(lacking):,}")
 
 
-def store(writer: Writer, earlier: Run, experiment: Experiment, fleet: Fleet) -> None:
+def store(
+    writer: Writer, earlier: Run, experiment: Experiment, fleet: Fleet, inputs: Mapping[str, Path]
+) -> None:
     """Make the run's files those of the larger experiment. After a crash this can be done again."""
     plan, shards = fleet.job.plan, earlier.shards
     if shards is not None:
@@ -57,11 +61,7 @@ def store(writer: Writer, earlier: Run, experiment: Experiment, fleet: Fleet) ->
             raise RefusedError(cause, "Extend it on all its hosts.", place=str(earlier.path))
         shards = fleet.divide(shards)
     writer.add_inputs(
-        {
-            n: path
-            for n, path in fleet.job.named_inputs().items()
-            if not (writer.path / INPUTS / n).exists()
-        }
+        {n: path for n, path in inputs.items() if not (writer.path / INPUTS / n).exists()}
     )
     if plan != earlier.plan:
         history = [*plan.earlier, earlier.plan.changes]

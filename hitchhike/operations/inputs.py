@@ -3,16 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.model.errors import InputError
 from hitchhike.privacy import passwords, secrecy, secret_files
 from hitchhike.privacy.secrecy import Secrets
 from hitchhike.runner import user_source
-from hitchhike.runner.job import Job
 
 
 def secrets(file: Path, inventory: Path | None, specs: Sequence[HostSpec]) -> Secrets:
@@ -26,38 +23,24 @@ def secrets(file: Path, inventory: Path | None, specs: Sequence[HostSpec]) -> Se
     return found
 
 
-def sifted(folder: Path, known: Secrets) -> tuple[dict[str, Path], dict[str, str]]:
+def sifted(
+    folder: Path, known: Secrets, *, heeding_git: bool = False
+) -> tuple[dict[str, Path], dict[str, str]]:
     """Return a folder's files that may be kept, and why each of the others may not."""
+    ignored: list[Path] = []
     with _reading(folder):
-        files = user_source.files(folder)
+        files = user_source.files(folder, ignored if heeding_git else None)
         for config in secrecy.configs(files):
             known.add_config(config)
         left_out = known.sift(folder, files)
         left_out |= {name: "this run's log" for name, path in files.items() if _is_our_log(path)}
+    left_out |= {str(path.relative_to(folder)): "git ignores it" for path in ignored}
     return {name: path for name, path in files.items() if name not in left_out}, left_out
 
 
-def gather(job: Job, known: Secrets) -> dict[str, dict[str, Path]]:
-    """Return the files of each of a new run's source folders, and say which were left out."""
-    found = {}
-    for source in job.sources:
-        found[source], left_out = sifted(Path(source), known)
-        secrecy.tell(left_out, f"the copy of {source}")
-    return found
-
-
-@contextmanager
-def frozen(job: Job, sources: Mapping[str, Mapping[str, Path]]) -> Iterator[Job]:
-    """Yield the job with copies of just these files, which no later edit can reach."""
-    if not sources:
-        yield job
-        return
-    with TemporaryDirectory(prefix="hitchhike-source-") as scratch:
-        copies = {source: Path(scratch, name) for source, name in job.sources.items()}
-        for source, copy in copies.items():
-            with _reading(Path(source)):
-                user_source.copy(sources[source], copy)
-        yield replace(job, copies=copies)
+def copy(files: Mapping[str, Path], folder: Path) -> None:
+    with _reading(folder):
+        user_source.copy(files, folder)
 
 
 def _is_our_log(path: Path) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from hitchhike.builds import cache, kbuild, kernel
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.inventory import HostSpec
@@ -14,6 +16,7 @@ from hitchhike.model import paths
 from hitchhike.model.errors import BuildError, CommandError, HostError, KernelError, RefusedError
 from hitchhike.model.plan import KERNELS, Kernel, Plan
 from hitchhike.model.trial import Needs
+from hitchhike.model.units import format_capacity
 from hitchhike.operations.where import Where
 from hitchhike.runner.job import Job
 from hitchhike.runner.machine import Machine
@@ -140,7 +143,8 @@ class Lab(Machine):
         image = self._image(boot)
         self.drop()
         tools = {name for needs in self._needs for name in needs.tools}
-        machine = hardware.build(image, counted=self._plan.counted, tools=tools)
+        packages = {name for needs in self._needs for name in needs.packages}
+        machine = hardware.build(image, counted=self._plan.counted, tools=tools, packages=packages)
         machine = replace(machine, iommu=boot.iommu or "off")
         traces = "bpftrace" in self._plan.collect and boot.traced
         if traces:
@@ -180,10 +184,17 @@ class Lab(Machine):
 
     def _sized(self, machine: qemu.Machine) -> qemu.Machine:
         """Size it for the largest cell that the lab can take, so that all cells compare."""
-        cpus = [n.cpus for n in self._needs if n.cpus <= hardware.MOST_CPUS and not machine.icount]
+        cpus = [needs.cpus for needs in self._needs if needs.cpus <= hardware.MOST_CPUS]
+        cpus += [min(n.threads, hardware.MOST_CPUS) for n in self._needs if n.program]
         wanted = (needs.memory + machine.memory // 2 for needs in self._needs)
-        memory = [size for size in wanted if size <= hardware.MOST_MEMORY]
-        return replace(machine, cpus=max([1, *cpus]), memory=max([machine.memory, *memory]))
+        memory = max([machine.memory, *(size for size in wanted if size <= hardware.MOST_MEMORY)])
+        exact = max((needs.lab_memory or 0 for needs in self._needs), default=0)
+        if exact > (most := psutil.virtual_memory().total):
+            cause = f"memory is more than this machine's {format_capacity(most)}"
+            raise RefusedError(cause, "Lower it, or run on a server.")
+        return replace(
+            machine, cpus=1 if machine.icount else max([1, *cpus]), memory=exact or memory
+        )
 
     def _boot_any(self) -> Host:
         boots: Sequence[Boot] = list(dict.fromkeys(map(Boot.of, self._needs)))

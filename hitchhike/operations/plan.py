@@ -10,6 +10,8 @@ from hitchhike.experiment.changes import Changes
 from hitchhike.hosts import devices
 from hitchhike.model import paths
 from hitchhike.model.plan import Plan
+from hitchhike.operations import inputs
+from hitchhike.operations.versions import Versions
 from hitchhike.runner import schedule
 from hitchhike.runner.job import Job
 
@@ -20,7 +22,8 @@ _NO_DRIVE = re.compile(r"/dev/(shm|hugepages|mqueue|cpu|net|vfio|dri|kvm|fuse|co
 @dataclass(frozen=True)
 class Preview:
     plan: Plan
-    seconds: float
+    seconds: float | None
+    """For one host. Nobody knows that of a user's own program."""
     overwrites: list[str]
     """The devices whose contents would be lost, and the drives that a program's words name."""
     fills: list[str]
@@ -44,11 +47,19 @@ def likely_drives(words: set[str]) -> set[str]:
     return found | set(devices.on_controller(word for word in words if "*" not in word))
 
 
+def _check_sources(job: Job, file: Path) -> None:
+    """Refuse one that has no end or is too large, an unknown commit, or a patch that fails."""
+    if job.sources:
+        with Versions(inputs.secrets(file, None, [])) as versions:
+            for source in job.sources:
+                versions.of(source)
+
+
 def preview(file: Path, changed: Changes = changes.NONE) -> Preview:
     experiment = changes.applied(schema.load(locate(file)), changed)
     job = Job(planner.make(experiment))
     exclusions.warn(experiment)
-    job.inputs()  # It refuses a source that has no end, or that is too large.
+    _check_sources(job, file)
     needs = {index: needs for index, needs in enumerate(job.needs) if not job.ruled_out(needs)}
     storages = {cell.storage for cell in needs.values()}
     written = {d for storage in storages for d in storage.overwrites}
@@ -57,5 +68,6 @@ def preview(file: Path, changed: Changes = changes.NONE) -> Preview:
         word for i, each in needs.items() for word in job.workload.mentions(job.plan.cells[i], each)
     }
     written |= likely_drives(words)
-    seconds = schedule.seconds(needs, job.plan.repeat)
+    predictable = all(each.predictable for each in needs.values())
+    seconds = schedule.seconds(needs, job.plan.repeat) if predictable else None
     return Preview(job.plan, seconds, sorted(written), sorted(filled - written))

@@ -19,11 +19,11 @@ from hitchhike.model import method, paths, progress
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.model.plan import SCRIPTS, Plan
 from hitchhike.model.text import decode_loosely
-from hitchhike.model.trial import Cell
+from hitchhike.model.trial import Cell, Source
 from hitchhike.operations import inputs
 from hitchhike.operations.detached.order import Receipt
 from hitchhike.operations.source_changes import Comparison
-from hitchhike.privacy import secrecy
+from hitchhike.operations.versions import Version, Versions
 from hitchhike.results import rundir
 from hitchhike.results.rundir import EXPERIMENT, INPUTS
 from hitchhike.runner.job import Job
@@ -149,13 +149,13 @@ def check(
     earlier: rundir.Run,
     job: Job,
     hosts: Collection[str],
-    secrets: secrecy.Secrets,
+    versions: Versions,
     *,
     extend: bool = False,
-) -> dict[str, dict[str, Path]]:
+) -> dict[Source, Version]:
     """Refuse to add trials that would not be of the same experiment. Comments may change.
 
-    Returns the files that each source folder had when the run began.
+    Returns the sources that the run has, as they were when it took them.
     """
     changes = [*unlike(earlier.plan, job.plan)]
     if not extend:
@@ -166,17 +166,18 @@ def check(
             continue  # Only new cells have it.
         if not kept.is_file() or kept.read_bytes() != path.read_bytes():
             changes.append(f"the file {path} is not the one that it began with")
-    sources = {}
+    sources, had = {}, Job(earlier.plan).sources if extend and job.sources else job.sources
     for source, name in job.sources.items():
-        sources[source], changed = _source(earlier, job, Path(source), name, secrets)
-        changes += changed
+        if source in had:
+            sources[source], changed = _source(earlier, job, source, name, versions)
+            changes += changed
     changes += [
         f"the host {name} was not part of it" for name in hosts if name not in earlier.hosts
     ]
     if earlier.format != rundir.FORMAT:
         changes = ["an earlier release began it"]
     refuse(earlier, changes, "" if extend else " For more repeats or values, use --extend.")
-    if any(sources.values()):
+    if any(version.files for version in sources.values()):
         progress.say(f"Going on with the files that the run began with: {earlier.path / INPUTS}")
     return sources
 
@@ -194,24 +195,29 @@ def refuse(earlier: rundir.Run, changes: list[str], more: str = "") -> None:
 
 
 def _source(
-    earlier: rundir.Run, job: Job, folder: Path, name: str, secrets: secrecy.Secrets
-) -> tuple[dict[str, Path], list[str]]:
-    """Return the files of the run's copy of a source folder, and how the program has changed."""
-    now: Collection[str] = ()
-    with suppress(InputError):  # What has appeared since may be more than a source may hold.
-        now = inputs.sifted(folder, secrets)[0]
+    earlier: rundir.Run, job: Job, source: Source, name: str, versions: Versions
+) -> tuple[Version, list[str]]:
+    """Return the run's copy of a source, and how the program has changed."""
+    try:
+        now = versions.of(source)
+    except InputError:
+        if source.commit or source.patches:
+            raise
+        now = Version(
+            Path(source.path), {}
+        )  # What has appeared since may be more than may be kept.
     copy = earlier.path / INPUTS / name
     # Earlier releases kept secrets too.
-    stored = inputs.sifted(copy, secrets)[0] if copy.is_dir() else {}
+    stored = inputs.sifted(copy, versions.known)[0] if copy.is_dir() else {}
     kept = {file: path for file, path in stored.items() if earlier.holds(path)}
     lines = [job.plan.definition.get(key) for key in SCRIPTS]
     values = (value for cell in job.plan.cells for value in cell.values())
     lines += {value for value in values if isinstance(value, str) and not value.startswith("/")}
     if module := job.plan.definition.get("module"):
         lines.append(decode_loosely(Path(module).read_bytes()))
-    comparison = Comparison(kept, folder, filter(None, lines))
+    comparison = Comparison(kept, now.folder, filter(None, lines))
     # The user's own have their modes, which a run that was copied about may have lost.
-    return kept | comparison.same, list(comparison.changes(now))
+    return Version(copy, kept | comparison.same), list(comparison.changes(now.files, source.path))
 
 
 def unlike(old: Plan, new: Plan) -> Iterator[str]:
@@ -220,18 +226,19 @@ def unlike(old: Plan, new: Plan) -> Iterator[str]:
         yield f"it was run {'with' if old.counted else 'without'} --count-instructions"
     if old.workload != new.workload:
         yield f"workload was {old.workload}, and is {new.workload}"
-    elif old.definition != new.definition:
-        keys = [
-            k
-            for k in old.definition | new.definition
-            if old.definition.get(k) != new.definition.get(k)
-        ]
+    elif keys := _different_keys(old.definition, new.definition):
         yield f"the workload's definition is different: {', '.join(keys)}"
     if sorted(old.collect) != sorted(new.collect):
         yield f"collect was {old.collect}, and is {new.collect}"
     for name in sorted(old.kernels.keys() & new.kernels.keys()):
         if old.kernels[name] != new.kernels[name]:
             yield f"`kernels` is different: {name}"
+
+
+def _different_keys(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    if "sources" in old and "sources" in new:  # More may be added, for new cells.
+        new = new | {"sources": {name: new["sources"].get(name) for name in old["sources"]}}
+    return [key for key in old | new if old.get(key) != new.get(key)]
 
 
 def _plan_changes(old: Plan, new: Plan) -> Iterator[str]:

@@ -16,7 +16,7 @@ from hitchhike.hosts.guard import Guard
 from hitchhike.hosts.host import Host
 from hitchhike.model import progress
 from hitchhike.model.errors import InputError, RefusedError
-from hitchhike.operations import extend, inputs, machines
+from hitchhike.operations import extend, inputs, machines, versions
 from hitchhike.operations import resume as resuming
 from hitchhike.operations.plan import locate
 from hitchhike.operations.where import LAB, Where
@@ -85,8 +85,9 @@ def prepared(
     secrets = inputs.secrets(file, where.inventory, specs)
     with ExitStack() as stack:
         writer = earlier = None
+        made, kept = stack.enter_context(versions.Versions(secrets)), {}
         if stored and moved:
-            sources = resuming.check(moved, job, names, secrets, extend=request.extend)
+            kept = resuming.check(moved, job, names, made, extend=request.extend)
             writer, earlier = stack.enter_context(Writer(out, secrets.passwords)), rundir.read(out)
             if earlier.plan != stored.plan:
                 raise RefusedError(
@@ -96,8 +97,7 @@ def prepared(
                 writer.add_plan(moved.plan)
         else:
             check_unused(out)
-            sources = inputs.gather(job, secrets)
-        job = stack.enter_context(inputs.frozen(job, sources))
+        job, files = versions.frozen(job, made, versions.gather(job, made, kept))
         for machine in found:
             stack.enter_context(closing(machine))
         owner = Owner(f"{out.resolve()} on {socket.gethostname()}", _command_line(), bool(earlier))
@@ -108,7 +108,7 @@ def prepared(
             for host in fleet.hosts:
                 check(host.host)
         if writer and moved and request.extend:
-            extend.store(writer, moved, experiment, fleet)
+            extend.store(writer, moved, experiment, fleet, files)
         if not writer:
             writer = Writer.create(
                 out,
@@ -116,7 +116,7 @@ def prepared(
                 job.plan,
                 names,
                 shards=fleet.divide() if where.shard else None,
-                inputs=job.inputs(),
+                inputs=files,
                 passwords=secrets.passwords,
             )
             stack.enter_context(writer)

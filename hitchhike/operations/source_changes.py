@@ -36,14 +36,14 @@ class Comparison:
         self.same = {name: folder / name for name in kept if _equal(kept[name], folder / name)}
         """The folder's files that are as they were."""
 
-    def changes(self, now: Iterable[str]) -> Iterator[str]:
-        """Describe what has changed in the program. `now` names the folder's files."""
+    def changes(self, now: Iterable[str], shown: str) -> Iterator[str]:
+        """Describe what has changed. `now` names the folder's files, and `shown` the folder."""
         for name in sorted(self._kept.keys() - self.same.keys()):
             if self._is_named(name) or self._may_be_used(PurePath(name)):
-                yield f"the file {self._folder / name} is not the one that it began with"
+                yield f"the file {shown}/{name} is not the one that it began with"
         for name in sorted(set(now) - self._kept.keys()):
             if PurePath(name).suffix.lower() in CODE and self._is_named(name):
-                yield f"the file {self._folder / name} is new, and the program would use it"
+                yield f"the file {shown}/{name} is new, and the program would use it"
 
     def _may_be_used(self, path: PurePath) -> bool:
         if path.suffix.lower() in CODE:

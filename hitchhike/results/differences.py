@@ -8,7 +8,7 @@ from zlib import crc32
 from hitchhike.model import method
 from hitchhike.results import labels, provenance
 from hitchhike.results.cells import Result
-from hitchhike.results.rundir import INPUTS, Run
+from hitchhike.results.rundir import COMMIT_SUFFIX, DIFF_SUFFIX, INPUTS, SOURCE, Run, source_folder
 from hitchhike.results.tables import Table
 
 _MOST_OPTIONS = 12
@@ -51,11 +51,20 @@ def _workload(run: Run) -> dict[str, str]:
             found["workload's file"] = f"CRC {crc32(text.encode()):08x}"
     elif plan.workload == "command":
         for key, value in plan.definition.items():
-            if isinstance(value, dict):
+            if key == "sources":
+                found |= {f"source {name}": _commit(run, source_folder(name)) for name in value}
+            elif key == "source":  # The provenance has a hash of its files.
+                found |= {"source": commit} if (commit := _commit(run, SOURCE)) else {}
+            elif isinstance(value, dict):
                 found |= {f"command.{key}.{name}": str(entry) for name, entry in value.items()}
-            elif key != "source":  # The provenance has a hash of its files.
+            else:
                 found[f"command.{key}"] = str(value)
     return found | {f"units.{name}": unit for name, unit in plan.units.items()}
+
+
+def _commit(run: Run, folder: str) -> str:
+    commit = (run.text(f"{INPUTS}/{folder}{COMMIT_SUFFIX}") or "").strip()[:12]
+    return f"{commit}, modified" if run.text(f"{INPUTS}/{folder}{DIFF_SUFFIX}") else commit
 
 
 def _parameters(results: Sequence[Result]) -> dict[str, str]:

@@ -27,7 +27,8 @@ FORMAT = 3
 HEADER, PLAN, JOURNAL = NEEDED = ("run.json", "plan.json", "journal.jsonl")
 """The files without which a run cannot be read."""
 EXPERIMENT, INPUTS, HOSTS = "experiment.yaml", "inputs", "hosts"
-SOURCE = "source"
+SOURCE, KEPT = "source", "kept"
+COMMIT_SUFFIX, DIFF_SUFFIX = ".commit", ".diff"
 """In `INPUTS`, the first folder of a user's program."""
 PROVENANCE, BUILD_LOG, RUN_ID = "provenance.json", "build.log", "run-id"
 """In a host's folder."""
@@ -204,6 +205,11 @@ def own_file(plan: Plan, record: Record, name: str) -> str:
     if "imported" in plan.definition:
         name = f"cell{record.cell}-repeat{record.repeat}-{name}"
     return f"{record.raw}/{name}"
+
+
+def source_folder(name: str) -> str:
+    """Return where, under `INPUTS`, a run keeps one of a command's `sources`."""
+    return f"{SOURCE}s/{name}/files"
 
 
 def earlier_experiment(number: int) -> str:

@@ -140,7 +140,7 @@ class Writer:
         trial: Trial,
         command: Sequence[str],
         output: Output,
-        more: Mapping[str, str] | None = None,
+        more: Mapping[str, str | bytes] | None = None,
     ) -> str:
         """Store a trial's raw output beside that of earlier attempts, and return its folder."""
         first = rundir.trial_folder(host, *trial)
@@ -153,6 +153,7 @@ class Writer:
         with self._writing(folder):
             folder.mkdir(parents=True)
             for file, text in {**texts, **(more or {})}.items():
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 files.write(folder / file, text)
             files.sync_folder(folder.parent)
         return name

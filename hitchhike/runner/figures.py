@@ -16,6 +16,7 @@ from hitchhike.runner.watch import Watch
 
 OUTSIDE = "window"
 """The probe that samples the window of a program that reports none."""
+_COSTS = {"instructions_per_io", "instructions_per_op", "iops_per_core"}
 
 
 def times(found: Measurement) -> dict[str, str]:
@@ -59,6 +60,13 @@ class Figures:
         # A window that opens by the clock also has as much of the ramp as the start-up took.
         if not ios or (from_outside and found.ios and self.needs.ramp):
             ios = (found.metrics.get("iops") or 0) * seconds or None
+        if ios and from_outside and self._start_up_dominates(found):
+            ios = None
+            metrics |= dict.fromkeys(metrics.keys() & _COSTS)
+            self.notes.append(
+                "there is no cost per I/O: start-up, or other work without I/O, took most of the "
+                "trial. Set command.window, or have it do more"
+            )
         for name in names if self.watch.seconds else ():
             metrics |= self._collected(name, ios)
 
@@ -75,6 +83,11 @@ class Figures:
         elif clock.tells_time:
             self.notes += window.notes(found)
         return metrics
+
+    def _start_up_dominates(self, found: Measurement) -> bool:
+        if not (self.needs.program and self.watch.has_start_up and found.window):
+            return False
+        return outside.is_mostly_without_io(self._sample(OUTSIDE, None), found.window)
 
     def _sample(self, name: str, ios: float | None) -> collectors.Sample:
         storage = self.needs.storage

@@ -17,7 +17,7 @@ from hitchhike.model.errors import CommandError, HostError, KernelError, Refused
 from hitchhike.model.trial import SEE_OUTPUT, SET_UP_FAILED, Needs, Record, Status, Trial
 from hitchhike.results import rundir
 from hitchhike.results.writer import Writer
-from hitchhike.runner import schedule, storage, survey, tools
+from hitchhike.runner import dependencies, schedule, storage, survey, tools
 from hitchhike.runner.job import Job, Staged
 from hitchhike.runner.machine import Machine
 from hitchhike.runner.origin import Origin
@@ -56,6 +56,7 @@ class HostRun:
         self._described: set[Boot] = set()
         self._emulated = False
         self._locks = True
+        self._absent_packages: list[str] = []
         self._pace = Pace([], [])
 
     # Before the first trial
@@ -83,12 +84,15 @@ class HostRun:
         survey.approve(session.host, self.guard, guarded, session.drives)
         for device in dict.fromkeys(each.device for each in named):
             self.guard.approve(host, device, "let your program overwrite the drive")
+        wanted = {name for needs in self._runnable().values() for name in needs.packages}
+        self._absent_packages = dependencies.absent_packages(host, sorted(wanted))
         placements = session.obstacles.placements(self._job.needs).values()
         disks = [disk for placement in placements for disk in placement.disks]
         self._emulated = host.in_lab or any(d.emulated for d in (*session.drives.values(), *disks))
 
     def equip(self) -> None:
         """Build the tools and kernels. One that fails costs only its own cells."""
+        dependencies.install_packages(self.host, self._absent_packages)
         if self._runnable():
             self._provide_tools()
         for boot in dict.fromkeys(map(Boot.of, self._runnable().values())):
@@ -221,7 +225,10 @@ class HostRun:
             cell, needs = self._job.plan.cells[left[-1].cell], self._job.needs[left[-1].cell]
             try:
                 target.claim_named(self._job.workload.build_mentions(cell, needs))
-                session.program(program)
+                built, definition = session.program(program), self._job.plan.definition
+                if "run" in definition and "setup" not in definition:  # Which may install them.
+                    words = self._job.workload.mentions(cell, needs)
+                    dependencies.check_libraries(session.host, built, words)
                 return
             except (CommandError, TrialError, RefusedError) as error:
                 progress.say(f"Set-up failed on {self.name}: {error}")
@@ -263,7 +270,8 @@ class HostRun:
         found = attempt.evidence
         if found.output is None:
             return None
-        files = {name: text for name, text in found.files.items() if text}
+        files: dict[str, str | bytes] = {name: text for name, text in found.files.items() if text}
+        files |= found.kept
         return self._writer.add_output(self.name, trial, found.command, found.output, files)
 
     def _explain(self, trial: Trial, attempt: Attempt, error: Exception) -> tuple[str, str | None]:

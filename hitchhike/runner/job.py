@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from hitchhike import collectors, workloads
 from hitchhike.model.plan import Plan
-from hitchhike.model.trial import Needs, Program
-from hitchhike.results.rundir import SOURCE
+from hitchhike.model.trial import Needs, Program, Source
+from hitchhike.results.rundir import SOURCE, source_folder
 from hitchhike.runner import user_source
 from hitchhike.workloads import Workload
 
@@ -29,8 +29,8 @@ class Staged:
 class Job:
     plan: Plan
     staged: Staged | None = None
-    copies: dict[str, Path] = field(default_factory=dict)
-    """For each of the user's source folders, the copy to use in its place."""
+    copies: dict[Source, Path] = field(default_factory=dict)
+    """For each of the user's sources, the copy to use in its place."""
 
     @cached_property
     def workload(self) -> Workload:
@@ -44,10 +44,10 @@ class Job:
         return [replace(needs, runs=tracers) if needs.traced else needs for needs in found]
 
     def _copied(self, needs: Needs) -> Needs:
-        if not needs.program or needs.program.source not in self.copies:
+        if not needs.program or (origin := needs.program.origin) not in self.copies:
             return needs
-        copy = str(self.copies[needs.program.source])
-        return replace(needs, program=replace(needs.program, source=copy))
+        copied = replace(needs.program, source=str(self.copies[origin]), version=origin)
+        return replace(needs, program=copied)
 
     def _staged(self, needs: Needs) -> Needs:
         patterns = needs.storage.uploads
@@ -67,30 +67,25 @@ class Job:
         return {p: user_source.key(p) for p in found}
 
     @cached_property
-    def sources(self) -> dict[str, str]:
-        """The folders of the user's programs, each with its name in the run directory."""
-        found = dict.fromkeys(
-            n.program.source for n in self.needs if n.program and n.program.source
-        )
-        return {path: f"{SOURCE}-{n}" if n > 1 else SOURCE for n, path in enumerate(found, 1)}
-
-    def inputs(self) -> dict[str, Path]:
-        """Return the user's own files, by their names in the run directory."""
-        found = self.named_inputs()
-        for source, kept in self.sources.items():
-            found |= {
-                f"{kept}/{name}": path for name, path in user_source.files(Path(source)).items()
-            }
-        return found
+    def sources(self) -> dict[Source, str]:
+        """The versions of the user's programs, each with its folder in the run directory."""
+        origins = (needs.program.origin for needs in self.needs if needs.program)
+        found = dict.fromkeys(filter(None, origins))
+        plain = [source for source in found if not source.name]
+        numbered = {each: f"{SOURCE}-{n}" if n > 1 else SOURCE for n, each in enumerate(plain, 1)}
+        return {source: numbered.get(source) or source_folder(source.name) for source in found}
 
     def named_inputs(self) -> dict[str, Path]:
-        """Return those that the experiment names one by one."""
+        """Return the user's files that the experiment names one by one, by their names in a run."""
         found = {}
         if module := self.plan.definition.get("module"):
             found[Path(module).name] = Path(module)
         for name, kernel in self.plan.kernels.items():
             for number, patch in enumerate(map(Path, kernel.patches), 1):
                 found[f"kernels/{name}/{number:04}-{patch.name}"] = patch
+        for source, folder in self.sources.items():
+            for number, patch in enumerate(map(Path, source.patches), 1):
+                found[f"{PurePath(folder).parent}/{number:04}-{patch.name}"] = patch
         return found | self._files
 
     @cached_property

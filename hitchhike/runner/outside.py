@@ -1,6 +1,7 @@
 """The measured window of a program that does not report its own, sampled from beside it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from hitchhike.collectors import Probe, Sample
@@ -8,8 +9,15 @@ from hitchhike.hosts import proc
 
 _FILES = "cat /proc/diskstats /sys/kernel/hitchhike/stats 2>/dev/null"
 _CPUS = "grep '^cpu[0-9]' /proc/stat"
-# Only root may read timer_list, and only a counted run needs its exact times.
-_EXACT = "grep -E 'now at|(idle|iowait)_sleeptime' /proc/timer_list"
+# Only root may read timer_list, and only a counted run needs its exact times. These are builtins,
+# as a program's start would lie in the window. The lone CPU is never idle while it runs them.
+_TIMERS = (
+    "while read -r outside_line; do case $outside_line in "
+    '{shown}) echo "$outside_line";; esac; case $outside_line in {last}) break;; esac; '
+    "done </proc/timer_list"
+)
+_IDLE = _TIMERS.format(shown="*_sleeptime*", last=".iowait_sleeptime*")
+_NOW = _TIMERS.format(shown="now*", last="now*")
 # Any gap between reading the idle time and the clock counts once for each CPU. So it is short, and
 # the same at both ends. /proc/uptime has only hundredths, but shows if someone set the date.
 _TIMED = (
@@ -20,9 +28,9 @@ _MOST_DRIFT_NS = 30e6
 
 
 def probe(*, counted: bool) -> Probe:
-    clock = _EXACT if counted else _TIMED
+    clock, others = (_NOW, [_FILES, _IDLE]) if counted else (_TIMED, [_FILES])
     # Each mark comes just before a reading of the clock, so the two windows are equally long.
-    start, stop = [_FILES, _mark("open"), clock], [_mark("close"), clock, _FILES]
+    start, stop = [*others, _mark("open"), clock], [_mark("close"), clock, *others[::-1]]
     return Probe("; ".join(start), "; ".join(stop), arm="" if counted else _CPUS)
 
 
@@ -51,6 +59,13 @@ def window(sample: Sample) -> dict[str, Any]:
     # Not the sum of the other columns: an interrupt on an idle CPU may be in none of them.
     busy = max(0, elapsed * cpus - (ticks["idle"] + ticks["iowait"]) * tick)
     return found | {"elapsed_ns": elapsed, "busy_ns": busy, "busy_resolution_ns": tick}
+
+
+def is_mostly_without_io(sample: Sample, window: Mapping[str, Any]) -> bool:
+    """Return whether the drives had I/O for less than half as long as a CPU was busy."""
+    with_io = sample.disk_change().busy_ms * 1e6
+    working = min(window["busy_ns"] - window["busy_resolution_ns"], window["elapsed_ns"])
+    return bool(2 * with_io < working)
 
 
 def _elapsed_ns(sample: Sample) -> int:

@@ -116,6 +116,7 @@ class Pace:
         trials = (trial for block in blocks for trial in block.trials)
         self._left = {trial: trial_seconds(needs[trial.cell]) for trial in trials}
         self._total, self._to_come = len(self._left), sum(self._left.values())
+        self._predictable = all(each.predictable for each in needs)
         self._expected, self._began = 0.0, time.monotonic()
 
     def done(self, trial: Trial, *, ran: bool) -> None:
@@ -126,4 +127,6 @@ class Pace:
     def __str__(self) -> str:
         factor = (time.monotonic() - self._began) / self._expected if self._expected else 1
         count = f"{self._total - len(self._left) + 1}/{self._total}"
+        if not (self._predictable or self._expected):
+            return count
         return f"{count}, {format_duration(self._to_come * factor)} left"

@@ -10,9 +10,10 @@ from hitchhike.hosts.host import Host
 from hitchhike.model.errors import BuildError, HostError, TrialError
 from hitchhike.model.trial import Needs, Program
 from hitchhike.runner import programs, settings, storage, survey
+from hitchhike.runner.building import KeepLog
 from hitchhike.runner.job import Job
 from hitchhike.runner.kernel_log import KernelLog
-from hitchhike.runner.programs import Installed, KeepLog
+from hitchhike.runner.programs import Installed
 
 
 class Session:

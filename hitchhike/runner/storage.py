@@ -16,7 +16,7 @@ from hitchhike.model import progress
 from hitchhike.model.errors import CommandError
 from hitchhike.model.trial import Storage
 from hitchhike.model.units import MIB, format_size
-from hitchhike.runner import fill, spdk, volume
+from hitchhike.runner import fill, read_only, spdk, volume
 from hitchhike.runner.fill import Filling
 
 # No discard, which would empty the drive, and nothing left to initialise during a trial.
@@ -63,6 +63,9 @@ class Target:
                 self._use([stack.enter_context(self._mounted(*each)) for each in self._emptied()])
             elif storage.devices:
                 self._raw()
+                if storage.read_only and not storage.destructive:
+                    for drive in self.drives:
+                        stack.enter_context(read_only.held(self._host, drive))
             if storage.driver == "spdk":
                 drives, self.drives = self.drives, []
                 self.paths = [stack.enter_context(spdk.lent(self._host, d)) for d in drives]

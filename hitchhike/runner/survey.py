@@ -11,7 +11,7 @@ from hitchhike.hosts.host import Host
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs, Storage
 from hitchhike.model.units import KIB, format_capacity, format_cpus, format_size, parse_cpus
-from hitchhike.runner import fill, spdk, storage, volume
+from hitchhike.runner import fill, read_only, spdk, storage, volume
 from hitchhike.runner.job import Job
 
 
@@ -78,6 +78,8 @@ def approve(
     names = dict.fromkeys(name for target in storages for name in target.overwrites)
     for name in names:
         guard.approve(host, name)
+    for name in dict.fromkeys(n for target in storages if target.read_only for n in target.devices):
+        read_only.check(host, found[name])
     sizes: dict[str, int] = {}
     for target in storages:
         for name in target.fills:

@@ -13,6 +13,7 @@ from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
 from hitchhike.runner import figures, other_work, outside, schedule, scratch, tools
 from hitchhike.runner.figures import Figures
+from hitchhike.runner.kept_files import Keeper
 from hitchhike.runner.other_work import Census
 from hitchhike.runner.session import Session
 from hitchhike.runner.storage import Target
@@ -33,6 +34,8 @@ class Evidence:
     command: list[str] = field(default_factory=list)
     output: Output | None = None
     files: dict[str, str] = field(default_factory=dict)
+    kept: dict[str, bytes] = field(default_factory=dict)
+    """The files that a user's program wrote."""
 
 
 class Attempt:
@@ -84,7 +87,7 @@ class Attempt:
         session.settings.apply(needs, target.drives, target.volume)
         self.notes += target.notes + session.settings.notes
         patience = needs.deadline or max(3600, schedule.deadline(needs))
-        with self._cleaning_up(patience):
+        with self._cleaning_up(patience), self._keeping():
             # A user's set-up or program may start a server, whose work is then the trial's.
             began = self._census(root=self._root()) if needs.program else None
             self._steps("before", patience)
@@ -132,6 +135,20 @@ class Attempt:
                     self.notes.append(str(error))
             raise
         self._step("after", line, keep, timeout)
+
+    @contextmanager
+    def _keeping(self) -> Iterator[None]:
+        """Take the files that the block writes, if it fails too: they may tell why."""
+        if not (patterns := self._workload.kept(self._cell, self._site())):
+            yield
+            return
+        keeper = Keeper(self._host, self._placed([])[0], patterns, root=self._root())
+        try:
+            yield
+        except TrialError:
+            self.evidence.kept = keeper.take(self.notes, self._target.folder)
+            raise
+        self.evidence.kept = keeper.take(self.notes, self._target.folder)
 
     def _site(self) -> Site:
         target, needs, found = self._target, self._needs, self._session.tools
@@ -223,7 +240,7 @@ class Attempt:
         told = tools.reports_window(self._host, needs.tool, site.tool)
         if not told:
             probes[figures.OUTSIDE] = outside.probe(counted=counted)
-        watch = Watch(probes, None if told else needs.ramp)
+        watch = Watch(probes, None if told else needs.ramp, needs.window)
         root = self._root() or any(map(collectors.needs_root, names))
 
         leaves_files = needs.leaves_files or (needs.any_build and not told)
@@ -241,6 +258,8 @@ class Attempt:
             since = set_up_began.seconds if set_up_began else None
             others = other_work.between(before, after, self._host.shell_pids, since)
 
+        if not output.exit_code:
+            watch.check_lines()
         found = self._workload.parse(self._cell, output)
         own = {*found.metrics, *found.counts, *(["wall_seconds"] if needs.program else [])}
         if taken := own & {*self._cell, *OUTCOME}:

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tarfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from hitchhike.model import paths, progress
 from hitchhike.model.errors import InputError
 from hitchhike.model.trial import Program
 from hitchhike.results import rundir
+from hitchhike.runner import checkouts
 
 NOT_SOURCE = {".git", ".hg", ".svn", ".venv", "__pycache__", ".ipynb_checkpoints"}
 _MOST_ENTRIES = 50_000
@@ -26,10 +27,13 @@ _SMALLER = (
 )
 
 
-def files(source: Path) -> dict[str, Path]:
-    """Return a folder's files by their relative names, without runs and their archives."""
+def files(source: Path, ignored: list[Path] | None = None) -> dict[str, Path]:
+    """Return a folder's files by their relative names, without runs and their archives.
+
+    With a list `ignored`, what git ignores is left out too, and added to that.
+    """
     found, size = {}, 0
-    for count, path in enumerate(_entries(source), 1):
+    for count, path in enumerate(_entries(source, ignored), 1):
         if count > _MOST_ENTRIES:
             cause = f"this source has more than {_MOST_ENTRIES:,} files and folders"
             raise InputError(f"{cause}, such as {path}", _SMALLER, place=str(source))
@@ -43,7 +47,7 @@ def files(source: Path) -> dict[str, Path]:
     return found
 
 
-def _entries(source: Path) -> Iterator[Path]:
+def _entries(source: Path, ignored: list[Path] | None) -> Iterator[Path]:
     """Yield files and folders. Links are followed."""
 
     def pass_over(error: OSError) -> None:
@@ -51,8 +55,19 @@ def _entries(source: Path) -> Iterator[Path]:
 
     ours = {paths.cache().resolve(), Path(sys.prefix).resolve()}
     above = {source: [source.resolve()]}
+    of_git: set[Path] = set()
     for parent, folders, names in os.walk(source, followlinks=True, onerror=pass_over):
         way = above.pop(Path(parent))
+        if ignored is not None:
+            if (len(way) == 1 or ".git" in (*folders, *names)) and checkouts.is_checkout(
+                Path(parent)
+            ):
+                of_git |= checkouts.ignored(Path(parent))
+            ignored += sorted(
+                of_git.intersection(Path(parent, name) for name in (*folders, *names))
+            )
+            for entries in (folders, names):
+                entries[:] = [name for name in entries if Path(parent, name) not in of_git]
         for folder in [Path(parent, name) for name in sorted(folders)]:
             real = folder.resolve()
             if folder.name in NOT_SOURCE or real in ours or rundir.holds_results(folder):
@@ -67,7 +82,7 @@ def _entries(source: Path) -> Iterator[Path]:
             above[folder] = [*way, real]
             yield folder
         folders.sort()
-        yield from (Path(parent, name) for name in sorted(names))
+        yield from (Path(parent, name) for name in sorted(names) if name != ".git")
 
 
 def _is_export(path: Path) -> bool:
@@ -93,7 +108,12 @@ def key(program: Program) -> str:
     return cache.digest(program.build or "", *parts)
 
 
-def archive(source: Path | None) -> bytes:
+def digests(source: Path | None) -> dict[str, str]:
+    contents = files(source).items() if source else ()
+    return {name: cache.digest(str(os.access(path, os.X_OK)), path) for name, path in contents}
+
+
+def archive(source: Path | None, only: Container[str] | None = None) -> bytes:
     def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
         return entry
@@ -101,7 +121,8 @@ def archive(source: Path | None) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w", dereference=True) as tar:
         for name, path in files(source).items() if source else ():
-            tar.add(path, name, filter=anonymous)
+            if only is None or name in only:
+                tar.add(path, name, filter=anonymous)
     return packed.getvalue()
 
 

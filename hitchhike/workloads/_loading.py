@@ -120,6 +120,10 @@ class Workload:
         with self._blaming(TrialError):
             return [_words(line) for line in getattr(self._module, hook)(self._seen(cell), site)]
 
+    def kept(self, cell: Cell, site: Site) -> list[str]:
+        """Return the patterns of the files that a `command` stores with each trial."""
+        return self._module.kept(self._seen(cell), site) if self._lines else []
+
     def inputs(self, cell: Cell, needs: Needs) -> set[str]:
         """Return the user's files that a cell rests on."""
         named = (

@@ -17,7 +17,8 @@ def judged(tmp_path, name, measure):
     plan = preview(BENCH["FILES"][name]).plan
 
     def figures(cell, repeat):
-        ordinary = cell["engine"] in ("libaio", "posix") or cell["engine"].startswith("io_uring")
+        way = cell.get("engine") or cell["reader"]
+        ordinary = way in ("libaio", "posix", "memmap") or way.startswith("io_uring")
         cost = 1000 if ordinary or name in ("off", "lone", "library") else 125
         found = {"instructions_per_io": cost, "instructions_per_op": cost, "fast_path_share": 1}
         found |= {"io_cpu_share": 0.5, "checksum": 7, "ios_done": 9, "peak_memory_mib": 20}
@@ -65,6 +66,8 @@ def test_every_cell_can_run_on_the_lab(name):
         ("btree", {"engine": "io_uring", "batch": 8}, "instructions_per_op", 168, 167),
         ("btree", {"records": 5242880}, "peak_memory_mib", 20, 20.1),
         ("rocksdb", {"engine": "posix", "files": 1}, "instructions_per_op", 138, 137),
+        ("rows", {"reader": "open_array", "row_bytes": 400}, "instructions_per_op", 200, 201),
+        ("rows", {"reader": "open_array", "row_bytes": 36864}, "fast_path_share", 0.99, 0.98),
     ],
 )
 def test_each_bound_is_where_it_says(tmp_path, name, wanted, metric, last_good, first_bad):

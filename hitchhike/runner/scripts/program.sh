@@ -1,8 +1,11 @@
 #!/bin/sh
 # Keeps the folder $2, where a user's program is built, apart from the copies that runs work in.
 #
-#   seal BUILT         notes what the build left
-#   intact BUILT       succeeds if that is still what the folder holds
+#   unpack BUILT       makes it anew, of the archive on stdin
+#   update BUILT       puts the archive's files in it, as newer than all that was built
+#   tracks BUILT NAME  succeeds if the build has noted that something depends on such a file
+#   seal BUILT         notes what the build left, and keeps stdin with that
+#   sealed BUILT       prints what was kept, if that is still what the folder holds
 #   copy BUILT NAME    makes the work folder of that name, unless it exists, and prints its path
 #   tidy BUILT WORK    removes a work folder in which nothing has changed; else prints "kept"
 set -eu
@@ -13,12 +16,27 @@ summary() {
 }
 
 case $1 in
+unpack)
+	rm -rf "$built.sealed" "$built"
+	mkdir -p "$built"
+	tar -xC "$built"
+	;;
+update)
+	rm -f "$built.sealed"
+	tar -xmC "$built"
+	;;
+tracks)
+	grep -rqF --include='*.d' --include='*.Po' --include='*.Plo' --include='*depend.make' \
+		--include=.ninja_deps -e "$3" "$built"
+	;;
 seal)
+	cat >"$built.contents"
 	sync -f "$built"
 	summary "$built" >"$built.sealed"
 	;;
-intact)
+sealed)
 	[ "$(summary "$built")" = "$(cat "$built.sealed")" ]
+	cat "$built.contents"
 	;;
 copy)
 	work=${XDG_STATE_HOME:-${HOME:-/root}/.local/state}/hitchhike/$3

@@ -1,13 +1,15 @@
 """The metrics in what a user's own program printed."""
 
 import re
-from collections.abc import Iterator
+import statistics
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from hitchhike.model import json_objects
 from hitchhike.model.errors import TrialError
+from hitchhike.model.text import plain
 from hitchhike.model.trial import OUTCOME, Cell, Measurement, Output
-from hitchhike.workloads import _terminal
 from hitchhike.workloads.command import printed_numbers
 
 _ASKS_FOR_ESCAPES = re.compile(r"\x1b|\\x1[bB]|\\033")
@@ -15,51 +17,82 @@ _ASKS_FOR_ESCAPES = re.compile(r"\x1b|\\x1[bB]|\\033")
 _MOST_WITH_LISTS, _LONG = 5000, 16
 _NUMERIC = "0123456789.,"
 _PLAIN_NUMBERS = "Have the program print plain numbers, as most do under LC_ALL=C."
+_OF_ALL: dict[str, Callable[[list[float]], float]] = {
+    "mean": statistics.fmean,
+    "median": statistics.median,
+    "min": min,
+    "max": max,
+    "sum": sum,
+}
+
+Patterns = Mapping[str, str | Mapping[str, str]]
+"""For each metric a pattern, or its `pattern` and `take`."""
 
 
-def measurement(metrics: dict[str, str] | str, cell: Cell, output: Output) -> Measurement:
-    """`metrics` is names with their patterns, or `json`."""
-    if isinstance(metrics, dict):
-        return _by_patterns(metrics, output)
-    return _from_json(_terminal.plain(output.stdout), cell)
+def measurement(metrics: Patterns | str, cell: Cell, output: Output) -> Measurement:
+    """`metrics` may be `json`."""
+    if isinstance(metrics, str):
+        return _from_json(plain(output.stdout), cell)
+    return _by_patterns(metrics, output)
 
 
-def _by_patterns(patterns: dict[str, str], output: Output) -> Measurement:
-    raw = [output.stdout, output.stderr]
-    plain = [_terminal.plain(text) for text in raw]
-    words = {
-        name: _words(name, pattern, raw if _ASKS_FOR_ESCAPES.search(pattern) else plain)
-        for name, pattern in patterns.items()
-    }
-    marks_of_all = printed_numbers.decimal_marks(word for name in words for word in words[name])
+@dataclass
+class _Matches:
+    words: list[str]
+    taken: list[str]
+    """Those that the metric is made of."""
+    take: str
+
+
+def _by_patterns(patterns: Patterns, output: Output) -> Measurement:
+    found = {name: _matches(name, how, output) for name, how in patterns.items()}
+    marks_of_all = printed_numbers.decimal_marks(w for each in found.values() for w in each.words)
     metrics: dict[str, float | None] = {}
     notes = []
-    for name, matched in words.items():
-        word = matched[-1]  # Programs print their progress before their result.
-        marks = printed_numbers.decimal_marks(matched) or marks_of_all
-        if printed_numbers.has_doubtful_comma(word) and len(marks) != 1:
-            if other := printed_numbers.first_decimal_comma("\n".join(plain)):
-                raise TrialError(
-                    f"the metric '{name}' matched '{word}', whose comma may be a decimal one, "
-                    f"as the output also has '{other}'",
-                    _PLAIN_NUMBERS,
-                )
+    for name, matches in found.items():
+        marks = printed_numbers.decimal_marks(matches.words) or marks_of_all
+        doubtful = next(filter(printed_numbers.has_doubtful_comma, matches.taken), None)
+        if doubtful and len(marks) != 1:
+            _check_no_decimal_comma(name, doubtful, output)
             notes.append(f"the comma in the metric '{name}' was taken to mark thousands")
-        metrics[name] = printed_numbers.read(word, decimal_comma=marks == {","})
-        if metrics[name] is None:
-            raise TrialError(f"the metric '{name}' matched '{word}', which is not a number")
+        numbers = [_number(name, word, decimal_comma=marks == {","}) for word in matches.taken]
+        metrics[name] = _OF_ALL[matches.take](numbers) if numbers[1:] else numbers[0]
     return Measurement(metrics, notes=notes)
 
 
-def _words(name: str, pattern: str, texts: list[str]) -> list[str]:
-    """Return all that a pattern captures in the first text that it matches."""
+def _check_no_decimal_comma(name: str, word: str, output: Output) -> None:
+    if other := printed_numbers.first_decimal_comma(plain(f"{output.stdout}\n{output.stderr}")):
+        raise TrialError(
+            f"the metric '{name}' matched '{word}', whose comma may be a decimal one, "
+            f"as the output also has '{other}'",
+            _PLAIN_NUMBERS,
+        )
+
+
+def _number(name: str, word: str, *, decimal_comma: bool) -> float:
+    if (number := printed_numbers.read(word, decimal_comma=decimal_comma)) is None:
+        raise TrialError(f"the metric '{name}' matched '{word}', which is not a number")
+    return number
+
+
+def _matches(name: str, how: str | Mapping[str, str], output: Output) -> _Matches:
+    """Return what a metric's pattern captures in stdout, or if nothing, in stderr."""
+    if isinstance(how, str):  # Programs print their progress, and after the window their result.
+        pattern, take, searched = how, "last", output
+    else:
+        pattern, take, searched = how["pattern"], how["take"], output.inside or output
     compiled = re.compile(pattern, re.MULTILINE)
     group = compiled.groupindex.get(name, min(1, compiled.groups))
-    for text in texts:
+    for raw in (searched.stdout, searched.stderr):
+        text = raw if _ASKS_FOR_ESCAPES.search(pattern) else plain(raw)
         if matches := list(compiled.finditer(text)):
-            _check_whole(name, matches[-1], group)
-            return [match[group] or "" for match in matches]
-    raise TrialError(f"the metric '{name}' matched nothing: no output has {pattern}")
+            taken = {"last": matches[-1:], "first": matches[:1]}.get(take, matches)
+            for match in taken:
+                _check_whole(name, match, group)
+            words = [match[group] or "" for match in matches]
+            return _Matches(words, [match[group] or "" for match in taken], take)
+    where = "" if searched is output else " inside the window"
+    raise TrialError(f"the metric '{name}' matched nothing: no output{where} has {pattern}")
 
 
 def _check_whole(name: str, match: re.Match[str], group: int) -> None:
@@ -67,8 +100,9 @@ def _check_whole(name: str, match: re.Match[str], group: int) -> None:
     if not match[group]:
         return
     start, end = match.span(group)
-    before = match.string[:start].rpartition("\n")[2]
-    after = match.string[end:].partition("\n")[0]
+    before = match.string[match.string.rfind("\n", 0, start) + 1 : start]
+    line_end = match.string.find("\n", end)
+    after = match.string[end : None if line_end < 0 else line_end]
     head, tail = before.rstrip(_NUMERIC), after.lstrip(_NUMERIC)
     if not head and not tail:
         return  # A line of nothing but numbers and commas is a row of CSV.

@@ -32,7 +32,7 @@ class Template:
 
     def check_value(self, name: str, value: object) -> None:
         """Raise ValueError for a value that would not arrive unchanged."""
-        word = _word(value)
+        word = as_word(value)
         if "\0" in word:
             raise ValueError(f"{{{name}}} has a NUL byte\nNo shell can pass that on.")
         is_integer = _INTEGER.fullmatch(word) and abs(int(word, 0)) < 1 << 63
@@ -45,7 +45,7 @@ class Template:
     def script(self, values: Mapping[str, object]) -> str:
         """Return the script in which each placeholder has its value, as one unchanged word."""
         settings = (
-            f"readonly {self._variable(name)}={shlex.quote(_word(values[name]))}; "
+            f"readonly {self._variable(name)}={shlex.quote(as_word(values[name]))}; "
             for name in self.names
         )
         return "".join([*settings, self._text])
@@ -75,5 +75,5 @@ def _as_text(text: str, context: Context) -> str:
     return f"{closing}{shlex.quote(text)}{closing}"
 
 
-def _word(value: object) -> str:
+def as_word(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)

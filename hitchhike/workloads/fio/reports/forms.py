@@ -1,13 +1,13 @@
 """The runs in a text, whichever of its forms fio printed them in."""
 
-from hitchhike.workloads import _terminal
+from hitchhike.model.text import plain
 from hitchhike.workloads.fio.reports import from_json, from_normal, from_terse, interim
 from hitchhike.workloads.fio.reports.report import Report, UnreadableError
 
 
 def read(text: str) -> list[Report]:
     """Return the final report of each run. If fio printed several forms, the fullest counts."""
-    text = _terminal.plain(text)
+    text = plain(text)
     forms = [
         interim.final(from_json.read(text)),
         from_normal.read(text),
