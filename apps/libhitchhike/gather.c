@@ -73,6 +73,9 @@ static bool allocate(struct hh_gatherer *g, const struct hitchhike_options *o, u
 	g->tray_size = o->merge * ROOM > cell ? o->merge * ROOM : cell;
 	g->memory = mmap(NULL, g->trays * g->tray_size, PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* Before Linux 6.5, a fork could lose one of several reads into a page that it shares. */
+	if (g->memory != MAP_FAILED)
+		madvise(g->memory, g->trays * g->tray_size, MADV_WIPEONFORK);
 	g->undelivered = calloc(g->trays, sizeof(*g->undelivered));
 	g->empty_trays = calloc(g->trays, sizeof(*g->empty_trays));
 	g->requests = calloc(o->depth, sizeof(*g->requests));

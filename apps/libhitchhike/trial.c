@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "hitchhike.h"
@@ -19,13 +20,22 @@ static int open_fifo(const char *folder, const char *name, int mode)
 	return open(path, mode | O_NONBLOCK | O_CLOEXEC);
 }
 
-/* Until it has replied, or has gone: that shows as an error on events. */
-static void await_reply(int events, int replies)
+/* Send a line, and wait until the trial has replied, or has gone: that is an error on events. */
+static bool exchange(int events, int replies, const char *line)
 {
 	struct pollfd either[] = { { .fd = events }, { .fd = replies, .events = POLLIN } };
+	bool done;
+	char reply;
 
-	while (poll(either, 2, -1) < 0 && errno == EINTR)
+	/* One caller at a time, or it could take another's reply for its own. */
+	while (flock(replies, LOCK_EX) && errno == EINTR)
 		;
+	done = write(events, line, strlen(line)) > 0;
+	while (done && poll(either, 2, -1) < 0 && errno == EINTR)
+		;
+	done = done && read(replies, &reply, 1) == 1;
+	flock(replies, LOCK_UN); /* A forked child may have the descriptor too. */
+	return done;
 }
 
 static void tell(const char *line)
@@ -37,13 +47,10 @@ static void tell(const char *line)
 		return;
 	/* So that what was printed before the edge is seen to lie before it. */
 	fflush(stdout);
-	replies = open_fifo(folder, "replies", O_RDONLY);
+	replies = open_fifo(folder, "replies", O_RDWR); /* Or an earlier reply would show as its end. */
 	events = open_fifo(folder, "events", O_WRONLY);
-	if (replies >= 0 && events >= 0 && write(events, line, strlen(line)) > 0)
-		await_reply(events, replies);
-	else
-		fprintf(stderr, "libhitchhike: the trial's window is out of reach: %s\n",
-			strerror(errno));
+	if (replies < 0 || events < 0 || !exchange(events, replies, line))
+		fprintf(stderr, "libhitchhike: the trial's window is out of reach\n");
 	if (replies >= 0)
 		close(replies);
 	if (events >= 0)

@@ -5,6 +5,7 @@ import os
 import stat
 import weakref
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,8 @@ class Array:
     @property
     def fast_path(self) -> bool:
         """Whether the kernel offers this file Hitchhike's fast path."""
-        return library.Queue(self._fd).fast_path
+        with closing(library.Queue(self._fd)) as queue:
+            return queue.fast_path
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -1,6 +1,7 @@
 """An index of NumPy's, divided into the rows to read and what to take from them."""
 
-from typing import Any
+import operator
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +26,15 @@ def split(key: Any, count: int) -> tuple[Rows, tuple[Any, ...]]:
 
 
 def _numbers(index: Any, count: int) -> NDArray[np.int64]:
-    given = np.asarray(index)
+    is_number = isinstance(index, SupportsIndex) and not hasattr(index, "__len__")
+    given = np.asarray(
+        operator.index(index) if is_number and not isinstance(index, bool | np.bool_) else index
+    )
     if given.dtype.kind == "b" and given.ndim == 1:
-        if len(given) != count:
+        if len(given) not in (0, count):
             raise IndexError(f"a mask of {len(given)} values does not match {count} rows")
         return np.flatnonzero(given)
-    if not given.size:
+    if not given.size and (given.dtype.kind in "iu" or not isinstance(index, np.ndarray)):
         return given.astype(np.int64)
     if given.dtype.kind not in "iu":
         raise IndexError(

@@ -83,9 +83,11 @@ class Queue:
         size = ctypes.sizeof(options)
         if self._library.hitchhike_open_sized(byref(self._handle), fd, options, size, error):
             raise RefusedError(*(x.decode(errors="replace") for x in (error.cause, error.remedy)))
-        weakref.finalize(self, _close, self._handle, _owner()).atexit = False
         self.fast_path: bool = self._library.hitchhike_fast_path(self._handle)
         _checked(self._library.hitchhike_remove_file(self._handle, 0))
+
+    def close(self) -> None:
+        self._library.hitchhike_close(self._handle)
 
     def gather(self, fd: int, offsets: NDArray[np.int64], length: int, into: NDArray[Any]) -> None:
         """Fill a contiguous array with `length` bytes from each offset, or raise OSError."""
@@ -93,40 +95,48 @@ class Queue:
         rows["offset"], rows["length"] = offsets, length
         rows["buffer"] = np.arange(start, start + into.nbytes, length)
         library, handle = self._library, self._handle
-        file = _checked(library.hitchhike_add_file(handle, fd))
+        library.hitchhike_remove_file(handle, 0)  # Ctrl-C may have left the last one there.
         try:
+            file = _checked(library.hitchhike_add_file(handle, fd))
             whole = _checked(library.hitchhike_gather(handle, file, rows.ctypes.data, len(rows)))
         finally:
-            library.hitchhike_remove_file(handle, file)
+            library.hitchhike_remove_file(handle, 0)
         if whole < len(rows):
             _checked(int(rows["result"].min()))
             raise OSError(errno.ENODATA, "The file has become shorter since it was opened")
 
 
+class _Queues:
+    """Closes them as it goes. Only their thread refers to it, so no other can come to do that."""
+
+    def __init__(self) -> None:
+        self.of_drive: dict[int, Queue] = {}
+        weakref.finalize(self, _close, self.of_drive).atexit = False
+
+
+def _close(queues: dict[int, Queue]) -> None:
+    for each in queues.values():
+        each.close()
+
+
 class _OfThread(threading.local):
     def __init__(self) -> None:
-        self.queues: dict[int, Queue] = {}
+        self.start()
+
+    def start(self) -> None:
+        self.queues = _Queues()
 
 
 _mine = _OfThread()
-os.register_at_fork(after_in_child=lambda: _mine.queues.clear())
+os.register_at_fork(after_in_child=_mine.start)
 
 
 def queue(drive: int, fd: int) -> Queue:
     """Return this thread's queue for a drive, so that many arrays take no more than one."""
-    if drive not in _mine.queues:
-        _mine.queues[drive] = Queue(fd)
-    return _mine.queues[drive]
-
-
-def _owner() -> tuple[int, int]:
-    return os.getpid(), threading.get_native_id()
-
-
-def _close(handle: c_void_p, owner: tuple[int, int]) -> None:
-    # A queue that outlives its thread, in a traceback, is left open: no other may close it.
-    if owner == _owner() or owner[0] != os.getpid():
-        load().hitchhike_close(handle)
+    queues = _mine.queues.of_drive
+    if drive not in queues:
+        queues[drive] = Queue(fd)
+    return queues[drive]
 
 
 def _checked(result: int) -> int:

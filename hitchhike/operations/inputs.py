@@ -1,8 +1,9 @@
 """The user's own files: the copy that a run works from, which has no secret in it."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from hitchhike.hosts.inventory import HostSpec
@@ -10,6 +11,8 @@ from hitchhike.model.errors import InputError
 from hitchhike.privacy import passwords, secrecy, secret_files
 from hitchhike.privacy.secrecy import Secrets
 from hitchhike.runner import user_source
+
+_MOST_GLIMPSED, _SMALL = 200, 100_000
 
 
 def secrets(file: Path, inventory: Path | None, specs: Sequence[HostSpec]) -> Secrets:
@@ -30,12 +33,23 @@ def sifted(
     ignored: list[Path] = []
     with _reading(folder):
         files = user_source.files(folder, ignored if heeding_git else None)
-        for config in secrecy.configs(files):
+        # An inventory that git ignores still tells which other files hold a password.
+        seen = {str(path.relative_to(folder)): path for path in _glimpse(ignored)} | files
+        for config in secrecy.configs(seen):
             known.add_config(config)
-        left_out = known.sift(folder, files)
+        left_out = {name: kind for name, kind in known.sift(folder, seen).items() if name in files}
         left_out |= {name: "this run's log" for name, path in files.items() if _is_our_log(path)}
     left_out |= {str(path.relative_to(folder)): "git ignores it" for path in ignored}
     return {name: path for name, path in files.items() if name not in left_out}, left_out
+
+
+def _glimpse(ignored: Iterable[Path]) -> Iterator[Path]:
+    """Yield the small files among these, and among the first in each folder."""
+    for top in ignored:
+        for path in (top, *islice(top.rglob("*"), _MOST_GLIMPSED)):
+            with suppress(OSError):
+                if path.is_file() and os.access(path, os.R_OK) and path.stat().st_size < _SMALL:
+                    yield path
 
 
 def copy(files: Mapping[str, Path], folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The versions of a user's program: each as a folder of files, with a note of where it is from."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from hitchhike.model import progress
 from hitchhike.model.errors import InputError
 from hitchhike.model.text import decode_loosely
 from hitchhike.model.trial import Source
@@ -14,7 +16,7 @@ from hitchhike.operations import inputs
 from hitchhike.privacy import secrecy
 from hitchhike.privacy.secrecy import Secrets
 from hitchhike.results.rundir import COMMIT_SUFFIX, DIFF_SUFFIX
-from hitchhike.runner import checkouts, user_source
+from hitchhike.runner import checkouts
 from hitchhike.runner.job import Job
 
 
@@ -47,23 +49,36 @@ class Versions(ExitStack):
         inputs.copy(found.files, folder)
         for patch in source.patches:
             _apply(Path(patch), folder, source)
-        return Version(folder, user_source.files(folder), found.left_out, found.notes)
+            files, secret = inputs.sifted(folder, self.known)
+            for name, kind in secret.items():
+                cause = f"it makes {name} a file that no run may keep ({kind})"
+                raise InputError(cause, "Take that out of the patch.", place=patch)
+        return Version(folder, files, found.left_out, found.notes)
 
     def _as_it_stands(self, folder: Path) -> Version:
         found = Version(folder, *inputs.sifted(folder, self.known, heeding_git=True))
-        if checkouts.is_checkout(folder) and (commit := checkouts.commit(folder)):
+        if not checkouts.is_checkout(folder):
+            if (folder / ".git").exists():
+                progress.say(f"Warning: git cannot read {folder}, so nothing counts as ignored")
+        elif commit := checkouts.commit(folder):
             found.notes[COMMIT_SUFFIX] = f"{commit}\n".encode()
-            if diff := checkouts.uncommitted(folder, found.files):
-                found.notes[DIFF_SUFFIX] = self._without_secrets(diff)
+            if diff := self._uncommitted(found):
+                found.notes[DIFF_SUFFIX] = diff
         return found
 
-    def _without_secrets(self, diff: bytes) -> bytes:
-        """The lines that it removes are in no file that was sifted."""
-        old = b"".join(line[1:] for line in diff.splitlines(True) if line.startswith(b"-"))
-        (path := self.scratch() / "removed").write_bytes(old)
-        if self.known.sift(path.parent, {path.name: path}):
-            return b"There were uncommitted changes. They are not shown, as they remove a secret.\n"
-        return diff
+    def _uncommitted(self, version: Version) -> bytes:
+        """Return a checkout's changes. The lines are those of files that are and were no secret."""
+        folder, scratch = version.folder, self.scratch()
+        before = {name: scratch / str(n) / name for n, name in enumerate(checkouts.changed(folder))}
+        for name, path in before.items():
+            path.parent.mkdir(parents=True)
+            path.write_bytes(checkouts.committed(folder, name))
+        hidden = self.known.sift(scratch, before).keys() | (before.keys() & version.left_out.keys())
+        lines = [f"Changed, and not shown as it is secret: {name}\n" for name in sorted(hidden)]
+        new = (name for name in checkouts.untracked(folder) if name in version.files)
+        lines += [f"Not yet added to git: {name}\n" for name in new]
+        shown = [name for name in before if name not in hidden]
+        return os.fsencode("".join(lines)) + checkouts.diff(folder, shown)
 
     def _of_commit(self, source: Source) -> Version:
         checkout = Path(source.path)
@@ -74,6 +89,7 @@ class Versions(ExitStack):
                 place=source.path,
             )
         checkouts.export(checkout, commit, folder := self.scratch())
+        _check_links(folder, source)
         notes = {COMMIT_SUFFIX: f"{commit}\n".encode()}
         return Version(folder, *inputs.sifted(folder, self.known), notes)
 
@@ -100,6 +116,21 @@ def frozen(
             kept[name + suffix] = copy.with_suffix(suffix)
             kept[name + suffix].write_bytes(note)
     return replace(job, copies=copies) if copies else job, kept
+
+
+def _check_links(folder: Path, source: Source) -> None:
+    """Refuse a link to something beside a commit's folder, which the export does not have."""
+    for link in filter(Path.is_symlink, folder.rglob("*")):
+        target = link.readlink()
+        if not (
+            target.is_absolute()
+            or Path(os.path.normpath(link.parent / target)).is_relative_to(folder)
+        ):
+            raise InputError(
+                f"in {source.commit}, the link {link.relative_to(folder)} leads out of this folder",
+                "Name a folder that has its target too.",
+                place=source.path,
+            )
 
 
 def _apply(patch: Path, folder: Path, source: Source) -> None:

@@ -5,7 +5,7 @@ The build must give what one from nothing would. Where that is in doubt, it star
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -19,13 +19,10 @@ from hitchhike.runner import user_source
 
 MOST_SECONDS = 4 * 3600
 
-_UNIT = re.compile(r".*\.(c|cc|cpp|cxx|cu|s|rs|go|zig|f90)", re.IGNORECASE)
-_HEADER = re.compile(r".*\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|tpp|def)", re.IGNORECASE)
-# Make does not see a change of flags, and CMake keeps the old default of an option.
-_RECIPE = re.compile(
-    r"(gnu)?makefile.*|cmake(lists|presets).*|configure.*|meson.*|.*\.(mk|cmake)", re.IGNORECASE
-)
-# Or `mkdir build && cd build && ...` would be passed over the second time, and without failing.
+_UNIT = re.compile(r".*\.(c|cc|cpp|cxx|cu|s|f90)", re.IGNORECASE)
+_HEADER = re.compile(r".*\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|tpp)", re.IGNORECASE)
+_PROSE = re.compile(r".*\.(md|rst)", re.IGNORECASE)
+# Or `mkdir build && cd build && ...` would fail the second time.
 _AGAIN = 'mkdir() { command mkdir -p "$@"; }; '
 
 KeepLog = Callable[[str], Path]
@@ -75,22 +72,32 @@ class Workshop:
     ) -> set[str] | None:
         """Build on top of an earlier version, and return what that made, or None if it won't do."""
         edited = {name for name in files if files[name] != earlier.get(name)}
-        if earlier.keys() - files.keys() or not all(map(self._would_be_noticed, edited)):
+        code = [name for name in edited if self.line and not _PROSE.fullmatch(name)]
+        objects = {name for name in _names(self._listing()) if name.endswith(".o")}
+        signs = [self._signs(PurePath(name), objects) for name in code]
+        if earlier.keys() - files.keys() or not all(signs):
             return None
-        packed = user_source.archive(source, only=edited)
-        if self.host.run(
-            script("update", self.folder), data=packed, check=False, timeout=600
-        ).exit_code:
+        update, packed = script("update", self.folder), user_source.archive(source, only=edited)
+        if self.host.run(update, data=packed, check=False, timeout=600).exit_code:
             return None
         done, made = self._build(_AGAIN)
-        passed_over = self.line and not made and _has_code(edited)
-        return None if done.exit_code or passed_over else made
+        return made if not done.exit_code and all(made & some for some in signs) else None
 
-    def _would_be_noticed(self, name: str) -> bool:
-        base = PurePath(name).name
-        if _HEADER.fullmatch(base):  # Many a Makefile does not know of its headers.
-            return not self.host.run(script("tracks", self.folder, base), check=False).exit_code
-        return not _RECIPE.fullmatch(base)
+    def _signs(self, path: PurePath, objects: set[str]) -> set[str]:
+        """Return the objects of which one must be made again, if the build heeds a file's edit.
+
+        For most files there is no telling: make does not see new flags, CMake keeps the old default
+        of an option, and many a Makefile does not know of its headers.
+        """
+        if _UNIT.fullmatch(path.name):
+            own = (f"{path.stem}.o", f"{path.name}.o")
+            return {name for name in objects if PurePath(name).name in own}
+        return objects if _HEADER.fullmatch(path.name) and self._is_tracked(path.name) else set()
+
+    def _is_tracked(self, name: str) -> bool:
+        said = self.host.run(script("dependencies", self.folder), check=False, timeout=600).stdout
+        paths = (word for word in said.split() if PurePath(word).name == name)
+        return any(path.startswith(f"{self.folder}/") or path[0] != "/" for path in paths)
 
     def _build(self, prelude: str = "") -> tuple[Output, set[str]]:
         """Return the build's output, and the files that it has made, changed or removed."""
@@ -105,12 +112,12 @@ class Workshop:
                 done = error.output
         self.keep_log(done.stdout + done.stderr)
         self.host.write(f"{self.folder}.log", done.stdout + done.stderr)
-        return done, {entry.partition(" ")[2] for entry in before ^ self._listing()}
+        return done, _names(before ^ self._listing())
 
     def _listing(self) -> set[str]:
         listing = ["find", self.folder, "!", "-type", "d", "-printf", r"%s@%T@ %P\0"]
         return set(self.host.run(listing, timeout=600).stdout.split("\0"))
 
 
-def _has_code(names: Collection[str]) -> bool:
-    return any(_UNIT.fullmatch(name) or _HEADER.fullmatch(name) for name in names)
+def _names(listing: Iterable[str]) -> set[str]:
+    return {entry.partition(" ")[2] for entry in listing}

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hitchhike.model.errors import InputError
 _SUBMODULE = "160000"
 # A hook of git's may have started us, with these set for another repository.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_DIFF = ("diff", "HEAD", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv")
 _PATHS_A_CALL = 500
 
 
@@ -36,10 +37,8 @@ def _names(folder: Path, *words: str) -> list[str]:
 
 def is_checkout(folder: Path) -> bool:
     """Return whether a folder is the top of a working tree, or has files that one tracks."""
-    if (folder / ".git").exists():
-        return True
     with suppress(InputError):
-        return bool(_names(folder, "ls-files"))
+        return bool(_names(folder, "ls-files")) or (folder / ".git").exists()
     return False
 
 
@@ -57,26 +56,27 @@ def commit(folder: Path, name: str = "HEAD") -> str | None:
     return None
 
 
-def uncommitted(folder: Path, kept: Collection[str]) -> bytes:
-    """Return how a checkout differs from its commit. It shows the lines of `kept` files only."""
-    diff = ("diff", "HEAD", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv")
-    diff_shown = (
-        *diff,
-        "--no-color",
-        "--src-prefix=a/",
-        "--dst-prefix=b/",
-        "--irreversible-delete",
-    )
-    changed = _names(folder, *diff, "--name-only")
-    shown = [name for name in changed if name in kept or not (folder / name).is_file()]
-    starts = range(0, len(shown), _PATHS_A_CALL)
-    parts = [_git(folder, *diff_shown, "--", *shown[n : n + _PATHS_A_CALL]) for n in starts]
-    new = [
-        name
-        for name in _names(folder, "ls-files", "--others", "--exclude-standard")
-        if name in kept
-    ]
-    return b"".join([*(os.fsencode(f"Not yet added to git: {name}\n") for name in new), *parts])
+def changed(folder: Path) -> list[str]:
+    """Return the tracked files that differ from the commit."""
+    return _names(folder, *_DIFF, "--name-only")
+
+
+def untracked(folder: Path) -> list[str]:
+    return _names(folder, "ls-files", "--others", "--exclude-standard")
+
+
+def committed(folder: Path, name: str) -> bytes:
+    """Return a file as the commit has it. One that it lacks is empty."""
+    with suppress(InputError):
+        return _git(folder, "cat-file", "blob", f"HEAD:./{name}")
+    return b""
+
+
+def diff(folder: Path, names: Sequence[str]) -> bytes:
+    """Return how these files differ from the commit. A deleted one's lines are not shown."""
+    words = (*_DIFF, "--no-color", "--src-prefix=a/", "--dst-prefix=b/", "--irreversible-delete")
+    starts = range(0, len(names), _PATHS_A_CALL)
+    return b"".join(_git(folder, *words, "--", *names[n : n + _PATHS_A_CALL]) for n in starts)
 
 
 def export(folder: Path, name: str, target: Path) -> None:

@@ -12,7 +12,7 @@ from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement, Needs
 from hitchhike.runner import outside, window
 from hitchhike.runner.other_work import Others
-from hitchhike.runner.watch import Watch
+from hitchhike.runner.watch import HELD_BACK, Watch
 
 OUTSIDE = "window"
 """The probe that samples the window of a program that reports none."""
@@ -60,6 +60,8 @@ class Figures:
         # A window that opens by the clock also has as much of the ramp as the start-up took.
         if not ios or (from_outside and found.ios and self.needs.ramp):
             ios = (found.metrics.get("iops") or 0) * seconds or None
+        if not ios and self.drives and self.needs.window.opens:
+            self.notes.append(f"the window has no I/O, and may have opened late. {HELD_BACK}")
         if ios and from_outside and self._start_up_dominates(found):
             ios = None
             metrics |= dict.fromkeys(metrics.keys() & _COSTS)

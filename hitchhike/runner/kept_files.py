@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from hitchhike.hosts.host import Host
+from hitchhike.model.trial import Output
 from hitchhike.results.rundir import KEPT
 from hitchhike.runner import scratch
 
@@ -22,21 +23,24 @@ class Keeper:
         self._before = self._listing()
 
     def _listing(self) -> set[str]:
-        return set(self._run(["sh", "-c", _LIST, "sh", *self._patterns]).split("\0")) - {""}
+        return set(self._run(["sh", "-c", _LIST, "sh", *self._patterns]).stdout.split("\0")) - {""}
 
-    def _run(self, command: list[str]) -> str:
+    def _run(self, command: list[str]) -> Output:
         run = self._host.run
-        return run(command, check=False, root=self._root, folder=self._folder, timeout=3600).stdout
+        return run(command, check=False, root=self._root, folder=self._folder, timeout=3600)
 
     def take(self, notes: list[str], storage: str | None) -> dict[str, bytes]:
         """Return them by their names in the trial's folder. `storage` is its `{directory}`."""
         entries = (entry.split(" ", 2) for entry in self._listing() - self._before)
         if not (sizes := {path: int(size) for size, _, path in entries}):
             notes.append("no file was kept: the trial wrote none that `keep` names")
-        return {
-            _name(path, storage): base64.b64decode(self._run(["base64", path]))
-            for path in scratch.fitting(sizes, notes)
-        }
+        found = {}
+        for path in scratch.fitting(sizes, notes):
+            if (read := self._run(["base64", path])).exit_code:
+                notes.append(f"{path} was not kept: {read.stderr.strip()}")
+            else:
+                found[_name(path, storage)] = base64.b64decode(read.stdout)
+        return found
 
 
 def _name(path: str, storage: str | None) -> str:

@@ -15,6 +15,7 @@ from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Lines, Output
 
 _RELAY = Path(__file__).with_name("scripts") / "relay.py"
+HELD_BACK = "If its output goes through a pipe, have the program flush it."
 _NO_LINES = Lines()
 
 
@@ -80,8 +81,7 @@ class Watch:
         if "together" in self._edges:
             raise TrialError(
                 "the lines that open and close the window came at once",
-                "Output that goes through a pipe is held back. Have the program flush it, or "
-                "put `stdbuf -oL` before it.",
+                HELD_BACK,
             )
         if self._lines.opens and "open" not in self._edges:
             raise TrialError(f"window.from matched nothing: no line has {self._lines.opens}")

@@ -48,6 +48,7 @@ def test_each_take_is_of_the_lines_inside(trials):
         (STEPS, {"to": "STOP"}, 21),
         (f"exec >&2; {STEPS}", {"from": "GO"}, 120),
         (r"printf 'n=1\r\033[1mGO\033[0m\r\nn=2\377\n'", {"from": "^GO$"}, 2),
+        ("echo n=1; printf GO; sleep 1; echo n=2 STOP", {"from": "GO", "to": "STOP"}, 2),
         ("printf 'n=3\\nSTOP'", {"to": "STOP"}, 3),
         ("echo STOP n=1; echo GO; echo n=2; sleep 1; echo STOP", {"from": "GO", "to": "STOP"}, 2),
         ("sleep 99 & echo GO; yes n=1 | head -n 99999", {"from": "GO"}, 99999),
@@ -58,11 +59,25 @@ def test_the_edges(trials, line, window, expected):
     assert record.metrics["sum"] == expected, record.reason
 
 
+def test_lines_are_not_held_back_before_a_pipe(trials):
+    """Each program prints its second line only after the first has been seen."""
+    wait = "until [ -e seen ]; do sleep 0.05; done"
+    note = "while read -r line; do echo $line; touch seen; done"
+    python = f"print('GO'); __import__('os').system('{wait}'); print('n=1')"
+    for name, program in {
+        "sed": f"{{ echo GO; {wait}; echo n=1; }} | sed s/x/y/",
+        "python": f'python3 -c "{python}"',
+    }.items():
+        command = {"run": f"{program} | {note}", "window": {"from": "GO"}, "timeout": "60s"}
+        ((record, _),) = trials(command | {"metrics": taking("sum")}, out=name)
+        assert record.metrics["sum"] == 1, record.reason
+
+
 def test_a_window_that_was_not_set_fails_its_trial(trials):
     lines = {
         "echo STOP": "window.from matched nothing",
         "echo STOP; echo GO": "no later line has STOP",
-        "printf 'GO\\nSTOP\\n'": "stdbuf -oL",
+        "printf 'GO\\nSTOP\\n'": "came at once",
         "echo n=1; echo GO; sleep 1; echo STOP": "no output inside the window",
         "echo oh >&2; exit 3": "exited with 3\n  oh",
     }
@@ -91,6 +106,7 @@ def caller(apps_prefix, tmp_path_factory):
     [
         ("n=1 open n=2 close n=4", {}, 2),
         ("n=1 open n=2", {}, 2),
+        ("n=1 together n=2 close n=4", {}, 2),
         ("n=1 close n=2 open n=4", {}, 1),
         ("n=1 open n=2 open n=4 close n=8 open n=16 close", {}, 6),
         ("n=1 open n=2 GO n=4", {"from": "GO"}, 4),
@@ -121,7 +137,7 @@ def talking(apps_prefix, caller):
 
 
 def test_reads_costs_what_its_own_workload_says(trials, experiment, talking, tmp_path):
-    engines = {"io_uring-fixed": 20_000, "hitchhike-uring": 100_000}
+    engines = {"io_uring-fixed": 20_000, "hitchhike-uring": 200_000}
     cells = [{"engine": engine, "ios": count} for engine, count in engines.items()]
     text = f"params: {{depth: 256}}\ninclude: {json.dumps(cells)}"
     own = run(Request(experiment(text, "reads"), tmp_path / "own", counted=True))
@@ -140,7 +156,6 @@ def test_reads_costs_what_its_own_workload_says(trials, experiment, talking, tmp
         found = trials(command, LAB, counted=True, out=f"way{number}", **more)
         for (record, _), cost, count in zip(found, costs, engines.values(), strict=True):
             assert record.status == "ok", record.reason
-            print(way, cost, record.metrics[COST])
             assert record.metrics["ios_done"] == pytest.approx(count, rel=tolerance)
             for metric in record.metrics.keys() & {COST, f"profile_{COST}"}:
                 assert record.metrics[metric] == pytest.approx(cost, rel=tolerance)

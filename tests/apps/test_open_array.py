@@ -8,6 +8,7 @@ import sys
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import manual
@@ -55,7 +56,7 @@ def indices(size):
         st.lists(number, max_size=3),
         numpy_st.arrays(st.sampled_from(["i1", ">i4", "i8"]), shapes, elements=number),
         numpy_st.arrays("u8", shapes, elements=st.integers(0, size)),
-        numpy_st.arrays(bool, st.sampled_from([size, size, size - 1])),
+        numpy_st.arrays(bool, st.sampled_from([size, size, size - 1, 0])),
     )
 
 
@@ -74,7 +75,21 @@ def test_an_index_gives_what_it_gives_in_numpy(cube, first, rest):
 
 
 @pytest.mark.parametrize(
-    "key", [1.0, [0.5], True, None, ..., "x", 1 << 70, np.array([2**64 - 1], "u8"), CUBE > 3]
+    "key",
+    [
+        1.0,
+        [0.5],
+        True,
+        None,
+        ...,
+        "x",
+        1 << 70,
+        np.array([2**64 - 1], "u8"),
+        CUBE > 3,
+        np.True_,
+        np.zeros(0),
+        np.zeros((0, 4), bool),
+    ],
 )
 def test_what_chooses_no_rows_is_refused(cube, key):
     with pytest.raises(IndexError):
@@ -198,14 +213,37 @@ def test_many_arrays_and_threads_leave_no_descriptor_open(tmp_path):
     assert len(os.listdir("/proc/self/fd")) <= before  # noqa: PTH208
 
 
+def test_a_traceback_keeps_no_queue_of_an_ended_thread(tmp_path):
+    ours = saved(tmp_path, CUBE)
+    os.truncate(ours.path, 128)
+    before = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    with ThreadPoolExecutor(1) as pool:
+        failed = pool.submit(ours.__getitem__, 3)
+    assert isinstance(failed.exception(), OSError)
+    assert len(os.listdir("/proc/self/fd")) <= before  # noqa: PTH208
+
+
+def test_reads_go_on_after_any_number_of_interruptions(cube, monkeypatch):
+    def interrupted(*arguments):
+        add_file(*arguments)
+        raise KeyboardInterrupt
+
+    add_file = library.load().hitchhike_add_file
+    with monkeypatch.context() as patch:
+        patch.setattr(library.load(), "hitchhike_add_file", interrupted)
+        for _ in range(20):
+            with pytest.raises(KeyboardInterrupt):
+                cube[0]
+    np.testing.assert_array_equal(cube[2], CUBE[2])
+
+
 def test_other_threads_run_during_a_read(tmp_path):
     """Only a thread that runs inside the one call can see its rows half read."""
     ours, into = saved(tmp_path, np.ones(16 << 20, "u1")), np.zeros((4096, 4096), "u1")
     seen = threading.Event()
 
     def read():
-        with ours.path.open("rb") as file:
-            queue = library.Queue(file.fileno())
+        with ours.path.open("rb") as file, closing(library.Queue(file.fileno())) as queue:
             for _ in range(200):
                 into[-1, -1] = into[0, 0] = 0
                 queue.gather(file.fileno(), 128 + np.arange(4096) * 4096, 4096, into)

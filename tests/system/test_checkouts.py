@@ -106,16 +106,31 @@ def test_a_checkout_with_a_stale_build_and_data(go, tmp_path, where):
         ("make -s", {"Makefile": "CFLAGS = -DMORE=1\nmain: main.o other.o\n"}),
         ("[ -e main ] || make -s", {"other.c": "int other = 1;\n", "main.c": None}),
         ("ln -s main link; make -s", {"main.c": None}),
+        ("ln -s main link && make -s\ndate >stamp", {"main.c": None}),
+        ("make -s CFLAGS=-DMORE=$(cat more)", {"more": "1"}),
+        (
+            "make -s; echo 'x: /usr/include/n.h fn.h' >x.d",
+            {"n.h": "#define N 2\n", "other.c": "int a;"},
+        ),
         (
             "echo >>n.h '#undef N'; echo >>n.h \"#define N $(($(wc -l <n.h) - 1))\"; make -sB",
             {"main.c": None},
         ),
     ],
-    ids=["unknown-header", "flags", "passed-over", "fails-again", "edits-its-source"],
+    ids=[
+        "unknown-header",
+        "flags",
+        "passed-over",
+        "fails-again",
+        "fails-quietly",
+        "a-script",
+        "a-namesake",
+        "edits-its-source",
+    ],
 )
 def test_a_second_build_gives_what_a_first_would(go, tmp_path, build, edit):
     main = '#include <stdio.h>\n#include "n.h"\nint main(void) { printf("%d", N + MORE); }\n'
-    files = {"main.c": main, "n.h": "#define N 1\n", "other.c": "int other;\n"}
+    files = {"main.c": main, "n.h": "#define N 1\n", "other.c": "int other;\n", "more": "0"}
     write(tmp_path / "src", Makefile="CFLAGS = -DMORE=0\nmain: main.o other.o\n", **files)
     text = f"command: {{source: src, build: {json.dumps(build)}, run: ./main}}"
     assert said(go(text)) == ["1"]
@@ -156,9 +171,24 @@ def test_the_diff_gives_no_secret_away(go, tmp_path):
     (tmp_path / "src/a").unlink()
     write(tmp_path / "src", b=key("D" * 70), word="new")
     diff = (go(SAYS).path / "inputs/source.diff").read_text()
-    assert "+new" in diff and "deleted file" in diff and "PRIVATE" not in diff
+    assert "+new" in diff and "it is secret: a" in diff and "PRIVATE" not in diff
     write(tmp_path / "src", c="gone")
     assert "CCC" not in (go(SAYS).path / "inputs/source.diff").read_text()
+
+
+def test_an_ignored_inventory_still_tells_of_a_password(go, tmp_path):
+    files = {".gitignore": "private/\n", "word": "", "prep.sh": "echo Xyzzy-plugh-9 | sudo -S true"}
+    commit(
+        tmp_path / "src",
+        **files,
+        **{"private/hosts.ini": "[all]\na ansible_become_password=Xyzzy-plugh-9\n"},
+    )
+    assert kept(go(SAYS)) == {"source/.gitignore", "source/word", "source.commit"}
+
+
+def test_a_folder_that_git_cannot_read_is_copied_as_it_is(go, tmp_path):
+    write(tmp_path / "src", **{".git": "gitdir: ../gone\n", "word": "here"})
+    assert said(go(SAYS)) == ["here"]
 
 
 VERSIONS = """
@@ -230,6 +260,19 @@ def test_a_run_is_extended_by_a_source_and_refuses_a_changed_one(go, tmp_path, v
 def test_plan_refuses_a_source_that_cannot_be_made(experiment, versions, old, new, words):
     with pytest.raises(InputError, match=words):
         preview(experiment(VERSIONS.replace(old, new), "command"))
+
+
+def test_a_commit_with_a_link_out_of_its_folder_is_refused(experiment, tmp_path, versions):
+    (tmp_path / "top/src/link").symlink_to("../.gitattributes")
+    commit(tmp_path / "top")
+    with pytest.raises(InputError, match="link leads out"):
+        preview(experiment(VERSIONS.replace("now: {}", "now: {commit: HEAD}"), "command"))
+
+
+def test_a_patch_that_adds_a_secret_is_refused(experiment, tmp_path, versions):
+    (tmp_path / "mend.patch").write_text("--- /dev/null\n+++ b/.env\n@@ -0,0 +1 @@\n+API_KEY=1\n")
+    with pytest.raises(InputError, match="no run may keep"):
+        preview(experiment(VERSIONS, "command"))
 
 
 def test_a_parameter_named_source_keeps_its_meaning(go):

@@ -3,7 +3,7 @@
 #
 #   unpack BUILT       makes it anew, of the archive on stdin
 #   update BUILT       puts the archive's files in it, as newer than all that was built
-#   tracks BUILT NAME  succeeds if the build has noted that something depends on such a file
+#   dependencies BUILT prints the paths in the build's dependency files
 #   seal BUILT         notes what the build left, and keeps stdin with that
 #   sealed BUILT       prints what was kept, if that is still what the folder holds
 #   copy BUILT NAME    makes the work folder of that name, unless it exists, and prints its path
@@ -25,9 +25,9 @@ update)
 	rm -f "$built.sealed"
 	tar -xmC "$built"
 	;;
-tracks)
-	grep -rqF --include='*.d' --include='*.Po' --include='*.Plo' --include='*depend.make' \
-		--include=.ninja_deps -e "$3" "$built"
+dependencies)
+	find "$built" \( -name '*.d' -o -name '*.Po' -o -name '*depend.make' -o -name .ninja_deps \) \
+		-type f -exec cat {} + | LC_ALL=C tr -c '[:graph:]' '\n' | LC_ALL=C sort -u
 	;;
 seal)
 	cat >"$built.contents"

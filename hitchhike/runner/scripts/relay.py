@@ -43,6 +43,7 @@ class Window:
         replies = os.open(f"{self._folder}/replies", os.O_RDONLY | os.O_NONBLOCK)
         _write(self._events, b"start reply\n")
         select.select([replies], [], [])
+        os.read(replies, 1)
         os.close(replies)
 
     def _show(self, what: str) -> None:
@@ -56,8 +57,11 @@ class Window:
             return b""
         whole = len(data) if last or len(data) > _CHUNK else max(map(data.rfind, b"\r\n")) + 1
         written, opened = 0, False
-        for line in _LINE.finditer(data[:whole] + b"\n" if last else data[:whole]):
+        for line in _LINE.finditer(data + b"\n"):
             edge, pattern = self._awaited[0]
+            # A program may print "Running... ", and end that line only when it has run.
+            if line.start() == len(data) or (line.start() >= whole and edge == "close"):
+                break
             if not pattern.search(
                 self._escape.sub("", line[0].decode(errors="replace")).rstrip("\r\n")
             ):

@@ -31,6 +31,7 @@ SUPPLIED = ("repeat", "seed", "kernel", "auto_merge")
 _OF_A_TRIAL = {"device": "/dev/...", "directory": "/...", "repeat": 1, "seed": 1}
 _DEADLINE = 3600
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+_BY_LINES = ("env", "PYTHONUNBUFFERED=1", "stdbuf", "-oL")
 _NO_LIBRARY = "error while loading shared libraries"
 
 
@@ -165,7 +166,10 @@ class Command:
         return self._commands("setup", cell, site)
 
     def command(self, cell: Cell, site: Site) -> list[str]:
-        return self._commands("run", cell, site)[0]
+        words = self._commands("run", cell, site)[0]
+        # Not always: the library that stdbuf preloads keeps a sanitized program from starting.
+        held_back = any(self._needs.window) and self._templates["run"].has_pipeline
+        return [*_BY_LINES, *words] if held_back else words
 
     def after(self, cell: Cell, site: Site) -> list[list[str]]:
         return self._commands("cleanup", cell, site)

@@ -21,6 +21,7 @@ class Template:
         self.names = list(self._contexts)
         body = "".join(p if isinstance(p, str) else self._reference(p) for p in pieces)
         self._text = pipelines.prelude(body) + body
+        self.has_pipeline = self._text != body
 
     def check_place(self, name: str) -> None:
         """Raise ValueError for a placeholder that stands where the shell expands nothing."""
