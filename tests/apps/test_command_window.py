@@ -32,8 +32,9 @@ def taking(*takes):
 
 def test_each_take_is_of_the_lines_inside(trials):
     metrics = taking(*TAKES) | {"whole": r"n=(\d+)"}
+    line = STEPS.replace("echo n=9", "sleep 1; echo n=9")  # Edges that come at once are refused.
     ((record, raw),) = trials(
-        {"run": STEPS, "window": {"from": "^GO", "to": r"STOP n=\d$"}, "metrics": metrics}
+        {"run": line, "window": {"from": "^GO", "to": r"STOP n=\d$"}, "metrics": metrics}
     )
     assert {name: record.metrics[name] for name in metrics} == TAKES | {"whole": 100}
     assert (raw / "stdout").read_text() == subprocess.getoutput(STEPS) + "\n"

@@ -30,18 +30,6 @@ def test_apts_timers_are_stopped_for_a_run(box, experiment, tmp_path):
     assert box.run("systemctl is-active apt-daily.timer") == "active"
 
 
-def test_a_commands_packages_are_installed(box, experiment, tmp_path):
-    text = "command: {run: hello, packages: [%s]}"
-    with pytest.raises(RefusedError, match="Unable to locate package no-such"):
-        run(
-            Request(experiment(text % "no-such", "command"), tmp_path / "out"), Where(box.inventory)
-        )
-    result = run(
-        Request(experiment(text % "hello", "command"), tmp_path / "out"), Where(box.inventory)
-    )
-    assert [record.status for record in result.records] == ["ok"]
-
-
 def test_a_drive_is_lent_to_spdk_and_comes_back(box, experiment, tmp_path):
     """A script stands in for SPDK's fio. It says who has the controller that it was given."""
     script = r"""#!/bin/sh

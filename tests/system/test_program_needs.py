@@ -52,6 +52,29 @@ def test_packages_are_not_installed_on_this_machine(go):
         go("command: {run: 'true', packages: [coreutils, no-such-package]}")
 
 
+REPOSITORY = r"""
+    mkdir -p /tmp/repository/greeter/DEBIAN /tmp/repository/greeter/usr/bin && cd /tmp/repository
+    printf 'Package: greeter\nVersion: 1\nArchitecture: all\n' >about
+    printf 'Maintainer: test\nDescription: Greets\n' >>about
+    cp about greeter/DEBIAN/control && ln -s echo greeter/usr/bin/greet && dpkg-deb --build greeter
+    { cat about; echo Filename: ./greeter.deb; echo Size: $(wc -c <greeter.deb); } >Packages
+    echo SHA256: $(sha256sum <greeter.deb | cut -c-64) >>Packages
+    cp /etc/apt/sources.list sources
+    echo 'deb [trusted=yes] file:/tmp/repository ./' >/etc/apt/sources.list
+"""
+
+
+def test_a_host_gets_its_packages_from_apt(go, inventory, guest):
+    where, text = Where(inventory()), "command: {run: greet you, packages: [%s]}"
+    guest.run(["sh", "-ec", REPOSITORY])
+    try:
+        with pytest.raises(RefusedError, match="Unable to locate package no-such"):
+            go(text % "no-such", where)
+        assert said(go(text % "greeter", where)) == ["you"]
+    finally:
+        guest.run("cp /tmp/repository/sources /etc/apt/sources.list; dpkg --purge greeter")
+
+
 def test_each_trial_keeps_the_files_that_it_wrote(go, tmp_path):
     (tmp_path / "scratch").mkdir()
     result = go(r"""
