@@ -245,7 +245,7 @@ def test_other_threads_run_during_a_read(tmp_path):
     def read():
         with ours.path.open("rb") as file, closing(library.Queue(file.fileno())) as queue:
             for _ in range(200):
-                into[-1, -1] = into[0, 0] = 0
+                into[0, 0] = into[-1, -1] = 0
                 queue.gather(file.fileno(), 128 + np.arange(4096) * 4096, 4096, into)
                 if seen.is_set():
                     return
