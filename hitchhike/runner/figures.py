@@ -10,7 +10,7 @@ from hitchhike.hosts.host import Host
 from hitchhike.model import histogram, timeline
 from hitchhike.model.errors import TrialError
 from hitchhike.model.trial import Measurement, Needs
-from hitchhike.runner import outside, window
+from hitchhike.runner import outside, start_up, window
 from hitchhike.runner.other_work import Others
 from hitchhike.runner.watch import HELD_BACK, Watch
 
@@ -62,12 +62,12 @@ class Figures:
             ios = (found.metrics.get("iops") or 0) * seconds or None
         if not ios and self.drives and self.needs.window.opens:
             self.notes.append(f"the window has no I/O, and may have opened late. {HELD_BACK}")
-        if ios and from_outside and self._start_up_dominates(found):
+        if ios and from_outside and self._start_up_dominates(seconds):
             ios = None
             metrics |= dict.fromkeys(metrics.keys() & _COSTS)
             self.notes.append(
-                "there is no cost per I/O: start-up, or other work without I/O, took most of the "
-                "trial. Set command.window, or have it do more"
+                "there is no cost per I/O: start-up took most of the trial. "
+                "Set command.window, or have it do more"
             )
         for name in names if self.watch.seconds else ():
             metrics |= self._collected(name, ios)
@@ -86,10 +86,9 @@ class Figures:
             self.notes += window.notes(found)
         return metrics
 
-    def _start_up_dominates(self, found: Measurement) -> bool:
-        if not (self.needs.program and self.watch.has_start_up and found.window):
-            return False
-        return outside.is_mostly_without_io(self._sample(OUTSIDE, None), found.window)
+    def _start_up_dominates(self, seconds: float) -> bool:
+        sampled = self.needs.program and self.watch.has_start_up
+        return bool(sampled) and start_up.dominates(self._sample(start_up.NAME, None), seconds)
 
     def _sample(self, name: str, ios: float | None) -> collectors.Sample:
         storage = self.needs.storage

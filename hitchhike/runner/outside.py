@@ -1,7 +1,6 @@
 """The measured window of a program that does not report its own, sampled from beside it."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from hitchhike.collectors import Probe, Sample
@@ -59,13 +58,6 @@ def window(sample: Sample) -> dict[str, Any]:
     # Not the sum of the other columns: an interrupt on an idle CPU may be in none of them.
     busy = max(0, elapsed * cpus - (ticks["idle"] + ticks["iowait"]) * tick)
     return found | {"elapsed_ns": elapsed, "busy_ns": busy, "busy_resolution_ns": tick}
-
-
-def is_mostly_without_io(sample: Sample, window: Mapping[str, Any]) -> bool:
-    """Return whether the drives had I/O for less than half as long as a CPU was busy."""
-    with_io = sample.disk_change().busy_ms * 1e6
-    working = min(window["busy_ns"] - window["busy_resolution_ns"], window["elapsed_ns"])
-    return bool(2 * with_io < working)
 
 
 def _elapsed_ns(sample: Sample) -> int:

@@ -11,7 +11,7 @@ from hitchhike.hosts.shell import with_environment
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
-from hitchhike.runner import figures, other_work, outside, schedule, scratch, tools
+from hitchhike.runner import figures, other_work, outside, schedule, scratch, start_up, tools
 from hitchhike.runner.figures import Figures
 from hitchhike.runner.kept_files import Keeper
 from hitchhike.runner.other_work import Census
@@ -238,6 +238,8 @@ class Attempt:
         drives = self._session.observed(self._target, needs)
         probes = {name: collectors.get(name).probe(drives) for name in names}
         told = tools.reports_window(self._host, needs.tool, site.tool)
+        if needs.program and not (told or needs.ramp or needs.window.opens):
+            probes[start_up.NAME] = start_up.probe(drives)
         if not told:
             probes[figures.OUTSIDE] = outside.probe(counted=counted)
         watch = Watch(probes, None if told else needs.ramp, needs.window)

@@ -166,14 +166,18 @@ def test_reads_costs_what_its_own_workload_says(trials, experiment, talking, tmp
 def test_no_cost_is_given_where_start_up_dominates(trials, talking):
     lines = [
         "python3 -c 'sum(range(299999))'; ./reads --ios=20000 $1",
-        "./reads --ios=20000 --engine=libaio $1",
+        "./reads --ios=100 $1",
+        "sleep 2; dd if=$1 of=/dev/null iflag=direct bs=4k count=20000",
+        "dd if=$1 iflag=direct bs=4k count=1500 | sha1sum",
         "cp caller /tmp; setpriv --reuid=65534 /tmp/caller open close; ./reads --ios=2000 $1",
     ]
     command = {"source": str(talking), "run": "set -- {device}; eval {line}"}
     found = trials(command, LAB, counted=True, matrix={"line": lines}, collect=["profile"])
-    dominated, long, other_user = (record for record, _ in found)
+    dominated, brief, slept, working, other_user = (record for record, _ in found)
     assert dominated.metrics[COST] is dominated.metrics[f"profile_{COST}"] is None
     assert dominated.metrics["fast_path_share"] > 0.99
     assert "Set command.window" in " ".join(dominated.notes)
-    assert long.metrics[COST] > 1000 and not long.notes
+    assert brief.metrics["ios_done"] and brief.metrics[COST] is None
+    for record in (slept, working):
+        assert record.metrics[COST] > 1000 and not record.notes
     assert other_user.status == "ok" and other_user.metrics["ios_done"] is None
