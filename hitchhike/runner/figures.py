@@ -87,8 +87,8 @@ class Figures:
         return metrics
 
     def _start_up_dominates(self, seconds: float) -> bool:
-        sampled = self.needs.program and self.watch.has_start_up
-        return bool(sampled) and start_up.dominates(self._sample(start_up.NAME, None), seconds)
+        sampled = start_up.is_sampled(self.needs) and self.watch.has_start_up
+        return sampled and start_up.dominates(self._sample(start_up.NAME, None), seconds)
 
     def _sample(self, name: str, ios: float | None) -> collectors.Sample:
         storage = self.needs.storage

@@ -10,15 +10,14 @@ from collections.abc import Sequence
 from hitchhike.collectors import Probe, Sample
 from hitchhike.hosts import shell
 from hitchhike.hosts.devices import Drive
+from hitchhike.model.trial import Needs
 
 NAME = "start-up"
 
 # A sample costs most of a million instructions, so they grow ever rarer. They span a day.
-_FIRST_SECONDS, _GROWTH, _SAMPLES = 0.008, 0.25, 72
-_PAUSES = [
-    _FIRST_SECONDS,
-    *(_FIRST_SECONDS * _GROWTH * (1 + _GROWTH) ** n for n in range(_SAMPLES)),
-]
+_GROWTH, _SAMPLES = 0.25, 72
+# A timed window has no CPU figures unless it is far longer than a counted one need be.
+_FIRST_COUNTED, _FIRST_TIMED = 0.008, 0.1
 _LEAST_SECONDS = 0.005
 """A shell and one program take about that long to start."""
 _FEW = 0.1
@@ -26,9 +25,16 @@ _FEW = 0.1
 _ROUNDING_TICKS = 2
 
 
-def probe(drives: Sequence[Drive]) -> Probe:
+def is_sampled(needs: Needs) -> bool:
+    """Not for a tracer, which would count the samples' system calls."""
+    return bool(needs.program) and not (needs.window.opens or needs.ramp or needs.traced)
+
+
+def probe(drives: Sequence[Drive], *, counted: bool) -> Probe:
     folders = " ".join(f"/sys/class/block/{drive.name}" for drive in drives) or "/sys/block/nvme*"
-    begin = shlex.join(["start_up_begin", folders, *(f"{pause:.4f}" for pause in _PAUSES)])
+    first = _FIRST_COUNTED if counted else _FIRST_TIMED
+    pauses = [first, *(first * _GROWTH * (1 + _GROWTH) ** n for n in range(_SAMPLES))]
+    begin = shlex.join(["start_up_begin", folders, *(f"{pause:.4f}" for pause in pauses)])
     return Probe(begin, "start_up_end", arm=shell.script(__file__, "start_up")[2])
 
 

@@ -238,8 +238,8 @@ class Attempt:
         drives = self._session.observed(self._target, needs)
         probes = {name: collectors.get(name).probe(drives) for name in names}
         told = tools.reports_window(self._host, needs.tool, site.tool)
-        if needs.program and not (told or needs.ramp or needs.window.opens):
-            probes[start_up.NAME] = start_up.probe(drives)
+        if not told and start_up.is_sampled(needs):
+            probes[start_up.NAME] = start_up.probe(drives, counted=counted)
         if not told:
             probes[figures.OUTSIDE] = outside.probe(counted=counted)
         watch = Watch(probes, None if told else needs.ramp, needs.window)
