@@ -138,7 +138,7 @@ def talking(apps_prefix, caller):
 
 
 def test_reads_costs_what_its_own_workload_says(trials, experiment, talking, tmp_path):
-    engines = {"io_uring-fixed": 20_000, "hitchhike-uring": 400_000}
+    engines = {"io_uring-fixed": 20_000, "hitchhike-uring": 100_000}
     cells = [{"engine": engine, "ios": count} for engine, count in engines.items()]
     text = f"params: {{depth: 256}}\ninclude: {json.dumps(cells)}"
     own = run(Request(experiment(text, "reads"), tmp_path / "own", counted=True))
