@@ -1,6 +1,7 @@
 """An array in a file, whose rows NumPy's indexing reads through `hitchhike_gather`."""
 
 import errno
+import math
 import os
 import stat
 import weakref
@@ -52,7 +53,7 @@ class Array:
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape))
+        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:

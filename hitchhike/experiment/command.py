@@ -32,7 +32,7 @@ def definition(node: Node, folder: Path) -> dict[str, Any]:
     readers: dict[str, Callable[[Node], object]] = {
         "source": lambda node: node.path("source", folder, directory=True),
         "sources": lambda node: _sources(node, folder, found.get("source")),
-        "timeout": lambda node: _parsed(node, "timeout", parse_duration),
+        "timeout": lambda node: node.parsed("timeout", parse_duration),
         "window": _window,
         "keep": lambda node: _lines(node, "keep"),
         "readonly": lambda node: node.switch("readonly"),
@@ -51,15 +51,8 @@ def _lines(node: Node, what: str) -> list[str]:
     return [line.text(what) for line in node.items()]
 
 
-def _parsed(node: Node, what: str, parse: Callable[[str], float]) -> float:
-    try:
-        return parse(node.text(what))
-    except ValueError as error:
-        raise node.error(str(error)) from None
-
-
 def _memory(node: Node) -> float:
-    if (size := _parsed(node, "memory", parse_size)) < _LEAST_MEMORY:
+    if (size := node.parsed("memory", parse_size)) < _LEAST_MEMORY:
         raise node.error("the lab needs 128MiB of memory at least", "Write it like 4GiB.")
     return size
 

@@ -25,9 +25,9 @@ def workload(node: Node, command: Node, folder: Path) -> tuple[str, dict[str, An
         return Path(name).name, {"module": node.path("workload", folder)}
     if name.lower() not in workloads.names():
         raise node.error(f"unknown workload '{name}'", suggest(name, workloads.names()))
-    return name.lower(), command_section.definition(
-        command, folder
-    ) if name.lower() == "command" else {}
+    if name.lower() == "command":
+        return "command", command_section.definition(command, folder)
+    return name.lower(), {}
 
 
 def kernels(node: Node, folder: Path) -> dict[str, Kernel]:

@@ -1,10 +1,10 @@
 """YAML as a tree of text with line numbers. The schema gives values their types, never YAML."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -18,6 +18,7 @@ MAX_BYTES = 10_000_000
 _MAX_NODES = 1_000_000
 _MAX_NESTING = 20
 _MERGE = "tag:yaml.org,2002:merge"
+_Parsed = TypeVar("_Parsed")
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,15 @@ class Node:
             raise self.error(f"{what} takes a single value", "Put lists of values under matrix.")
         return self.value
 
-    def switch(self, what: str) -> bool:
+    def parsed(self, what: str, parse: Callable[[str], _Parsed]) -> _Parsed:
+        """`parse` raises ValueError for text that it cannot read."""
         try:
-            return parse_switch(self.text(what))
+            return parse(self.text(what))
         except ValueError as error:
             raise self.error(f"{what}: {error}") from None
+
+    def switch(self, what: str) -> bool:
+        return self.parsed(what, parse_switch)
 
     def mapping(self, what: str) -> "dict[str, Node]":
         if self.value is not None and not isinstance(self.value, dict):

@@ -114,10 +114,7 @@ def _check_columns(workload: Workload, node: Node) -> None:
 
 
 def _count(node: Node, what: str, default: int) -> int:
-    try:
-        count = parse_count(node.text(what)) if node.value is not None else default
-    except ValueError as error:
-        raise node.error(f"{what}: {error}") from None
+    count = default if node.value is None else node.parsed(what, parse_count)
     check_size(count, node, what)
     return count
 
@@ -252,10 +249,7 @@ def _checked(node: Node, what: str, check: Callable[[str], object]) -> str | Non
     """Return a value that may be left out, as text."""
     if node.value is None:
         return None
-    try:
-        check(node.text(what))
-    except ValueError as error:
-        raise node.error(f"{what}: {error}") from None
+    node.parsed(what, check)
     return node.text(what).lower()
 
 

@@ -14,7 +14,7 @@ from hitchhike.hosts.facts import Facts
 from hitchhike.hosts.inventory import HostSpec
 from hitchhike.hosts.shell import Promise, Shell
 from hitchhike.hosts.transport import LocalTransport, Transport
-from hitchhike.model import method, progress
+from hitchhike.model import method, paths, progress
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, InputError, RefusedError
 from hitchhike.model.trial import Output
 from hitchhike.model.units import format_duration
@@ -208,6 +208,13 @@ class Host:
     @property
     def in_lab(self) -> bool:
         return LAB_MARK in (self.facts.cmdline or "").split()
+
+    @property
+    def cache(self) -> str:
+        """The folder for what we put on the host and can put there again."""
+        if self.spec.local and not self.in_lab:
+            return str(paths.cache())
+        return f"{self.facts.home}/.cache/hitchhike"
 
     @property
     def has_root(self) -> bool:

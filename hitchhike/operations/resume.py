@@ -203,9 +203,8 @@ def _source(
     except InputError:
         if source.commit or source.patches:
             raise
-        now = Version(
-            Path(source.path), {}
-        )  # What has appeared since may be more than may be kept.
+        # What has appeared in the folder since may be more than a run may keep.
+        now = Version(Path(source.path), {})
     copy = earlier.path / INPUTS / name
     # Earlier releases kept secrets too.
     stored = inputs.sifted(copy, versions.known)[0] if copy.is_dir() else {}

@@ -225,8 +225,8 @@ class HostRun:
             cell, needs = self._job.plan.cells[left[-1].cell], self._job.needs[left[-1].cell]
             try:
                 target.claim_named(self._job.workload.build_mentions(cell, needs))
-                built, definition = session.program(program), self._job.plan.definition
-                if "run" in definition and "setup" not in definition:  # Which may install them.
+                built = session.program(program)
+                if self._job.workload.starts_as_built:
                     words = self._job.workload.mentions(cell, needs)
                     dependencies.check_libraries(session.host, built, words)
                 return

@@ -8,11 +8,11 @@ from pathlib import Path
 from hitchhike.builds import apps, cache
 from hitchhike.hosts.host import Host, connect
 from hitchhike.hosts.inventory import LOCALHOST
-from hitchhike.model import paths, progress
+from hitchhike.model import progress
 from hitchhike.model.errors import HostError, RefusedError
 from hitchhike.model.trial import Program
 from hitchhike.runner import user_source
-from hitchhike.runner.building import MOST_SECONDS, KeepLog, Workshop, script
+from hitchhike.runner.building import MOST_SECONDS, KeepLog, Workshop, held, script, seal
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,8 @@ def install(host: Host, program: Program, key: str, keep_log: KeepLog) -> Instal
     environment = user_source.search_paths(prefix) if prefix else {}
     if host.in_lab and program.build:
         return Installed(_build_for_lab(host, program, key, keep_log), environment)
-    home = f"{host.facts.home}/.cache/hitchhike"
-    if host.spec.local and not host.in_lab:
-        home = str(paths.cache())
     # Hosts may share a home folder.
-    folder = f"{home}/programs/{_lineage(program, prefix or '', host.facts.hostname)}"
+    folder = f"{host.cache}/programs/{_lineage(program, prefix or '', host.facts.hostname)}"
     Workshop(host, folder, program.build, environment, keep_log).provide(_source(program), key)
     return Installed(folder, environment)
 
@@ -54,10 +51,12 @@ def _build_for_lab(lab: Host, program: Program, key: str, keep_log: KeepLog) -> 
     with cache.locked(f"program-{name}"), connect(LOCALHOST) as here:
         environment = user_source.search_paths(str(prefix))
         Workshop(here, folder, program.build, environment, keep_log).provide(_source(program), key)
+        if held(lab, folder).get("key") == key:
+            return folder
         # To the same path, by which a program may look for the libraries that were built with it.
         packed = user_source.archive(Path(folder))
     lab.run(script("unpack", folder), data=packed, timeout=600)
-    lab.run(script("seal", folder), data=b"{}", timeout=600)
+    seal(lab, folder, key)
     return folder
 
 

@@ -12,7 +12,12 @@ from hitchhike.model.errors import RefusedError
 def check(host: Host, drive: Drive) -> None:
     """Refuse a drive whose other users would have their writes fail."""
     host.require_root(f"to make {drive.path} read-only")
-    if not _is_so(host, drive) and (uses := usage(host, drive).uses):
+    if not _is_so(host, drive):
+        _refuse_if_used(host, drive)
+
+
+def _refuse_if_used(host: Host, drive: Drive) -> None:
+    if uses := usage(host, drive).uses:
         raise RefusedError(
             f"this would make the drive read-only, and it is in use: {'; '.join(uses[:3])}",
             "Choose another: `hitchhike devices -i INVENTORY` lists them.",
@@ -25,7 +30,7 @@ def held(host: Host, drive: Drive) -> Iterator[None]:
     if _is_so(host, drive):
         yield
         return
-    check(host, drive)
+    _refuse_if_used(host, drive)
     undo = ["blockdev", "--setrw", drive.path]
     with host.undoing(f"make {drive.path} writable again", undo, root=True):
         host.run(["blockdev", "--setro", drive.path], root=True)

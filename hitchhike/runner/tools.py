@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hitchhike.builds import apps
 from hitchhike.hosts.host import Host
-from hitchhike.model import paths, progress
+from hitchhike.model import progress
 from hitchhike.model.checksum import sha256
 from hitchhike.model.errors import RefusedError
 from hitchhike.model.trial import Needs
@@ -39,9 +39,7 @@ def provide(host: Host, all_needs: Collection[Needs]) -> dict[str, str]:
 
 def _copy_of(host: Host, file: Path) -> str:
     """Put a user's file where no edit of theirs reaches it, under a name that needs no escaping."""
-    folder = f"{host.facts.home}/.cache/hitchhike/files"
-    if host.spec.local and not host.in_lab:
-        folder = f"{paths.cache()}/files"
+    folder = f"{host.cache}/files"
     checksum = sha256(file)
     path = f"{folder}/{checksum[:16]}"
     if not _has_copy(host, file, checksum, path):
@@ -96,7 +94,7 @@ def _build(host: Host, names: set[str], wanted: set[str]) -> dict[str, str]:
         return {name: str(path) for name, path in built.items()}
     if any("/" in name for name in names):  # Our libraries find each other in their own folder.
         built |= {f"lib/{path.name}": path for path in prefix.glob("lib/*.so.?")}
-    folder = f"{host.facts.home}/.cache/hitchhike/tools/{prefix.name}"
+    folder = f"{host.cache}/tools/{prefix.name}"
     for name, path in built.items():
         if not _has_copy(host, path, sha256(path), f"{folder}/{name}"):
             with progress.step(f"Copying {name} to {host.name}"):

@@ -121,17 +121,22 @@ class Workload:
             return [_words(line) for line in getattr(self._module, hook)(self._seen(cell), site)]
 
     def kept(self, cell: Cell, site: Site) -> list[str]:
-        """Return the patterns of the files that a `command` stores with each trial."""
-        return self._module.kept(self._seen(cell), site) if self._lines else []
+        """Return the patterns of the files that one of ours stores with each trial."""
+        return self._ours("kept", self._seen(cell), site)
 
     def inputs(self, cell: Cell, needs: Needs) -> set[str]:
         """Return the user's files that a cell rests on."""
-        named = (
-            self._module.inputs(cell)
-            if self._file is None and hasattr(self._module, "inputs")
-            else ()
-        )
-        return {*named, *needs.files}
+        return {*self._ours("inputs", cell), *needs.files}
+
+    def _ours(self, hook: str, *arguments: object) -> list[Any]:
+        """Return what a hook gives that only our own modules may have."""
+        function = None if self._file else getattr(self._module, hook, None)
+        return list(function(*arguments)) if function else []
+
+    @property
+    def starts_as_built(self) -> bool:
+        """Whether a trial runs a line of shell, with no set-up that could install libraries."""
+        return "run" in self._lines and "setup" not in self._lines
 
     def mentions(self, cell: Cell, needs: Needs, site: Site | None = None) -> set[str]:
         """Return the words by which a user's program may reach drives besides its storage.
@@ -145,7 +150,7 @@ class Workload:
             found = (_mentions.in_line(line, values) for line in self._lines.values())
             return _mentions.with_those_in_dev(_mentions.words(values.values()).union(*found))
         if self._file is None:
-            named = self._module.mentions(cell) if hasattr(self._module, "mentions") else ()
+            named = self._ours("mentions", cell)
             return _mentions.words(named) if named else set()
         built = self.build_mentions(cell, needs)
         if not needs.storage.writes:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 
-_PLACEHOLDER = re.compile(r"\{\{\w+\}\}|\$\{\w+\}|\{(?P<name>[A-Za-z_]\w*)\}")
+PLACEHOLDER = re.compile(r"\{\{\w+\}\}|\$\{\w+\}|\{(?P<name>[A-Za-z_]\w*)\}")
+"""One has a `name`. The other two forms only look like it."""
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 # What the shell makes of a name in /dev, nobody can say beforehand: it stands for any.
 _COMPUTED = re.compile(
@@ -36,7 +37,7 @@ def in_line(line: str, values: Mapping[str, object]) -> set[str]:
         return str(values.get(match["name"].lower(), _UNKNOWN)) if match["name"] else match[0]
 
     fixed, templates = _taken_apart(line)
-    return fixed | words(_PLACEHOLDER.sub(value, template) for template in templates)
+    return fixed | words(PLACEHOLDER.sub(value, template) for template in templates)
 
 
 @cache
@@ -46,8 +47,8 @@ def _taken_apart(line: str) -> tuple[set[str], set[str]]:
     parts = set(line.split())
     with suppress(ValueError):
         parts |= set(shlex.split(line))
-    blanked = _PLACEHOLDER.sub(lambda match: _UNKNOWN if match["name"] else match[0], line)
-    return words([blanked]), {part for part in parts if _PLACEHOLDER.search(part)}
+    blanked = PLACEHOLDER.sub(lambda match: _UNKNOWN if match["name"] else match[0], line)
+    return words([blanked]), {part for part in parts if PLACEHOLDER.search(part)}
 
 
 def with_those_in_dev(found: set[str]) -> set[str]:

@@ -10,13 +10,15 @@ from ruamel.yaml import YAML
 
 from hitchhike.hosts.host import connect
 from hitchhike.hosts.inventory import from_variables
+from hitchhike.operations.run import Request, run
+from hitchhike.operations.where import Where
 
 
 @pytest.fixture(scope="session")
 def lab_command(own_lab_cache):
     """Runs `hitchhike lab`."""
 
-    def run(*arguments):
+    def lab(*arguments):
         return subprocess.check_output(
             [sys.executable, "-m", "hitchhike", "lab", *arguments],
             env=os.environ | {"HITCHHIKE_CACHE": str(own_lab_cache)},
@@ -24,10 +26,10 @@ def lab_command(own_lab_cache):
             text=True,
         )
 
-    run("up")
-    port = YAML().load(run("inventory"))["all"]["hosts"]["lab"]["ansible_port"]
-    yield run
-    run("down")
+    lab("up")
+    port = YAML().load(lab("inventory"))["all"]["hosts"]["lab"]["ansible_port"]
+    yield lab
+    lab("down")
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
 
@@ -55,3 +57,15 @@ def inventory(lab_variables, tmp_path):
         return tmp_path / "inventory.yaml"
 
     return write
+
+
+@pytest.fixture
+def go(experiment, tmp_path):
+    """Runs the text of a `command` experiment, on this machine unless told otherwise."""
+    outs = (tmp_path / f"out{number}" for number in range(99))
+
+    def go(text, where=None, out=None, **options):
+        request = Request(experiment(text, "command"), out or next(outs), **options)
+        return run(request, where or Where(local=True))
+
+    return go

@@ -11,7 +11,6 @@ from test_own_programs import wait_for
 from hitchhike.model import paths
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.operations.plan import preview
-from hitchhike.operations.run import Request, run
 from hitchhike.operations.where import LAB, Where
 from hitchhike.results import rundir
 
@@ -38,16 +37,6 @@ def commit(folder, **files):
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "Change it")
     return git(folder, "rev-parse", "HEAD")
-
-
-@pytest.fixture
-def go(experiment, tmp_path):
-    outs = (tmp_path / f"out{number}" for number in range(99))
-
-    def go(text, where=LOCAL, out=None, **options):
-        return run(Request(experiment(text, "command"), out or next(outs), **options), where)
-
-    return go
 
 
 def said(result):

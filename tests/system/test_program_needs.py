@@ -5,21 +5,14 @@ import json
 import manual
 import pytest
 from manual_reader import Reader
-from test_checkouts import LOCAL, said
+from test_checkouts import said
 
 from hitchhike import load
 from hitchhike.model.errors import InputError, RefusedError
 from hitchhike.operations.plan import preview
-from hitchhike.operations.run import Request, run
 from hitchhike.operations.where import LAB, Where
 
 KEPT_DRIVE = {"ssd1": {"id": "HITCHHIKE-SSD1", "erase": False}}
-
-
-@pytest.fixture
-def go(experiment, tmp_path):
-    outs = (tmp_path / f"out{number}" for number in range(99))
-    return lambda text, where=LOCAL: run(Request(experiment(text, "command"), next(outs)), where)
 
 
 SNAPPY = r"""
@@ -98,6 +91,8 @@ def test_each_trial_keeps_the_files_that_it_wrote(go, tmp_path):
             f"{n}.csv": f"{n}\n".encode(),
             "directory/LOG": b"here\n",
         }
+    result = go("command: {run: 'touch {{n}}', keep: '{{n}}'}")
+    assert (result.raw(result.records[0]) / "kept/{n}").exists()
     (record,) = go("command: {run: 'true', keep: absent}").records
     assert "no file was kept" in " ".join(record.notes)
 

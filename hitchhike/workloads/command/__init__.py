@@ -22,6 +22,7 @@ from hitchhike.model.trial import (
 )
 from hitchhike.model.units import MIB
 from hitchhike.workloads import _params, _types
+from hitchhike.workloads._mentions import PLACEHOLDER
 from hitchhike.workloads.command import printed_metrics
 from hitchhike.workloads.command.template import Template, as_word
 
@@ -30,7 +31,6 @@ SUPPLIED = ("repeat", "seed", "kernel", "auto_merge")
 # What has no value until a trial begins, with one of its kind.
 _OF_A_TRIAL = {"device": "/dev/...", "directory": "/...", "repeat": 1, "seed": 1}
 _DEADLINE = 3600
-_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 _BY_LINES = ("env", "PYTHONUNBUFFERED=1", "stdbuf", "-oL")
 _NO_LIBRARY = "error while loading shared libraries"
 
@@ -131,8 +131,8 @@ class Command:
     def _check_kept(self, cell: Cell) -> None:
         known = {name for name, value in _planned(cell).items() if value is not None}
         known |= {"repeat", "seed", *(["directory"] if _types.in_files(cell) else [])}
-        for name in (n.lower() for pattern in self._keep for n in _PLACEHOLDER.findall(pattern)):
-            if name not in known:
+        for name in (n.lower() for pattern in self._keep for n in PLACEHOLDER.findall(pattern)):
+            if name and name not in known:
                 raise ValueError(
                     f"in command.keep, {{{name}}} has no value\n{suggest(name, known)}"
                 )
@@ -178,10 +178,12 @@ class Command:
         """Return the patterns of the files to keep. A placeholder's value is no pattern."""
         values = self._values(cell, site)
 
-        def literal(placeholder: re.Match[str]) -> str:
-            return re.sub(r"[*?[]", r"[\g<0>]", as_word(values[placeholder[1].lower()]))
+        def literal(found: re.Match[str]) -> str:
+            if not found["name"]:
+                return found[0].replace("{{", "{").replace("}}", "}")
+            return re.sub(r"[*?[]", r"[\g<0>]", as_word(values[found["name"].lower()]))
 
-        return [_PLACEHOLDER.sub(literal, pattern) for pattern in self._keep]
+        return [PLACEHOLDER.sub(literal, pattern) for pattern in self._keep]
 
     def _commands(self, name: str, cell: Cell, site: Site) -> list[list[str]]:
         template = self._templates.get(name)
