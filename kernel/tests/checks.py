@@ -30,7 +30,7 @@ def stress_fast(vm, target=DISK, **options):
     assert total["failed"] == total["rejected"] == 0
     # A merging submission of one read is an ordinary read.
     lone = total["batches"] - moved.pop("batches")
-    assert lone == 0 or "auto" in options["via"]
+    assert lone == moved.details["unmerged_alone"]
     assert moved == {"fast_segments": total["segments"] - lone}
     assert "fixed" in options["via"] or not moved.details["premapped_segments"]
     assert "iopoll" in options["via"] or not moved.details["unpolled_segments"]

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import filesystems
 import pytest
 from rigs import PLAIN, Bench
 
@@ -93,6 +94,19 @@ def vm(bench, request):
     finally:
         if not sound:
             bench.shut_down()
+
+
+@pytest.fixture(params=filesystems.KINDS)
+def filesystem(request):
+    return request.param
+
+
+@pytest.fixture
+def mounted(vm, filesystem):
+    """Has each file system on /mnt in turn, with no file of an earlier test."""
+    filesystems.mount(vm, filesystem)
+    vm.afterwards(filesystems.unmount, vm)
+    vm.afterwards(vm.run, f"rm -f {filesystems.FILE}*")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 DRIVER = "/sys/bus/pci/drivers/nvme"
 QUEUE_DEPTH = "/sys/module/nvme/parameters/io_queue_depth"
+POLL_QUEUES = "/sys/module/nvme/parameters/poll_queues"
 IO_TIMEOUT = "/sys/module/nvme_core/parameters/io_timeout"
 
 

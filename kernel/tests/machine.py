@@ -20,9 +20,10 @@ DEADLINE = 300
 ARGUMENTS = "pty.legacy_count=0 loop.max_loop=0 i8042.noaux"
 STATS = "/sys/kernel/hitchhike/stats"
 MERGING = "/proc/sys/fs/hitchhike_auto"
+HOLD_US = "/proc/sys/fs/hitchhike_hold_us"
 PREMAP = "/proc/sys/fs/hitchhike_premap"
-# These count segments a second time, whichever path they took.
-DETAILS = ("worker_segments", "unpolled_segments", "premapped_segments")
+# The starts of counters that count segments a second time, or reads that were in no batch.
+DETAILS = ("worker_", "unpolled_", "premapped_", "held_", "unmerged_")
 GAUGE = "premapped_bytes"
 TROUBLE = re.compile(
     r"WARNING:|BUG:|Oops|Call Trace|blocked for more than|self-detected stall|Kernel panic"
@@ -77,7 +78,7 @@ class Machine:
         self._answer("booting")
         self._qmp.readline()
         self.qmp("qmp_capabilities")
-        settings = self.run(f"dmesg -n 5; grep -Hs . {MERGING} {PREMAP}; true")
+        settings = self.run(f"dmesg -n 5; grep -Hs . {MERGING} {HOLD_US} {PREMAP}; true")
         self.defaults = dict(line.split(":") for line in settings.splitlines())
         if MERGING in self.defaults:
             self.run(f"echo 1 >{MERGING}")
@@ -229,7 +230,8 @@ class Machine:
         yield moved
         moved.update(self.counters() - before)
         moved.pop(GAUGE, None)
-        moved.details = Counter({name: moved.pop(name) for name in DETAILS if name in moved})
+        details = [name for name in moved if name.startswith(DETAILS)]
+        moved.details = Counter({name: moved.pop(name) for name in details})
 
     def wait_for_counter(self, name="fast_segments", more=200, since=None):
         """Wait for background jobs to move a counter, unless one of them fails first."""

@@ -40,10 +40,11 @@ def test_huge_pages(debug_kernel, vm, via):
 def test_17_a_wrong_request_is_rejected_whole(vm, via):
     with vm.counting() as moved:
         results = vm.hht("reject", DISK, via=via)
-    assert results == {
+        of_several = vm.hht("reject", f"{DISK},{DISK}", via=via)
+    assert results == of_several | {"write-only": -errno.EBADF}
+    assert of_several == {
         **dict.fromkeys(["none", "too many", "misaligned", "reserved"], -errno.EINVAL),
         **dict.fromkeys(["null", "kernel address", "cut off", "read-only"], -errno.EFAULT),
-        "write-only": -errno.EBADF,
     }
     assert moved == {}
 
@@ -99,7 +100,8 @@ def test_20_random_batches_equal_pread_without_privilege(vm, via):
 def test_20_a_stock_kernel_rejects_every_form(vm):
     assert vm.hht("read", DISK, *pages(2), via="uring-auto") == all_read(2)
     for via in REQUESTS:
-        for result in vm.hht("probe", DISK, via=via), vm.hht("read", DISK, *pages(2), via=via):
+        reads = (vm.hht("read", files, *pages(2), via=via) for files in (DISK, f"{DISK},{DISK}"))
+        for result in vm.hht("probe", DISK, via=via), *reads:
             assert result in (-errno.EINVAL, -errno.EOPNOTSUPP)
 
 

@@ -1,8 +1,5 @@
 """ext4 and XFS (faults 14, 15, 27 and 38)."""
 
-from functools import partial
-
-import drives
 import pytest
 from checks import (
     PROBE_FAST,
@@ -17,44 +14,9 @@ from checks import (
     stress_fast,
 )
 from drives import DISK, FILE_BASE, KIB, MIB, PAGE, REQUESTS, WAYS, pages
-from rigs import Rig
+from filesystems import FILE, fill, mount, unmount
 
-FILE = "/mnt/file"
-
-
-def formatted_drive(filesystem, folder):
-    return drives.nvme(DISK, drives.formatted(folder / "drive.img", filesystem))
-
-
-@pytest.fixture(
-    params=[
-        pytest.param(name, marks=pytest.mark.rig(Rig(partial(formatted_drive, name))))
-        for name in drives.FILESYSTEMS
-    ]
-)
-def filesystem(request):
-    return request.param
-
-
-def mount(vm, filesystem):
-    vm.run(f"mount -t {filesystem} {DISK} /mnt")
-
-
-def unmount(vm):
-    # This fails for good if a batch has kept a file.
-    vm.wait_until("umount /mnt")
-
-
-@pytest.fixture
-def vm(vm, filesystem):
-    mount(vm, filesystem)
-    vm.afterwards(unmount, vm)
-    vm.afterwards(vm.run, "rm -f /mnt/file*")
-    return vm
-
-
-def fill(vm, *ranges, path=FILE, **options):
-    vm.hht("fill", path, *(f"{at}:{n}" for at, n in ranges), **{"base": FILE_BASE, **options})
+pytestmark = pytest.mark.usefixtures("mounted")
 
 
 def test_a_written_file_takes_the_fast_path(vm):

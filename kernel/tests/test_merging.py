@@ -1,11 +1,15 @@
-"""Transparent merging (faults 19 and 24 to 26)."""
+"""Transparent merging (faults 19, 24 to 26, 43 and 44)."""
+
+import errno
 
 import pytest
-from checks import all_read, counts, only_the_slow_read_is_late, wait_until_idle
-from controllers import interrupts_masked, limit_tags
+from checks import all_read, counts, only_the_slow_read_is_late, stress_fast, wait_until_idle
+from controllers import POLL_QUEUES, interrupts_masked, limit_tags, rebind_with
 from drives import DISK, MERGED, MIB, PAGE, pages
-from machine import MERGING
+from machine import HOLD_US, MERGING
 from rigs import SLICES
+
+POLLED = ["uring-auto-iopoll", "uring-fixed-auto-iopoll"]
 
 
 @pytest.mark.parametrize("via", ["uring", "aio"])
@@ -14,11 +18,17 @@ def test_19_outcomes_are_the_same_with_merging_on(vm, via):
         merged = vm.hht("mixed", *SLICES, via=via, batches=10)
     assert moved["fast_segments"] > len(merged) / 4
 
+    vm.set(MERGING, 2)
+    with vm.counting() as moved:
+        holding = vm.hht("mixed", *SLICES, via=via, batches=10)
+    # io_uring's rounds start with an empty ring, and go on only after a bad SQE.
+    assert moved.details["held_segments"] > 0 or via == "uring"
+
     vm.set(MERGING, 0)
     with vm.counting() as moved:
         plain = vm.hht("mixed", *SLICES, via=via, batches=10)
-    assert moved == {}
-    assert merged == plain
+    assert moved == moved.details == {}
+    assert merged == holding == plain
     assert len({result for result, _ in plain if result < 0}) >= 3
 
 
@@ -70,6 +80,7 @@ def test_25_adjacent_reads_are_left_to_the_plug(vm, via):
     assert commands == commands_for(vm, among_others, via)[0]
     assert moved.pop("batches") in (1, 2)
     assert moved == {"fast_segments": 16}
+    assert moved.details["unmerged_adjacent"] == 32
 
 
 @pytest.mark.parametrize("via", MERGED)
@@ -93,14 +104,65 @@ def test_26_merged_reads_send_what_fits(vm):
         wait_until_idle(vm)
 
 
-@pytest.mark.parametrize("via", [*MERGED, "uring-auto-async", "uring-auto-iopoll"])
-def test_what_is_left_alone(vm, via):
-    count = 1 if via in MERGED else 8
+@pytest.mark.parametrize("via", ["uring-auto-nowait", "aio-auto-nowait", *POLLED])
+def test_43_nowait_and_polled_reads_merge(vm, via):
+    stress_fast(vm, via=via, batches=8, depth=2)
     with vm.counting() as moved:
-        assert vm.hht("read", DISK, *pages(count), via=via) == all_read(count)
+        vm.hht("stress", DISK, via=via, oracle="pread", wild=True, batches=4)
+    assert moved["fast_segments"] > moved["fallback_segments"] > 0
+    assert not moved.details["unpolled_segments"]
+
+
+@pytest.mark.parametrize("via", ["uring-auto-nowait", "aio-auto-nowait"])
+def test_43_a_nowait_read_that_finds_no_tag_fails_as_ever(vm, via):
+    limit_tags(vm, 31, DISK)
+    with vm.counting() as moved, vm.client(via=via, count=32, cpu=0) as client:
+        with interrupts_masked(vm, DISK):
+            client.do("submit", *pages(32))
+        assert client.do("finish") == [*all_read(31), -errno.EAGAIN]
+    assert moved == counts(fast=31, busy=1)
+
+
+@pytest.mark.parametrize("via", POLLED)
+def test_43_polled_reads_need_no_interrupt_and_end_one_by_one(vm, via):
+    with interrupts_masked(vm, DISK):
+        only_the_slow_read_is_late(vm, DISK, via)
+
+
+def test_43_polled_reads_of_a_drive_that_cannot_poll_end_as_ever(vm):
+    rebind_with(vm, POLL_QUEUES, 0, DISK)
+    with vm.counting() as moved:
+        merging = vm.hht("read", DISK, *pages(8), via=POLLED[0])
+    assert moved == counts(driver=8)
+    vm.set(MERGING, 0)
+    assert merging == vm.hht("read", DISK, *pages(8), via=POLLED[0])
+
+
+@pytest.mark.parametrize(
+    ("via", "count", "options", "reason"),
+    [
+        *((via, 1, {}, "alone") for via in MERGED),
+        ("uring-auto-single", 8, {}, "alone"),
+        ("uring-auto-async", 8, {}, "options"),
+        ("uring-auto", 8, {"buffered": True}, "buffered"),
+        ("aio-auto", 8, {"buffered": True}, "buffered"),
+    ],
+)
+def test_44_what_is_left_alone_is_counted(vm, via, count, options, reason):
+    with vm.counting() as moved:
+        assert vm.hht("read", DISK, *pages(count), via=via, **options) == all_read(count)
     assert moved == {}
+    assert moved.details == {f"unmerged_{reason}": count}
+
+
+@pytest.mark.parametrize(("via", "more"), [("uring", {"ordered", "options"}), ("aio", set())])
+def test_44_vectors_and_links_are_counted(vm, via, more):
+    with vm.counting() as moved:
+        vm.hht("mixed", *SLICES, via=via, batches=10)
+    assert {f"unmerged_{reason}" for reason in {"vectored", *more}} <= moved.details.keys()
 
 
 def test_merging_is_off_by_default(vm):
-    assert vm.defaults[MERGING] == "0"
-    assert vm.status(f"echo 2 >{MERGING}")[0] != 0
+    assert (vm.defaults[MERGING], vm.defaults[HOLD_US]) == ("0", "100")
+    assert vm.status(f"echo 3 >{MERGING}")[0] != 0
+    assert vm.status(f"echo 0 >{HOLD_US}")[0] != 0

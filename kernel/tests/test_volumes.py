@@ -30,6 +30,7 @@ from drives import (
     namespace,
     pages,
 )
+from machine import HOLD_US, MERGING
 from rigs import Rig
 from volumes import error, exists, linear, load, mapped, raid0, stop_command, striped
 
@@ -236,6 +237,21 @@ def test_35_limits_hold_at_every_level(vm, make):
         with vm.counting() as moved:
             vm.hht("read", volume, *FROM_BOTH, **options)
         assert moved == counts(fast=8)
+
+
+def test_35_a_limit_on_a_member_holds_for_reads_that_the_timer_sends(vm):
+    volume, cgroup = dm_stripe(vm), new_cgroup(vm, "holding")
+    options = {"base": stamp(vm, volume), "cgroup": cgroup, "depth": 3, "count": 16}
+    vm.set(MERGING, 2)
+    vm.set(HOLD_US, 2_000_000)
+    with vm.counting() as moved, vm.client(volume, via="aio-auto-single", **options) as client:
+        before = vm.counters()
+        client.do("submit", *pages(16))
+        client.do("submit", *FROM_SECOND)
+        vm.run(f"echo $(cat {B.sys}/dev) riops=100000 >{cgroup}/io.max")
+        vm.wait_for_counter("batches", more=1, since=before)
+        assert client.do("finish") == all_read(20)
+    assert moved == counts(cgroup=4)
 
 
 @kinds

@@ -46,6 +46,8 @@ def libhitchhike(_):
     constants = {
         "HH_URING_PROBE": "HITCHHIKE_URING_CMD_PROBE",
         "HH_URING_READ": "HITCHHIKE_URING_CMD_READ",
+        "HH_URING_READ_FILES": "HITCHHIKE_URING_CMD_READ_FILES",
+        "HH_AIO_READ_FILES": "HITCHHIKE_IOCB_CMD_READ_FILES",
         "HH_AIO_PROBE": "HITCHHIKE_IOCB_CMD_PROBE",
         "HH_AIO_READ": "HITCHHIKE_IOCB_CMD_READ",
         "HH_PROBE_MAGIC": "HITCHHIKE_PROBE_MAGIC",
@@ -61,6 +63,8 @@ def kernel_tests(_):
     constants = {
         "URING_PROBE": "HITCHHIKE_URING_CMD_PROBE",
         "URING_READ": "HITCHHIKE_URING_CMD_READ",
+        "URING_FILES": "HITCHHIKE_URING_CMD_READ_FILES",
+        "AIO_FILES": "HITCHHIKE_IOCB_CMD_READ_FILES",
         "AIO_PROBE": "HITCHHIKE_IOCB_CMD_PROBE",
         "AIO_READ": "HITCHHIKE_IOCB_CMD_READ",
         "MAX_SEGMENTS": "HITCHHIKE_MAX_SEGMENTS",
@@ -71,6 +75,7 @@ def kernel_tests(_):
 def patched_library(series, header, source, command, folder):
     text = added(series, header, folder) + definitions(added(series, source, folder))
     constants = {"HIT_CMD_READ": command, "HITCHHIKER_MAX": "HITCHHIKE_MAX_SEGMENTS"}
+    constants["HIT_CMD_READ_FILES"] = f"{command}_FILES"
     return Copy(text, "hitchhiker_segment", constants)
 
 

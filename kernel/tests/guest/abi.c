@@ -22,14 +22,17 @@ void cmd_reject(void)
 	printf(",\"kernel address\":%d", queue_command(&q, false, (void *)-65536L, 1));
 	printf(",\"misaligned\":%d", queue_command(&q, false, pages + 1, 1));
 	printf(",\"cut off\":%d", queue_command(&q, false, &segs[2 * MAX_SEGMENTS - 1], 2));
-	segs[1].reserved = 1;
+	segs[1].reserved = nr_targets > 1 ? 1ULL << 32 : 1;
 	printf(",\"reserved\":%d", queue_command(&q, false, segs, 3));
 	CHECK(!mprotect(pages + PAGE, PAGE, PROT_READ));
 	printf(",\"read-only\":%d", queue_command(&q, false, &segs[MAX_SEGMENTS - 1], 2));
 	queue_expect_empty(&q);
 
-	queue_open(&q, open(opt.args[0], O_WRONLY | O_DIRECT), buffer, PAGE);
-	printf(",\"write-only\":%d}\n", queue_command(&q, false, segs, 1));
+	if (nr_targets == 1) {
+		queue_open(&q, open(opt.args[0], O_WRONLY | O_DIRECT), buffer, PAGE);
+		printf(",\"write-only\":%d", queue_command(&q, false, segs, 1));
+	}
+	puts("}");
 
 	for (int i = 0; i < PAGE; i++)
 		CHECK(buffer[i] == (char)0xff);

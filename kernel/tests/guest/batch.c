@@ -5,6 +5,7 @@
  * Oracles:
  *   stamp   each 64-bit word that was read is --base plus its offset
  *   sparse  the same, or zero
+ *   none    only that nothing else was written
  *   pread   results and bytes are those of pread()
  */
 #include "hht.h"
@@ -73,13 +74,13 @@ void batch_add_given(struct batch *b, char **args)
 	}
 }
 
-static void verify_stamps(const struct segment *seg, bool sparse)
+static void verify_stamps(const struct segment *seg, uint64_t base, bool sparse)
 {
 	for (int32_t at = 0; at + 8 <= seg->result; at += 8) {
 		uint64_t word;
 
 		memcpy(&word, (char *)seg->buffer + at, sizeof(word));
-		if (word != opt.base + seg->offset + at && !(sparse && !word))
+		if (word != base + seg->offset + at && !(sparse && !word))
 			errx(1, "wrong data at offset %lu: %#lx", seg->offset + at, word);
 	}
 }
@@ -114,14 +115,16 @@ void batch_verify(struct batch *b, int fd)
 	for (struct segment *seg = b->segs; seg < b->segs + b->nr; seg++) {
 		char *buffer = (char *)seg->buffer;
 		bool ours = buffer >= b->memory && buffer < end;
+		unsigned int i = seg - b->segs;
 
-		if (seg->result == UNSET || seg->reserved)
-			errx(1, "segment %td was not completed properly", seg - b->segs);
+		if (seg->result == UNSET || (seg->reserved && nr_targets == 1))
+			errx(1, "segment %u was not completed properly", i);
 		full += seg->result == (int64_t)seg->length;
 		if (!strcmp(opt.oracle, "pread"))
-			verify_pread(seg, fd, ours);
-		else
-			verify_stamps(seg, !strcmp(opt.oracle, "sparse"));
+			verify_pread(seg, target_of(fd, i), ours);
+		else if (strcmp(opt.oracle, "none"))
+			verify_stamps(seg, opt.base + i % nr_targets * opt.stride,
+				      !strcmp(opt.oracle, "sparse"));
 		if (ours) {
 			verify_poison(checked, buffer);
 			checked = buffer + seg->length;

@@ -4,7 +4,9 @@
  * a test can act between them. Prints the size of its memory, and then a line for
  * each step. There is room for --depth batches of --count reads of --length.
  */
+#include <poll.h>
 #include <stddef.h>
+#include <sys/wait.h>
 
 #include "hht.h"
 
@@ -120,12 +122,112 @@ static void step_ring(char **args)
 	puts("true");
 }
 
+/* Submit a request that is no read of a batch. */
+static void submit_other(struct io_uring_sqe *sqe, struct iocb *iocb)
+{
+	q.others++;
+	if (q.aio) {
+		CHECK(syscall(SYS_io_submit, q.ctx, 1, &iocb) == 1);
+		return;
+	}
+	*io_uring_get_sqe(&q.ring) = *sqe;
+	CHECK(io_uring_submit(&q.ring) == 1);
+}
+
+/* others COUNT: leave so many completions that are no reads' in the queue. */
+static void step_others(char **args)
+{
+	struct io_uring_sqe sqe = { .opcode = IORING_OP_NOP, .user_data = OTHER };
+	struct iocb iocb = {
+		.aio_data = OTHER, .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = q.fd,
+		.aio_buf = POLLIN,
+	};
+
+	for (int n = atoi(args[0]); n; n--)
+		submit_other(&sqe, &iocb);
+	puts("true");
+}
+
+/* write OFFSET: write a page of the target again, through the same queue. */
+static void step_write(char **args)
+{
+	int fd = open(opt.args[0], O_WRONLY | O_DIRECT);
+	uint64_t offset = strtoull(args[0], NULL, 0);
+	struct io_uring_sqe sqe = { 0 };
+	char *page = map_memory(PAGE);
+	struct iocb iocb = {
+		.aio_data = OTHER, .aio_lio_opcode = IOCB_CMD_PWRITE, .aio_fildes = fd,
+		.aio_buf = (uintptr_t)page, .aio_nbytes = PAGE, .aio_offset = offset,
+	};
+
+	CHECK(fd >= 0);
+	stamp(page, opt.base + offset, PAGE);
+	io_uring_prep_write(&sqe, fd, page, PAGE, offset);
+	sqe.user_data = OTHER;
+	submit_other(&sqe, &iocb);
+	puts("true");
+}
+
+/* Ask to cancel the reads, which is refused for those that the drive has. */
+static void step_cancel(char **args)
+{
+	struct io_uring_sync_cancel_reg all = {
+		.flags = IORING_ASYNC_CANCEL_ANY, .timeout = { -1, -1 },
+	};
+	struct iocb iocb = { 0 };
+	struct io_event event;
+
+	(void)args;
+	if (q.aio)
+		CHECK(syscall(SYS_io_cancel, q.ctx, &iocb, &event) && errno == EINVAL);
+	else
+		CHECK(!io_uring_register_sync_cancel(&q.ring, &all));
+	puts("true");
+}
+
+/* Close the target. Only stamps can be verified afterwards. */
+static void step_close(char **args)
+{
+	(void)args;
+	CHECK(!close(q.fd));
+	puts("true");
+}
+
+/* A child overwrites its copy of the buffers and ends. The parent then dirties its own. */
+static void step_fork(char **args)
+{
+	int status;
+
+	(void)args;
+	if (!fork()) {
+		memset(memory, 0, size);
+		_exit(0);
+	}
+	CHECK(wait(&status) > 0 && !status);
+	for (size_t at = 0; at < size; at += PAGE)
+		__atomic_fetch_or(memory + at, 0, __ATOMIC_RELAXED);
+	puts("true");
+}
+
+/* End the queue, with whatever it has. */
+static void step_destroy(char **args)
+{
+	(void)args;
+	if (q.aio)
+		CHECK(!syscall(SYS_io_destroy, q.ctx));
+	else
+		io_uring_queue_exit(&q.ring);
+	puts("true");
+}
+
 static const struct {
 	const char *name;
 	void (*run)(char **args);
 } steps[] = {
 	{ "submit", step_submit }, { "reap", step_reap }, { "finish", step_finish },
 	{ "open", step_open }, { "move", step_move }, { "ring", step_ring },
+	{ "others", step_others }, { "write", step_write }, { "cancel", step_cancel },
+	{ "close", step_close }, { "fork", step_fork }, { "destroy", step_destroy },
 };
 
 void cmd_client(void)

@@ -23,8 +23,10 @@
 
 #define URING_PROBE	0x48490000
 #define URING_READ	0x48490001
+#define URING_FILES	0x48490002
 #define AIO_PROBE	0x4848
 #define AIO_READ	0x4849
+#define AIO_FILES	0x484a
 #define MAX_SEGMENTS	128
 
 #define PAGE		4096
@@ -47,6 +49,7 @@ struct options {
 	const char *cgroup;	/* enter this one first */
 	const char *cpu;	/* run only on this one */
 	uint64_t base;		/* the stamp at offset 0 */
+	uint64_t stride;	/* what each further target adds to that */
 	uint64_t size;
 	uint64_t seed;
 	uint64_t batches;
@@ -67,7 +70,17 @@ struct options {
 
 extern struct options opt;
 
+/*
+ * The target may be several, with commas between. The segments of a batch then go
+ * to each in turn. "-" stands for a descriptor that is not open.
+ */
+#define MAX_TARGETS	32
+#define BAD_FD		999
+extern int targets[MAX_TARGETS];
+extern unsigned int nr_targets;
+
 int open_target(void);
+int target_of(int fd, unsigned int segment);
 void *map_memory(size_t size);
 uint64_t random_below(uint64_t n);
 bool told_to_stop(void);
@@ -104,7 +117,10 @@ struct queue {
 	bool aio, fixed, merged;
 	struct io_uring ring;
 	aio_context_t ctx;
+	unsigned int others;	/* completions due that have OTHER as their data */
 };
+
+#define OTHER	1
 
 void queue_open(struct queue *q, int fd, void *memory, size_t size);
 void queue_submit(struct queue *q, struct batch *b);

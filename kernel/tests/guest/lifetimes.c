@@ -28,10 +28,14 @@ static void clear_registered(struct io_uring *ring)
 	CHECK(io_uring_register_files_update(ring, 0, &fd, 1) == 1);
 }
 
-/* Whatever frees the file's blocks must wait until the drive has read them. */
+/* Whatever frees the last target's blocks must wait until the drive has read them. */
 static void free_blocks(struct batch *b)
 {
-	int fd = open(opt.args[0], O_WRONLY);
+	char path[32];
+	int fd;
+
+	sprintf(path, "/proc/self/fd/%d", targets[nr_targets - 1]);
+	fd = open(path, O_WRONLY);
 
 	if (doing("truncate"))
 		CHECK(!ftruncate(fd, 0));
@@ -40,8 +44,8 @@ static void free_blocks(struct batch *b)
 	else
 		CHECK(!ioctl(fd, FICLONE, open(opt.args[2], O_RDONLY)));
 
-	for (struct segment *seg = b->segs; seg < b->segs + b->nr; seg++)
-		if (*(uint64_t *)seg->buffer != opt.base + seg->offset)
+	for (unsigned int last = nr_targets - 1, i = last; i < b->nr; i += nr_targets)
+		if (*(uint64_t *)b->segs[i].buffer != opt.base + last * opt.stride + b->segs[i].offset)
 			errx(1, "blocks were freed under a read");
 }
 

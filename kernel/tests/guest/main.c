@@ -31,22 +31,35 @@ static const struct {
 	const char **text;
 	uint64_t *number;
 } settings[] = {
-	TEXT(via), TEXT(oracle), TEXT(until), NUMBER(base), NUMBER(size), NUMBER(seed),
+	TEXT(via), TEXT(oracle), TEXT(until), NUMBER(base), NUMBER(stride), NUMBER(size), NUMBER(seed),
 	NUMBER(batches), NUMBER(depth), NUMBER(count), NUMBER(length), NUMBER(block),
 	NUMBER(uid), NUMBER(wild), NUMBER(migrate), NUMBER(huge), NUMBER(buffered),
 	NUMBER(fail_nth), NUMBER(align), NUMBER(boundary), TEXT(cgroup), TEXT(cpu),
 };
 
+int targets[MAX_TARGETS];
+unsigned int nr_targets;
+
+/* Returns the first. */
 int open_target(void)
 {
-	int fd = open(opt.args[0], O_RDONLY | (opt.buffered ? 0 : O_DIRECT));
+	int flags = O_RDONLY | (opt.buffered ? 0 : O_DIRECT);
 
-	CHECK(fd >= 0);
+	for (char *path, *rest = opt.args[0]; (path = strsep(&rest, ",")); nr_targets++) {
+		CHECK(nr_targets < MAX_TARGETS);
+		targets[nr_targets] = strcmp(path, "-") ? open(path, flags) : BAD_FD;
+		CHECK(targets[nr_targets] >= 0);
+	}
 	if (!opt.size)
-		opt.size = lseek(fd, 0, SEEK_END);
+		opt.size = lseek(targets[0], 0, SEEK_END);
 	if (opt.uid)
 		CHECK(!setgid(opt.uid) && !setuid(opt.uid));
-	return fd;
+	return targets[0];
+}
+
+int target_of(int fd, unsigned int segment)
+{
+	return nr_targets > 1 ? targets[segment % nr_targets] : fd;
 }
 
 void *map_memory(size_t size)

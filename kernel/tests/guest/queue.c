@@ -4,6 +4,8 @@
  *   -fixed   a registered buffer and file
  *   -iopoll  a polled ring
  *   -auto    as ordinary reads, for the kernel to merge
+ *   -single  those with a system call each
+ *   -nowait  those with RWF_NOWAIT
  *   -async   IOSQE_ASYNC
  *   -sqpoll  a submission thread
  *
@@ -16,6 +18,21 @@
 static bool via(const char *word)
 {
 	return strstr(opt.via, word);
+}
+
+static void register_files(struct queue *q)
+{
+	int fds[MAX_TARGETS];
+
+	for (unsigned int i = 0; i < nr_targets; i++)
+		fds[i] = target_of(q->fd, i) == BAD_FD ? -1 : target_of(q->fd, i);
+	CHECK(!(errno = -io_uring_register_files(&q->ring, fds, nr_targets)));
+}
+
+/* How a request names the file of a batch's segment. */
+static int file_of(struct queue *q, unsigned int segment)
+{
+	return q->fixed ? (int)(segment % nr_targets) : target_of(q->fd, segment);
 }
 
 void queue_open(struct queue *q, int fd, void *memory, size_t size)
@@ -41,7 +58,7 @@ void queue_open(struct queue *q, int fd, void *memory, size_t size)
 	CHECK(!(errno = -io_uring_queue_init(ENTRIES, &q->ring, flags)));
 	if (q->fixed) {
 		CHECK(!(errno = -io_uring_register_buffers(&q->ring, &iov, 1)));
-		CHECK(!(errno = -io_uring_register_files(&q->ring, &fd, 1)));
+		register_files(q);
 	}
 }
 
@@ -62,7 +79,6 @@ static void finish_sqe(struct queue *q, struct io_uring_sqe *sqe, uint64_t data)
 	if (via("async"))
 		sqe->flags |= IOSQE_ASYNC;
 	if (q->fixed) {
-		sqe->fd = 0;
 		sqe->flags |= IOSQE_FIXED_FILE;
 		if (sqe->opcode == IORING_OP_URING_CMD)
 			sqe->uring_cmd_flags = IORING_URING_CMD_FIXED;
@@ -96,15 +112,17 @@ static void submit_sqes(struct queue *q)
 /* Returns zero, or why the kernel rejected the request at once. */
 static int submit_command(struct queue *q, bool probe, void *segs, unsigned int nr, uint64_t data)
 {
+	bool several = nr_targets > 1;
+	uint32_t op = probe ? URING_PROBE : several ? URING_FILES : URING_READ;
 	struct iocb iocb = {
-		.aio_data = data, .aio_lio_opcode = probe ? AIO_PROBE : AIO_READ,
+		.aio_data = data,
+		.aio_lio_opcode = probe ? AIO_PROBE : several ? AIO_FILES : AIO_READ,
 		.aio_fildes = q->fd, .aio_buf = (uintptr_t)segs, .aio_nbytes = nr,
 	}, *list = &iocb;
 	int ret;
 
 	if (!q->aio) {
-		finish_sqe(q, prep_command(&q->ring, probe ? URING_PROBE : URING_READ, q->fd,
-					   segs, nr), data);
+		finish_sqe(q, prep_command(&q->ring, op, file_of(q, 0), segs, nr), data);
 		submit_sqes(q);
 		return 0;
 	}
@@ -127,14 +145,15 @@ static void submit_iocbs(struct queue *q, struct batch *b)
 	for (unsigned int i = 0; i < b->nr; i++) {
 		iocbs[i] = (struct iocb){
 			.aio_data = (uintptr_t)b + i, .aio_lio_opcode = IOCB_CMD_PREAD,
-			.aio_fildes = q->fd, .aio_buf = b->segs[i].buffer,
+			.aio_fildes = file_of(q, i), .aio_buf = b->segs[i].buffer,
 			.aio_nbytes = b->segs[i].length, .aio_offset = b->segs[i].offset,
+			.aio_rw_flags = via("nowait") ? RWF_NOWAIT : 0,
 		};
 		list[i] = &iocbs[i];
 	}
 	fail_nth(opt.fail_nth);
 	for (unsigned int i = 0; i < b->nr;) {
-		long n = syscall(SYS_io_submit, q->ctx, b->nr - i, list + i);
+		long n = syscall(SYS_io_submit, q->ctx, via("single") ? 1 : b->nr - i, list + i);
 
 		if (n > 0) {
 			i += n;
@@ -150,6 +169,8 @@ static void submit_iocbs(struct queue *q, struct batch *b)
 void queue_submit(struct queue *q, struct batch *b)
 {
 	if (!q->merged) {
+		for (unsigned int i = 0; i < b->nr && nr_targets > 1; i++)
+			b->segs[i].reserved = file_of(q, i);
 		b->res = submit_command(q, false, b->segs, b->nr, (uintptr_t)b);
 		b->pending = !b->res;
 		return;
@@ -166,8 +187,12 @@ void queue_submit(struct queue *q, struct batch *b)
 		struct segment *seg = &b->segs[i];
 
 		CHECK(sqe);
-		io_uring_prep_read(sqe, q->fd, (void *)seg->buffer, seg->length, seg->offset);
+		io_uring_prep_read(sqe, file_of(q, i), (void *)seg->buffer, seg->length,
+				   seg->offset);
+		sqe->rw_flags = via("nowait") ? RWF_NOWAIT : 0;
 		finish_sqe(q, sqe, (uintptr_t)b + i);
+		if (via("single"))
+			submit_sqes(q);
 	}
 	submit_sqes(q);
 }
@@ -196,10 +221,13 @@ static int next_completion(struct queue *q, uint64_t *data)
 /* Wait for one completion, and return the batch that it belongs to. */
 struct batch *queue_reap(struct queue *q)
 {
+	struct batch *b;
 	uint64_t data;
-	int res = next_completion(q, &data);
-	struct batch *b = (struct batch *)(data - data % MAX_SEGMENTS);
+	int res;
 
+	while (res = next_completion(q, &data), data == OTHER)
+		CHECK(res >= 0 && q->others--);
+	b = (struct batch *)(data - data % MAX_SEGMENTS);
 	if (!b->pending--)
 		errx(1, "a completion came twice");
 	if (q->merged)
@@ -224,7 +252,10 @@ void queue_expect_empty(struct queue *q)
 {
 	struct timespec now = { 0 };
 	struct io_event event;
+	uint64_t data;
 
+	for (; q->others; q->others--)
+		CHECK(next_completion(q, &data) >= 0 && data == OTHER);
 	if (q->aio) {
 		CHECK(!syscall(SYS_io_getevents, q->ctx, 0, 1, &event, &now));
 	} else {
