@@ -179,24 +179,31 @@ const struct hh_operations hh_aio = {
 	.reap = aio_reap,
 };
 
+/* Send an iocb that reads nothing, and return the kernel's answer. */
+static int ask(struct hitchhike_queue *q, int opcode, unsigned int count)
+{
+	struct aio *aio = q->state;
+	int ret;
+
+	prepare(aio, opcode, q->fds[0], NULL, count, 0, 0);
+	ret = collect(q, 1, 1);
+	aio->collected = 0;
+	return ret ? ret : (int)aio->events[0].res;
+}
+
 static int merging_open(struct hitchhike_queue *q, struct hitchhike_error *error)
 {
-	int ret = aio_open(q, error);
-	struct aio *aio = q->state;
-	int answer;
+	int ret = aio_open(q, error), answer;
 
 	if (ret)
 		return ret;
-	prepare(aio, HH_AIO_PROBE, q->fds[0], NULL, 0, 0, 0);
-	answer = collect(q, 1, 1);
-	if (!answer)
-		answer = aio->events[0].res;
+	answer = ask(q, HH_AIO_PROBE, 0);
 	if (!hh_probe_ok(answer)) {
 		aio_close(q);
 		return hh_fail_probe(q, answer, error);
 	}
 	q->fast_path = answer & HH_PROBE_FAST;
-	aio->collected = 0;
+	q->reads_files = hh_knows_files(ask(q, HH_AIO_READ_FILES, 1));
 	return 0;
 }
 
@@ -208,6 +215,21 @@ static void merging_read(struct hitchhike_queue *q, int file,
 
 		prepare(q->state, HH_AIO_READ, q->fds[file], group->segments,
 			group->count, 0, (uintptr_t)group);
+		r += group->count;
+		count -= group->count;
+	}
+}
+
+static void merging_read_files(struct hitchhike_queue *q, const int *files,
+			       const struct hitchhike_request *r, unsigned int count)
+{
+	while (count) {
+		struct hh_group *group = hh_group_of_reads(&q->groups, r, count);
+
+		hh_group_name_files(group, files, q->fds);
+		prepare(q->state, HH_AIO_READ_FILES, q->fds[*files], group->segments,
+			group->count, 0, (uintptr_t)group);
+		files += group->count;
 		r += group->count;
 		count -= group->count;
 	}
@@ -249,6 +271,7 @@ const struct hh_operations hh_aio_merging = {
 	.open = merging_open,
 	.close = aio_close,
 	.read = merging_read,
+	.read_files = merging_read_files,
 	.write = merging_write,
 	.submit = aio_submit,
 	.reap = merging_reap,

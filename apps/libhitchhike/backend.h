@@ -20,6 +20,9 @@ struct hh_operations {
 	/* Optional. fd is -1 to detach. */
 	int (*set_file)(struct hitchhike_queue *q, int file, int fd);
 	hh_stage_fn *read;
+	/* Optional, and used only if the queue's reads_files is set. */
+	void (*read_files)(struct hitchhike_queue *q, const int *files,
+			   const struct hitchhike_request *requests, unsigned int count);
 	hh_stage_fn *write;
 	int (*submit)(struct hitchhike_queue *q);
 	/* min is at most max, and at most what is pending. */
@@ -59,6 +62,7 @@ struct hitchhike_queue {
 	unsigned int pending;
 	unsigned int traits; /* the backend's, as options.ring changes them */
 	bool fast_path;
+	bool reads_files; /* the kernel takes requests for several files */
 	bool registered;
 	struct hh_groups groups; /* HH_MERGES only */
 

@@ -66,7 +66,7 @@ struct hh_group *hh_group_of_reads(struct hh_groups *groups,
 	struct hh_segment *segments = group->segments;
 	uint64_t *tags = group->tags;
 
-	/* `reserved` is still zero from mmap. */
+	/* `reserved` is zero from mmap, or from hh_group_finish(). */
 #pragma GCC unroll 4
 	for (size_t i = 0; i < n; i++) {
 		if (sizeof(void *) == sizeof(uint64_t)) {
@@ -80,6 +80,13 @@ struct hh_group *hh_group_of_reads(struct hh_groups *groups,
 		tags[i] = requests[i].tag;
 	}
 	return group;
+}
+
+void hh_group_name_files(struct hh_group *group, const int *files, const int *fds)
+{
+	group->named = true;
+	for (unsigned int i = 0; i < group->count; i++)
+		group->segments[i].reserved = fds ? fds[files[i]] : files[i];
 }
 
 struct hh_group *hh_group_of_one(struct hh_groups *groups,
@@ -97,6 +104,11 @@ void hh_group_finish(struct hh_groups *groups, struct hh_group *group,
 	if (answer < 0 || group->ordinary)
 		for (unsigned int i = 0; i < group->count; i++)
 			group->segments[i].result = answer;
+	if (group->named) {
+		for (unsigned int i = 0; i < group->count; i++)
+			group->segments[i].reserved = 0;
+		group->named = false;
+	}
 	if (groups->first)
 		groups->last->next = group;
 	else

@@ -14,6 +14,7 @@ struct hh_group {
 	unsigned int count;
 	unsigned int taken;
 	bool ordinary; /* the kernel's answer is the one segment's result */
+	bool named;    /* its segments name their files */
 	uint64_t *tags;
 	_Alignas(32) struct hh_segment segments[];
 };
@@ -36,6 +37,8 @@ void hh_groups_free(struct hh_groups *groups);
 struct hh_group *hh_group_of_reads(struct hh_groups *groups,
 				   const struct hitchhike_request *requests,
 				   unsigned int count);
+/* Have its segments name these files: by their fds, or with NULL by their numbers. */
+void hh_group_name_files(struct hh_group *group, const int *files, const int *fds);
 struct hh_group *hh_group_of_one(struct hh_groups *groups,
 				 const struct hitchhike_request *request);
 

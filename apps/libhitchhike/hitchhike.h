@@ -143,7 +143,15 @@ int hitchhike_remove_file(struct hitchhike_queue *queue, int file);
 int hitchhike_read(struct hitchhike_queue *queue, int file,
 		   const struct hitchhike_request *requests, unsigned int count);
 
-/* The same for writes, which are never merged. */
+/*
+ * The same for reads of several files: requests[i] is of files[i]. Those of one
+ * drive travel together, so keep a call to one drive where you can. If any of
+ * the files is not attached, nothing is taken.
+ */
+int hitchhike_read_files(struct hitchhike_queue *queue, const int *files,
+			 const struct hitchhike_request *requests, unsigned int count);
+
+/* As hitchhike_read() for writes, which are never merged. */
 int hitchhike_write(struct hitchhike_queue *queue, int file,
 		    const struct hitchhike_request *requests, unsigned int count);
 

@@ -91,6 +91,7 @@ static int start(struct hitchhike_queue *q, const struct hh_backend *backend,
 	q->backend = backend;
 	q->traits = backend->traits | backend->promised;
 	q->fast_path = false;
+	q->reads_files = false;
 	q->registered = false;
 	ret = hh_apply_ring_options(q, error);
 	if (!ret)
@@ -218,6 +219,7 @@ int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 
 void hitchhike_close(struct hitchhike_queue *q)
 {
+	/* Better a leak than memory that the kernel may yet write to. */
 	if (!q || !hh_drain(q))
 		return;
 	hh_gatherer_free(q->gatherer);

@@ -70,6 +70,40 @@ int hitchhike_read(struct hitchhike_queue *q, int file,
 	return stage(q, q->backend->ops->read, file, requests, count);
 }
 
+/* One call for each run of reads of the same file. */
+static void read_runs(struct hitchhike_queue *q, const int *files,
+		      const struct hitchhike_request *requests, unsigned int count)
+{
+	for (unsigned int first = 0, end = 0; first < count; first = end) {
+		while (end < count && files[end] == files[first])
+			end++;
+		q->backend->ops->read(q, files[first], requests + first, end - first);
+	}
+}
+
+int hitchhike_read_files(struct hitchhike_queue *q, const int *files,
+			 const struct hitchhike_request *requests, unsigned int count)
+{
+	unsigned int room = q->options.depth - q->pending;
+	bool several = false;
+
+	if (hh_inherited(q))
+		return -ECHILD;
+	for (unsigned int i = 0; i < count; i++) {
+		if (!hh_attached(q, files[i]))
+			return -EBADF;
+		several |= files[i] != files[0];
+	}
+	if (count > room)
+		count = room;
+	q->pending += count;
+	if (several && q->reads_files)
+		q->backend->ops->read_files(q, files, requests, count);
+	else
+		read_runs(q, files, requests, count);
+	return count;
+}
+
 int hitchhike_write(struct hitchhike_queue *q, int file,
 		    const struct hitchhike_request *requests, unsigned int count)
 {

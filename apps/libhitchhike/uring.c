@@ -20,8 +20,9 @@ static inline void prepare(const struct hitchhike_queue *q, unsigned int index, 
 	sqe->user_data = tag;
 }
 
-static inline void prepare_command(const struct hitchhike_queue *q, uint32_t command,
-				   int file, uint32_t flags, struct hh_group *group)
+static inline struct io_uring_sqe *prepare_command(const struct hitchhike_queue *q,
+						   uint32_t command, int file, uint32_t flags,
+						   struct hh_group *group)
 {
 	struct io_uring_sqe *sqe =
 		hh_ring_sqe(q, hh_ring_take(q, 1), IORING_OP_URING_CMD, file, false);
@@ -32,6 +33,7 @@ static inline void prepare_command(const struct hitchhike_queue *q, uint32_t com
 	sqe->len = group ? group->count : 0;
 	sqe->uring_cmd_flags = flags;
 	io_uring_sqe_set_data(sqe, group);
+	return sqe;
 }
 
 static int write_opcode(const struct hitchhike_queue *q)
@@ -118,20 +120,30 @@ const struct hh_operations hh_uring = {
 	.reap = uring_reap,
 };
 
-static int merging_open(struct hitchhike_queue *q, struct hitchhike_error *error)
+/* Send a command that reads nothing, and return the kernel's answer. */
+static int ask(struct hitchhike_queue *q, uint32_t command, unsigned int count)
 {
 	struct hitchhike_completion answer;
-	int ret = uring_open(q, error);
+	int ret;
+
+	prepare_command(q, command, file_of(q, 0), 0, NULL)->len = count;
+	ret = uring_reap(q, &answer, 1, 1);
+	return ret == 1 ? answer.result : ret;
+}
+
+static int merging_open(struct hitchhike_queue *q, struct hitchhike_error *error)
+{
+	int ret = uring_open(q, error), answer;
 
 	if (ret)
 		return ret;
-	prepare_command(q, HH_URING_PROBE, file_of(q, 0), 0, NULL);
-	ret = uring_reap(q, &answer, 1, 1);
-	if (ret != 1 || !hh_probe_ok(answer.result)) {
+	answer = ask(q, HH_URING_PROBE, 0);
+	if (!hh_probe_ok(answer)) {
 		hh_ring_close(q);
-		return hh_fail_probe(q, ret == 1 ? answer.result : ret, error);
+		return hh_fail_probe(q, answer, error);
 	}
-	q->fast_path = answer.result & HH_PROBE_FAST;
+	q->fast_path = answer & HH_PROBE_FAST;
+	q->reads_files = hh_knows_files(ask(q, HH_URING_READ_FILES, 1));
 	return 0;
 }
 
@@ -145,6 +157,22 @@ static void merging_read(struct hitchhike_queue *q, int file,
 		struct hh_group *group = hh_group_of_reads(&q->groups, r, count);
 
 		prepare_command(q, HH_URING_READ, file, flags, group);
+		r += group->count;
+		count -= group->count;
+	}
+}
+
+static void merging_read_files(struct hitchhike_queue *q, const int *files,
+			       const struct hitchhike_request *r, unsigned int count)
+{
+	uint32_t flags = q->registered ? IORING_URING_CMD_FIXED : 0;
+
+	while (count) {
+		struct hh_group *group = hh_group_of_reads(&q->groups, r, count);
+
+		hh_group_name_files(group, files, hh_has(q, HH_FIXED_FILES) ? NULL : q->fds);
+		prepare_command(q, HH_URING_READ_FILES, file_of(q, *files), flags, group);
+		files += group->count;
 		r += group->count;
 		count -= group->count;
 	}
@@ -186,6 +214,7 @@ const struct hh_operations hh_uring_merging = {
 	.close = hh_ring_close,
 	.set_file = hh_ring_set_file,
 	.read = merging_read,
+	.read_files = merging_read_files,
 	.write = merging_write,
 	.submit = hh_ring_submit,
 	.reap = merging_reap,

@@ -288,6 +288,40 @@ static void test_files(void)
 	EQUAL(results[0], -EBADF);
 }
 
+static void check_unless_write_only(int slot)
+{
+	if (slot % 5 == 3)
+		EQUAL(results[slot], -EBADF);
+	else
+		check_data(slot);
+}
+
+static void test_several(void)
+{
+	int files[DEPTH + 1];
+
+	EQUAL(hitchhike_add_file(queue, open_for_queue(O_RDONLY)), 1);
+	for (int slot = 0; slot <= DEPTH; slot++)
+		files[slot] = slot / 3 % 2;
+	prepare_blocks(DEPTH);
+	EQUAL(hitchhike_read_files(queue, files, requests, 0), 0);
+	EQUAL(hitchhike_read_files(queue, (int[]){ 0, 2 }, requests, 2), -EBADF);
+	EQUAL(hitchhike_read_files(queue, (int[]){ 0, -1 }, requests, 2), -EBADF);
+	EQUAL(hitchhike_read_files(queue, files, requests, DEPTH + 1), DEPTH);
+	EQUAL(reap(DEPTH, DEPTH, check_data), DEPTH);
+
+	/* What named a file serves a request for one file next. */
+	prepare_blocks(DEPTH);
+	read_all(1, DEPTH, check_data);
+
+	EQUAL(hitchhike_add_file(queue, open_for_queue(O_WRONLY)), 2);
+	for (int slot = 3; slot < DEPTH; slot += 5)
+		files[slot] = 2;
+	prepare_blocks(DEPTH);
+	EQUAL(hitchhike_read_files(queue, files, requests, DEPTH), DEPTH);
+	EQUAL(reap(DEPTH, DEPTH, check_unless_write_only), DEPTH);
+}
+
 /* Writes go beyond the stamps, and share the queue with reads. */
 static void test_write(void)
 {
@@ -391,7 +425,7 @@ static const struct {
 	{ "close", test_close },     { "never-wait", test_never_wait },
 	{ "signals", test_signals }, { "files", test_files },
 	{ "write", test_write },     { "long", test_long },
-	{ "options", test_options },
+	{ "options", test_options }, { "several", test_several },
 };
 
 static int run_case(const char *name)

@@ -10,6 +10,7 @@
 #include <libaio.h>
 #include <liburing.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -212,13 +213,102 @@ static void test_aio_misuse(void)
 	EQUAL(blocks[0][8], 0);
 }
 
+/* Offsets of two descriptors in turn, with a bad one in the middle. */
+static void fill_files(struct hitchhiker *hit, int one, int other)
+{
+	hitchhiker_init(hit, 9);
+	for (int i = 0; i < 9; i++)
+		EQUAL(hitchhiker_add_file(hit, i == 4 ? 99 : i % 2 ? other : one, i * 2 * BLOCK), i);
+	EQUAL(hitchhiker_add_file(hit, one, 0), -1);
+}
+
+static void check_files(const struct hitchhiker *hit, int res)
+{
+	EQUAL(res, 8);
+	for (int i = 0; i < 9; i++) {
+		EQUAL(hit->segments[i].result, i == 4 ? -EBADF : BLOCK);
+		if (i != 4)
+			check_stamps(blocks[0] + i * BLOCK, i * 2 * BLOCK, BLOCK);
+	}
+	memset(blocks[0], 0, 9 * BLOCK);
+	offsets_read += 8;
+}
+
+static int submit_hite(struct io_uring_sqe *sqe, struct hitchhiker *hit, int file, int flags)
+{
+	int res;
+
+	io_uring_prep_read(sqe, file, blocks[0], hit->nr * BLOCK, 0);
+	sqe->flags = IOSQE_HIT | flags;
+	EQUAL(io_uring_submit(&ring), 1);
+	res = next_res(NULL);
+	io_uring_put_hite(&ring, hit);
+	return res;
+}
+
+static void test_uring_files(void)
+{
+	int fds[] = { fd, dup(fd) };
+	struct io_uring_sqe *sqe;
+	struct hitchhiker *hit;
+
+	EQUAL(io_uring_queue_init(2, &ring, IORING_SETUP_HIT), 0);
+	EQUAL(io_uring_register_files(&ring, fds, 2), 0);
+	sqe = io_uring_get_sqe(&ring);
+	fill_files(hit = io_uring_get_hite(&ring), fds[0], fds[1]);
+	check_files(hit, submit_hite(sqe, hit, fd, 0));
+	sqe = io_uring_get_sqe(&ring);
+	fill_files(hit = io_uring_get_hite(&ring), 0, 1);
+	check_files(hit, submit_hite(sqe, hit, 0, IOSQE_FIXED_FILE));
+
+	/* The same hitchhiker for one file, and then with a file for some offsets only. */
+	sqe = io_uring_get_sqe(&ring);
+	fill(hit = io_uring_get_hite(&ring), 9);
+	check_hit(hit, submit_hite(sqe, hit, fd, 0), blocks[0]);
+	sqe = io_uring_get_sqe(&ring);
+	hitchhiker_add(hit = io_uring_get_hite(&ring), 0);
+	hitchhiker_add_file(hit, fd, 0);
+	EQUAL(submit_hite(sqe, hit, fd, 0), -EINVAL);
+}
+
+static void test_aio_files(void)
+{
+	struct hitchhiker hit, *hits = &hit;
+	struct iocb iocb, *pointer = &iocb;
+	io_context_t context = NULL;
+	struct io_event event;
+
+	EQUAL(io_setup(1, &context), 0);
+	io_prep_pread(&iocb, fd, blocks[0], 9 * BLOCK, 0);
+	/* The same iocb each time, and last for one file. */
+	for (int round = 0; round < 3; round++) {
+		if (round < 2)
+			fill_files(&hit, fd, dup(fd));
+		else
+			fill(&hit, 9);
+		EQUAL(io_submit_hit(context, 1, &pointer, &hits), 1);
+		EQUAL(io_getevents(context, 1, 1, &event, NULL), 1);
+		if (round < 2)
+			check_files(&hit, event.res);
+		else
+			check_hit(&hit, event.res, blocks[0]);
+	}
+	hitchhiker_init(&hit, 0);
+	hitchhiker_add(&hit, 0);
+	hitchhiker_add_file(&hit, fd, 0);
+	io_prep_pread(&iocb, fd, blocks[0], 2 * BLOCK, 0);
+	EQUAL(io_submit_hit(context, 1, &pointer, &hits), -EINVAL);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
 	{ "uring", test_uring },
 	{ "uring-misuse", test_uring_misuse },
+	{ "uring-files", test_uring_files },
 	{ "aio", test_aio },
+	{ "aio-files", test_aio_files },
 	{ "aio-misuse", test_aio_misuse },
 };
 

@@ -25,6 +25,7 @@ CASES = [
     "never-wait",
     "signals",
     "files",
+    "several",
     "write",
     "long",
 ]
@@ -98,6 +99,9 @@ def test_conformance_of_hitchhike_backends(drive, in_guest, backend):
     good, moved = conform(drive, in_guest, backend, *whole, *["write"] * (not on_file))
     assert (moved["fast_segments"], moved["redone_segments"]) == (good, 0), moved
 
+    good, moved = conform(drive, in_guest, backend, "several")
+    assert (moved["fast_segments"], moved["batches"]) == (good, 9), moved
+
     for case in ("eof", "errors"):
         good, moved = conform(drive, in_guest, backend, case)
         assert moved["fast_segments"] >= good
@@ -117,7 +121,8 @@ def test_conformance_of_hitchhike_backends(drive, in_guest, backend):
 )
 @pytest.mark.parametrize("backend", ["io_uring", "io_uring_cmd", "hitchhike-uring"])
 def test_conformance_with_ring_options(drive, in_guest, backend, ring):
-    good, moved = conform(drive, in_guest, f"-r {ring} {backend}", "full", "close", "files")
+    cases = ("full", "close", "files", "several")
+    good, moved = conform(drive, in_guest, f"-r {ring} {backend}", *cases)
     assert moved["fast_segments"] == (good if backend in HITCHHIKE else 0)
 
 

@@ -48,7 +48,7 @@ def test_the_example_gets_a_clean_error_on_a_stock_kernel(stock, programs, libra
     assert "no Hitchhike support" in output.stderr
 
 
-@pytest.mark.parametrize("case", ["uring", "aio"])
+@pytest.mark.parametrize("case", ["uring", "aio", "uring-files", "aio-files"])
 def test_every_form_of_request_rides_the_fast_path(drive, programs, case):
     with counting(drive.host) as moved:
         output = drive.host.run([drive.install(programs["cases"]), case, drive.target])
