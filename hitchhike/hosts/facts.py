@@ -25,6 +25,7 @@ class Facts:
     cmdline: str | None
     series: bool
     auto_merge: bool
+    holds: bool
     premap: bool
     """Whether the kernel has our series, and each of its two sysctls."""
     iommu_types: list[str]
@@ -80,6 +81,7 @@ class Facts:
             cmdline=said.get("cmdline"),
             series="series" in said,
             auto_merge="auto_merge" in said,
+            holds="holds" in said,
             premap="premap" in said,
             iommu_types=said.get("iommu_types", "").split(),
             cpu=said.get("cpu"),

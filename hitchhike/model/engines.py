@@ -9,6 +9,9 @@ from typing import Any, Literal, NamedTuple
 MAX_MERGE = 128
 """The most segments that the kernel takes in one request."""
 
+HOLD = "hold"
+"""The value of `auto_merge` that also merges across system calls."""
+
 POOL = 64
 """The workers of the `threads` engine, as in libhitchhike."""
 

@@ -78,6 +78,7 @@ _STANDARD = {
     "premapped_share": Metric("Premapped share of reads", "", "higher", "premapped\nshare"),
     "worker_share": Metric("Share of reads issued by workers", "", "lower", "worker\nshare"),
     "unpolled_share": Metric("Unpolled share of reads", "", "lower", "unpolled\nshare"),
+    "held_share": Metric("Share of reads that were held", "", None, "held\nshare"),
     "achieved_depth": Metric("Achieved depth", "reads in flight", None, "achieved\ndepth"),
 }
 CLOCKED = {
@@ -94,6 +95,7 @@ PEAK_MEMORY = Metric("Peak memory", "MiB", "lower", "peak\nMiB")
 
 IO_LATENCY = re.compile(r"(read|write|trim)_(c?lat)_(min|mean|max|p\d{2,12})_us")
 FALLBACK = re.compile(r"fallback_(\w+)_share")
+UNMERGED = re.compile(r"unmerged_(\w+)_share")
 
 
 def standard(name: str, *, counted: bool = False) -> Metric | None:
@@ -106,6 +108,9 @@ def standard(name: str, *, counted: bool = False) -> Metric | None:
     if match := FALLBACK.fullmatch(name):
         title = f"Share of reads that fell back: {match[1]}"
         return Metric(title, "", "lower", f"fallback\n{match[1]}")
+    if match := UNMERGED.fullmatch(name):
+        title = f"Share of reads that merging passed over: {match[1]}"
+        return Metric(title, "", "lower", f"unmerged\n{match[1]}")
     if counted and name in CLOCKED:
         heading = f"{name.partition('_')[0]} instr.\nper read"
         return Metric(CLOCKED[name], "instructions per read", "lower", heading)

@@ -183,6 +183,9 @@ class Needs:
     # The rest comes from the parameters that every workload has.
     kernel: str | None = None
     iommu: str | None = None
+    holds: bool = False
+    """Whether merging is to hold reads across system calls."""
+    hold_us: int | None = None
     premap: bool | None = None
     settings: tuple[tuple[str, str], ...] = ()
     """Of the drives and the CPUs, by the parameters' names."""

@@ -1,6 +1,6 @@
 """What a host lacks for experiments, and what stands in the way of provisioning it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -55,15 +55,24 @@ def since_boot(host: Host) -> Iterator[Finding]:
     if not host.facts.series:
         return
     counters = host.counters()
-    if not (reads := fast_path.segments_of(counters)):
-        merging = host.facts.auto_merge and int(host.read("/proc/sys/fs/hitchhike_auto"))
-        if merging:
-            text = "merging is on, but no read since boot has reached Hitchhike because"
-            yield _warning(text, fast_path.UNREACHED)
-        else:
-            yield Finding("ok", "no program has used Hitchhike since boot, and merging is off")
+    reads, unmerged = fast_path.segments_of(counters), fast_path.unmerged_of(counters)
+    if reads:
+        yield from _reached(counters, reads)
+    if unmerged > reads:
+        main = fast_path.passed_over(fast_path.shares(counters, unmerged))[0]
+        yield _warning(f"merging has passed over {unmerged:,} reads, mostly because", main.cause)
+    if reads or unmerged:
         return
-    shares = fast_path.shares(counters, reads)
+    if host.facts.auto_merge and int(host.read("/proc/sys/fs/hitchhike_auto")):
+        text = "merging is on, but no read since boot has reached Hitchhike because"
+        yield _warning(text, fast_path.UNREACHED)
+    else:
+        yield Finding("ok", "no program has used Hitchhike since boot, and merging is off")
+
+
+def _reached(counters: Mapping[str, int], reads: int) -> Iterator[Finding]:
+    own = {name: count for name, count in counters.items() if not name.startswith("unmerged_")}
+    shares = fast_path.shares(own, reads)
     share, each = fast_path.percent(shares["fast_path_share"]), reads / max(counters["batches"], 1)
     text = f"since boot, {reads:,} reads reached Hitchhike, {each:.1f} per batch"
     yield Finding("ok", f"{text}, and {share} took the fast path")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hitchhike.model.metrics import FALLBACK
+from hitchhike.model.metrics import FALLBACK, UNMERGED
 
 
 class Cause(NamedTuple):
@@ -61,8 +61,28 @@ REASONS = {
 }
 """By what follows `fallback_` in /sys/kernel/hitchhike/stats. A newer kernel may have more."""
 
+PASSED_OVER = {
+    "alone": Cause(
+        "their system calls had no other direct read of that device",
+        "submit several with each call, or keep 32 or more in flight with auto_merge: hold "
+        "(fs.hitchhike_auto=2)",
+    ),
+    "adjacent": Cause(
+        "they adjoin their neighbours", "leave them so, as the block layer joins them for less"
+    ),
+    "buffered": REASONS["buffered"],
+    "vectored": Cause("they have several buffers each", "give each buffer a read of its own"),
+    "ordered": Cause("they are linked or drained", "order only the requests that need it"),
+    "options": Cause(
+        "they have IOSQE_ASYNC, buffer selection, a personality, offset -1 or other flags than "
+        "RWF_NOWAIT and RWF_HIPRI, or fanotify judges each",
+        "submit them as plain reads",
+    ),
+}
+"""The same for `unmerged_`: why transparent merging put a read in no batch."""
+
 UNREACHED = Cause(
-    "they were neither in a Hitchhike request nor merged with other direct reads of their file",
+    "they were neither in a Hitchhike request nor merged with other direct reads",
     "submit many reads with each system call, through libhitchhike or with fs.hitchhike_auto on",
 )
 _REDONE = Cause(
@@ -78,8 +98,12 @@ _UNPOLLED = Cause(
     "keep requests off the workers, and boot with nvme.poll_queues above 0",
 )
 
-_OTHER_SHARES = ("redone_share", "premapped_share", "worker_share", "unpolled_share")
-COLUMNS = ("reads_per_batch", *(f"fallback_{name}_share" for name in REASONS), *_OTHER_SHARES)
+COLUMNS = (
+    "reads_per_batch",
+    *(f"fallback_{name}_share" for name in REASONS),
+    *("redone_share", "premapped_share", "worker_share", "unpolled_share", "held_share"),
+    *(f"unmerged_{name}_share" for name in PASSED_OVER),
+)
 """What every run has beside `fast_path_share`, measured or not."""
 
 _FEW_MISSES = 0.01
@@ -107,7 +131,7 @@ def reason_of(column: str) -> str | None:
 
 
 def is_column(name: str) -> bool:
-    return name in COLUMNS or reason_of(name) is not None
+    return name in COLUMNS or bool(FALLBACK.fullmatch(name) or UNMERGED.fullmatch(name))
 
 
 def is_miss(name: str) -> bool:
@@ -124,7 +148,7 @@ def shares(counters: Mapping[str, int], reads: float) -> dict[str, float]:
     """Return the kernel's counts of segments as shares of so many reads, by column."""
     counts = {"fast_path": counters["fast_segments"] - counters["redone_segments"]}
     for name, count in counters.items():
-        counts_segments = name.startswith("fallback_") or name.endswith("_segments")
+        counts_segments = name.startswith(("fallback_", "unmerged_")) or name.endswith("_segments")
         if counts_segments and name not in ("fast_segments", "fallback_segments"):
             counts[name.removesuffix("_segments")] = count
     # Reads in flight as the window opens can be in one count and not in the other.
@@ -134,7 +158,7 @@ def shares(counters: Mapping[str, int], reads: float) -> dict[str, float]:
 def symptoms(shares: Mapping[str, float]) -> list[Symptom]:
     """Return what is worth a sentence, given `fast_path_share` and the columns that have values."""
     misses = [
-        Symptom(share, "missed the fast path", _cause(reason))
+        Symptom(share, "missed the fast path", _cause(REASONS, "fallback", reason))
         for name, share in shares.items()
         if (reason := reason_of(name))
     ]
@@ -147,7 +171,10 @@ def symptoms(shares: Mapping[str, float]) -> list[Symptom]:
         # The main cause, and any other that would matter without it.
         main, *rest = sorted(misses, reverse=True)
         found += [main, *(miss for miss in rest if miss.share >= _NOTABLE)]
-    if (unreached := 1 - shares["fast_path_share"] - missed) >= _NOTABLE:
+    passed = passed_over(shares)
+    found += [symptom for symptom in passed if symptom.share >= _NOTABLE]
+    explained = missed + sum(symptom.share for symptom in passed)
+    if (unreached := 1 - shares["fast_path_share"] - explained) >= _NOTABLE:
         found.append(Symptom(unreached, "never reached Hitchhike", UNREACHED))
     # Reads that fell back go through a worker as a matter of course.
     if (worker := shares.get("worker_share", 0)) - missed >= _NOTABLE:
@@ -157,6 +184,21 @@ def symptoms(shares: Mapping[str, float]) -> list[Symptom]:
     return found
 
 
-def _cause(name: str) -> Cause:
-    unknown = Cause(f"of what the kernel counts as fallback_{name}", "see that kernel's manual")
-    return REASONS.get(name, unknown)
+def passed_over(shares: Mapping[str, float]) -> list[Symptom]:
+    """Return why merging left reads alone, the main reason first."""
+    found = (
+        Symptom(share, "were not merged", _cause(PASSED_OVER, "unmerged", match[1]))
+        for name, share in shares.items()
+        if share and (match := UNMERGED.fullmatch(name))
+    )
+    return sorted(found, reverse=True)
+
+
+def unmerged_of(counters: Mapping[str, int]) -> int:
+    """Return how many reads merging has passed over, by the kernel's counters."""
+    return sum(count for name, count in counters.items() if name.startswith("unmerged_"))
+
+
+def _cause(known: Mapping[str, Cause], family: str, name: str) -> Cause:
+    unknown = Cause(f"of what the kernel counts as {family}_{name}", "see that kernel's manual")
+    return known.get(name, unknown)

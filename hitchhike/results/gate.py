@@ -87,5 +87,4 @@ def _off_the_fast_path(result: "Result") -> str | None:
 def is_mergeable(cell: Cell) -> bool:
     """Return whether a cell asks for reads of the kind that transparent merging takes."""
     alone = 1 in (cell.get("batch"), cell.get("depth")) or cell.get("rate") or cell.get("trace")
-    apart = cell.get("force_async") or cell.get("iopoll")
-    return not alone and not apart and cell.get("rw") in (None, "randread")
+    return not alone and not cell.get("force_async") and cell.get("rw") in (None, "randread")

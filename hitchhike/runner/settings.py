@@ -12,6 +12,7 @@ from hitchhike.model import progress
 from hitchhike.model.trial import DRIVE_SETTINGS, Needs
 
 _AUTO_MERGE = "/proc/sys/fs/hitchhike_auto"
+_HOLD_US = "/proc/sys/fs/hitchhike_hold_us"
 _PREMAP = "/proc/sys/fs/hitchhike_premap"
 _CPUS = "/sys/devices/system/cpu"
 _UPGRADES = ("apt-daily.timer", "apt-daily-upgrade.timer")
@@ -100,8 +101,10 @@ class Settings:
         governor = f"{_CPUS}/cpufreq/policy*/scaling_governor"
         self._cpus.set({governor: named["governor"]} if "governor" in named else {})
         # Off matters too: a host that has it on would merge the baseline.
-        merging = self._host.facts.auto_merge
-        sysctls = {_AUTO_MERGE: str(int(needs.auto_merge))} if merging else {}
+        mode = "2" if needs.holds else str(int(needs.auto_merge))
+        sysctls = {_AUTO_MERGE: mode} if self._host.facts.auto_merge else {}
+        if needs.hold_us:
+            sysctls[_HOLD_US] = str(needs.hold_us)
         if needs.premap is not None:
             sysctls[_PREMAP] = str(int(needs.premap))
         self._sysctls.set(sysctls)
@@ -124,7 +127,7 @@ class Settings:
     def in_force(self, drives: Sequence[Drive]) -> dict[str, str]:
         """Return each setting by its file. Those of the queues and the series are read back."""
         files = [f"{folder}/{n}" for drive in drives for folder in drive.queues for n in _RECORDED]
-        found = self._host.peek([_AUTO_MERGE, _PREMAP, *files])
+        found = self._host.peek([_AUTO_MERGE, _HOLD_US, _PREMAP, *files])
         read_back = {path: proc.selected(text) for path, text in found.items()}
         return self._smt.values | self._cpus.values | read_back
 

@@ -173,6 +173,8 @@ class Obstacles:
             return (
                 "needs fs.hitchhike_auto, which this kernel lacks\nBoot one with the whole series."
             )
+        if needs.holds and not facts.holds:
+            return "needs fs.hitchhike_hold_us, which this kernel lacks\nRun `hitchhike provision`."
         if needs.premap is not None and not facts.premap:
             return (
                 "needs fs.hitchhike_premap, which this kernel lacks\n"

@@ -7,15 +7,17 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 from hitchhike.hosts.iommu import KERNEL_ARGUMENTS
+from hitchhike.model.engines import HOLD
 from hitchhike.model.trial import DRIVE_SETTINGS, HOST_SETTINGS, Cell, Needs, Storage
-from hitchhike.model.units import format_size, parse_cpus
-from hitchhike.workloads._types import Count, Duration, Index, Switch, one_of
+from hitchhike.model.units import format_size, parse_count, parse_cpus, parse_switch
+from hitchhike.workloads._types import Count, Duration, Index, Switch, bounded, one_of
 
 VOLUMES = ("none", "linear", "stripe", "raid0")
 _LEAST_EXTENT = 4096
+_MOST_HOLD_US = 1_000_000
 
 
 def _cpus(value: str) -> str:
@@ -30,13 +32,23 @@ def _positive(seconds: float) -> float:
     return seconds
 
 
+def _merging(value: object) -> bool | str:
+    if str(value).strip().lower() == HOLD:
+        return HOLD
+    try:
+        return parse_switch(value)
+    except ValueError:
+        raise ValueError(f"'{value}' is no way of merging\nWrite false, true or hold.") from None
+
+
 Word = Annotated[str, AfterValidator(str.lower)]
 
 
 class Params(BaseModel):
     kernel: Word | None = None
     iommu: Annotated[str, one_of("iommu", KERNEL_ARGUMENTS)] | None = None
-    auto_merge: Switch | None = None
+    auto_merge: Annotated[bool | str, BeforeValidator(_merging)] | None = None
+    hold_us: Annotated[int, bounded(parse_count, _MOST_HOLD_US)] | None = None
     premap: Switch | None = None
     volume: Annotated[str, one_of("volume", VOLUMES)] | None = None
     extents: Count | None = None
@@ -69,8 +81,11 @@ def resolve(given: Cell, own: Needs) -> Cell:
         _check_volume(cell["volume"], own.storage)
     if cell.get("extents"):
         cell["extents"] = _extents(cell["extents"], own.storage)
-    if own.auto_merge and "auto_merge" in cell:
-        cell["auto_merge"] = None
+    if cell.get("auto_merge") != HOLD:
+        if own.auto_merge and "auto_merge" in cell:
+            cell["auto_merge"] = None
+        if "hold_us" in cell:
+            cell["hold_us"] = None
     if cell.get("precondition") and cell.get("fill") is False:
         raise ValueError("precondition fills the drive, and fill is false\nRemove one.")
     if not own.storage.devices or own.storage.driver != "kernel":
@@ -127,6 +142,7 @@ def needs(cell: Cell, names: Collection[str], own: Needs) -> Needs:
     }
     if given.get("auto_merge"):
         changes |= {"auto_merge": True, "series": True}
+        changes |= {"holds": given["auto_merge"] == HOLD, "hold_us": given.get("hold_us")}
     storage: dict[str, Any] = {"extents": given["extents"]} if "extents" in given else {}
     if given.get("precondition") or given.get("fill") is False:
         storage["fill"] = "steady" if given.get("precondition") else "never"

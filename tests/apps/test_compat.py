@@ -1,6 +1,6 @@
-"""`make test-compat`: other people's tests must not notice the series, or merging.
+"""`make test-compat`: other people's tests must not notice the series, merging or holding.
 
-liburing's tests, libaio's harness and fio's verify run in three lab VMs, on the NVMe drive.
+liburing's tests, libaio's harness and fio's verify run in four lab VMs, on the NVMe drive.
 The first two are linked with our patched libraries, which they thereby test as well.
 """
 
@@ -17,7 +17,13 @@ from hitchhike.lab import hardware, vm
 
 pytestmark = pytest.mark.slow
 
-KERNELS = {"stock": ("stock", None), "series": ("lab", 0), "merging": ("lab", 1)}
+KERNELS = {
+    "stock": ("stock", None),
+    "series": ("lab", 0),
+    "merging": ("lab", 1),
+    "holding": ("lab", 2),
+}
+OURS = list(KERNELS)[1:]
 SECONDS = 300
 KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Call Trace|blocked for more|nvme.*timeout")
 
@@ -56,6 +62,7 @@ FIO_JOBS = {
     "4k": "--rw=randwrite --bs=4k",
     "mixed-sizes": "--rw=randwrite --bsrange=512-64k",
     "mixed-with-writes": "--rw=randrw --bs=4k --verify_backlog=128",
+    "one-by-one": "--rw=randwrite --bs=4k --iodepth_batch=1 --iodepth_batch_complete=1",
 }
 FIO = (
     "fio --name=verify --direct=1 --size=10m --verify=crc32c --verify_fatal=1"
@@ -70,6 +77,7 @@ class Run:
     exit_codes: dict = field(default_factory=dict)
     outputs: dict = field(default_factory=dict)
     merged: dict = field(default_factory=dict)
+    held: int = 0
     log: str = ""
 
 
@@ -164,6 +172,7 @@ def run_all(label, suites):
                 print(f"{label:8} {name:45} {outcome} {time.monotonic() - started:.0f} s")
                 if output.exit_code == 0:
                     break
+        run.held = 0 if merging is None else host.counters()["held_segments"]
         run.log = host.run(["dmesg"]).stdout
     return run
 
@@ -178,7 +187,7 @@ def of_suite(values, suite):
     return {name: value for name, value in values.items() if name.split()[0] == suite}
 
 
-@pytest.mark.parametrize("label", ["series", "merging"])
+@pytest.mark.parametrize("label", OURS)
 @pytest.mark.parametrize("suite", ["liburing", "libaio", "fio"])
 def test_outcomes_are_those_of_the_stock_kernel(runs, suite, label):
     stock, ours = runs["stock"], runs[label]
@@ -193,7 +202,7 @@ def test_outcomes_are_those_of_the_stock_kernel(runs, suite, label):
 
 @pytest.mark.parametrize(("suite", "skipped"), [("liburing", 77), ("libaio", 3), ("fio", None)])
 def test_the_checks_pass_on_the_stock_kernel(runs, suite, skipped):
-    """Three equal failures, or three timeouts, would prove nothing."""
+    """Equal failures, or timeouts, would prove nothing."""
     stock = runs["stock"]
     codes = of_suite(stock.exit_codes, suite)
     assert not {name: stock.outputs[name] for name in codes if codes[name] not in (0, skipped)}
@@ -202,12 +211,15 @@ def test_the_checks_pass_on_the_stock_kernel(runs, suite, skipped):
 
 def test_merging_happened_only_when_switched_on(runs):
     assert not any(runs["series"].merged.values())
-    merged = runs["merging"].merged
-    assert all(of_suite(merged, "fio").values()), merged
-    assert merged["liburing read-write"] > 0
-    assert merged["liburing read-write on raw"] > 0
+    assert runs["merging"].held == 0 < runs["holding"].held
+    for label in ("merging", "holding"):
+        merged = runs[label].merged
+        for name, count in of_suite(merged, "fio").items():
+            assert bool(count) == (label == "holding" or "one-by-one" not in name), (label, name)
+        for name in ("read-write", "read-write on raw", "iopoll on raw"):
+            assert merged[f"liburing {name}"] > 0, (label, name)
 
 
-@pytest.mark.parametrize("label", ["series", "merging"])
+@pytest.mark.parametrize("label", OURS)
 def test_the_kernel_logged_no_trouble(runs, label):
     assert not KERNEL_TROUBLE.search(runs[label].log), runs[label].log

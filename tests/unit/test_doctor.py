@@ -58,6 +58,15 @@ def test_an_untuned_host_gets_warnings():
         assert word in finding.remedy
 
 
+def test_reads_that_merging_passed_over_get_a_warning():
+    host = Provisioned()
+    passed = {"unmerged_alone": 900, "unmerged_vectored": 100}
+    host.counters = lambda: Provisioned.counters(host) | {"redone_segments": 0} | passed
+    (finding,) = readiness.since_boot(host)
+    assert finding.level == "warning" and "1,000 reads" in finding.text
+    assert "hold" in finding.remedy
+
+
 def test_tools_of_another_release_get_a_warning():
     finding = complaints(Provisioned(tools_method=str(method.FIRST)))[0]
     assert "of another release" in finding.text and "provision" in finding.remedy

@@ -54,10 +54,13 @@ def test_older_runs_have_the_columns_and_no_diagnosis(cli, directory):
     assert "because" not in cli("show", path).stdout
 
 
-def test_the_table_has_every_reason_that_the_kernel_documents():
-    table = (ROOT / "docs/kernel.md").read_text().partition("| `fallback_` |")[2].split("\n\n")[0]
+@pytest.mark.parametrize(
+    ("family", "known"), [("fallback", fast_path.REASONS), ("unmerged", fast_path.PASSED_OVER)]
+)
+def test_the_table_has_every_reason_that_the_kernel_documents(family, known):
+    table = (ROOT / "docs/kernel.md").read_text().partition(f"| `{family}_` |")[2].split("\n\n")[0]
     documented = set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE))
-    assert documented and documented <= fast_path.REASONS.keys()
+    assert documented and documented <= known.keys()
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,9 @@ def test_the_table_has_every_reason_that_the_kernel_documents():
         (OURS, measured(unpolled_segments=READS), "100% of reads completed by interrupt"),
         ({"engine": "auto-aio"}, measured(0, batches=0), "100% of reads never reached"),
         ({"auto_merge": True}, measured(5), "99.5% of reads never reached"),
+        ({"auto_merge": True}, measured(0, unmerged_alone=READS), "100% .* auto_merge: hold"),
+        ({"auto_merge": "hold"}, measured(700, unmerged_ordered=300), "30% .* linked"),
+        ({"auto_merge": True}, measured(0, unmerged_mood=READS), "counts as unmerged_mood"),
         ({"n": 1}, measured(0, fallback_length=READS), "32 KiB or less"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Planning with `iommu`, `volume`, `extents` and `premap`."""
+"""Planning with `iommu`, `volume`, `extents`, `premap` and holding."""
 
 import subprocess
 
@@ -33,6 +33,9 @@ def test_cells_are_grouped_by_iommu_mode(job):
         ("volume: linear, directory: /tmp", "made of drives"),
         ("extents: 257, size: 1MiB, filesystem: xfs", "room for 256 extents"),
         ("extents: 0", "above zero"),
+        ("auto_merge: 2", "false, true or hold"),
+        ("auto_merge: hold, hold_us: 0", "above zero"),
+        ("auto_merge: hold, hold_us: 2000000", "too large"),
     ],
 )
 def test_bad_values_are_refused_with_their_place(job, params, words):
@@ -61,6 +64,12 @@ def test_engines_that_cannot_use_a_volume_are_skipped(job):
     """
     for needs, words in zip(job(text).needs, ("raw drive", "raw drive", "polls"), strict=True):
         assert words in needs.skip
+
+
+def test_hold_us_applies_only_to_holding(job):
+    found = job("matrix: {engine: [auto-aio], auto_merge: [no, yes, hold], hold_us: [50, 500]}")
+    modes = [(needs.auto_merge, needs.holds, needs.hold_us) for needs in found.needs]
+    assert modes == [(True, False, None), (True, True, 50), (True, True, 500)]
 
 
 def test_extents_apply_only_to_files(job):

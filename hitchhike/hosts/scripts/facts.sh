@@ -41,6 +41,7 @@ for program in fio dmsetup mdadm; do
 done
 [ -e /sys/kernel/hitchhike/stats ] && echo series=1
 [ -e /proc/sys/fs/hitchhike_auto ] && echo auto_merge=1
+[ -e /proc/sys/fs/hitchhike_hold_us ] && echo holds=1
 [ -e /proc/sys/fs/hitchhike_premap ] && echo premap=1
 [ -d /run/systemd/system ] && echo systemd=1
 attribute tools_method "$1/share/hitchhike/method"

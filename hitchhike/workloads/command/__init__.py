@@ -231,4 +231,5 @@ def _check(key: str, template: Template, name: str, cell: Cell) -> None:
 
 def _planned(cell: Cell) -> Cell:
     """Return the values that are known before a trial."""
-    return cell | {"kernel": cell.get("kernel") or "", "auto_merge": bool(cell.get("auto_merge"))}
+    merging = cell.get("auto_merge") or False
+    return cell | {"kernel": cell.get("kernel") or "", "auto_merge": merging}
