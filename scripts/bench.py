@@ -1,4 +1,4 @@
-"""`make bench`: runs experiments/bench/ as counted runs, which stay under runs/.
+"""`make bench`: runs experiments/bench/ and two studies as counted runs, which stay under runs/.
 
 Each file has its own floors under `expect`. Here are only the bounds that `expect` cannot state.
 """
@@ -21,7 +21,9 @@ from hitchhike.results.bounds import Bounds
 from hitchhike.results.cells import Result
 from hitchhike.results.rundir import Run
 
-FILES = {path.stem: path for path in sorted(paths.data("experiments").glob("bench/*.yaml"))}
+_FOLDER = paths.data("experiments")
+FILES = {path.stem: path for path in sorted(_FOLDER.glob("bench/*.yaml"))}
+FILES |= {name: _FOLDER / f"studies/{name}.yaml" for name in ("fio-defaults", "postgresql")}
 COST = "instructions_per_io"
 
 
@@ -50,7 +52,7 @@ def _shares(results: Sequence[Result]) -> Iterator[Check]:
         engine = engines.of(result.cell)
         if engine and engine.merges:
             explicit.append(result)
-        elif engines.asks_for_fast_path(result.cell) and gate.is_mergeable(result.cell):
+        elif engine and engines.asks_for_fast_path(result.cell) and gate.is_mergeable(result.cell):
             merged.append(result)
     for what, some, least in (("Hitchhike requests", explicit, 0.99), ("merging", merged, 0.9)):
         if some:
@@ -90,11 +92,53 @@ def _rows(results: Sequence[Result]) -> Iterator[Check]:
         yield Check(what, _value(ours, "fast_path_share"), Bounds(0.99))
 
 
+def _merged(results: Sequence[Result]) -> Iterator[Check]:
+    share = min(_value(r, "fast_path_share") for r in cells.select(results, auto_merge=True))
+    yield Check("the least fast-path share with merging", share, Bounds(0.9))
+
+
+def _holding(results: Sequence[Result], floor: float, **wanted: object) -> Iterator[Check]:
+    (off,) = cells.select(results, auto_merge=False, **wanted)
+    (held,) = cells.select(results, auto_merge=engines.HOLD, **wanted)
+    which = " ".join(f"{name}={value}" for name, value in wanted.items())
+    gain = _value(off, COST) / _value(held, COST)
+    yield Check(f"the gain by holding with {which}", gain, Bounds(floor))
+    yield Check("its fast-path share", _value(held, "fast_path_share"), Bounds(0.9))
+
+
+def _fio_defaults(results: Sequence[Result]) -> Iterator[Check]:
+    for name in ("libaio", "io_uring"):
+        yield from _holding(results, 1.25, ioengine=name)  # The aim is 1.6.
+
+
+def _postgresql(results: Sequence[Result]) -> Iterator[Check]:
+    return _holding(results, 1.06, in_flight=256)  # The aim is 1.14.
+
+
+def _few(results: Sequence[Result]) -> Iterator[Check]:
+    share = max(_value(result, "held_share") for result in results)
+    yield Check("the greatest share that was held", share, Bounds(at_most=0))
+
+
+def _waits(results: Sequence[Result]) -> Iterator[Check]:
+    for result in results:
+        said = result.run.read_own(result.records[0], "stdout")
+        what = f"the number of reads of {result.cell['way']} that were sent late"
+        limit = f"with a limit of {result.cell['hold_us']} microseconds"
+        yield Check(f"{what}, {limit},", float(said or "nan"), Bounds(at_most=0))
+
+
 _MORE: dict[str, Callable[[Sequence[Result]], Iterator[Check]]] = {
     "library": _library,
     "graph": _graph,
     "btree": _btree,
     "rows": _rows,
+    "files": _merged,
+    "flags": _merged,
+    "fio-defaults": _fio_defaults,
+    "postgresql": _postgresql,
+    "few": _few,
+    "waits": _waits,
 }
 
 

@@ -39,12 +39,12 @@ expect:
   - metric: instructions_per_io
     of: {engine: libaio}
     against: {engine: auto-aio}
-    at_least: 1.5  # The aim is 2.
+    at_least: 3.4  # The aim is 4.5.
   - metric: instructions_per_io
     of: {engine: io_uring-fixed, filesystem: none}
     against: {engine: auto-uring}
-    at_least: 1.5  # The aim is 2.
+    at_least: 3.8  # The aim is 4.6.
   - metric: instructions_per_io
     of: {engine: io_uring-fixed, filesystem: ext4}
     against: {engine: auto-uring}
-    at_least: 1.5  # The aim is 2.
+    at_least: 3.8  # The aim is 4.6.

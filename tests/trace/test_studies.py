@@ -7,7 +7,10 @@ from hitchhike import workloads
 from hitchhike.model import paths
 from hitchhike.operations.plan import preview
 
-STUDIES = sorted(paths.data("experiments").glob("studies/*.yaml"))
+PROGRAMS = ["fio-defaults", "postgresql", "qemu-img"]
+"""The studies of unchanged programs."""
+FOLDER = paths.data("experiments") / "studies"
+STUDIES = sorted(path for path in FOLDER.glob("*.yaml") if path.stem not in PROGRAMS)
 each_study = pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
 
 
@@ -30,3 +33,22 @@ def test_a_study_runs_as_shipped(cli, tmp_path, path):
     assert (frame[frame.engine == "hitchhike-uring"].fast_path_share > 0.9).all()
     assert frame.fast_path_share.max() > 0.5
     assert ("Ranked by" in shown) == (path.stem == "which-engine")
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_program_is_studied_in_every_mode(name):
+    found = preview(FOLDER / f"{name}.yaml")
+    assert {cell["auto_merge"] for cell in found.plan.cells} == {False, True, "hold"}
+    assert found.overwrites and "This formats the drive" in (FOLDER / f"{name}.yaml").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_program_runs_as_shipped_and_every_read_is_accounted_for(cli, tmp_path, name):
+    cli("run", f"studies/{name}", "--out", "run")
+    frame = hitchhike.load(tmp_path / "run")
+    assert (frame.status == "ok").all()
+    seen = frame.filter(regex="^(fast_path|unmerged_.*|fallback_.*)_share$").sum(axis=1)
+    assert list(seen > 0.9) == list(frame.auto_merge.astype(bool))
+    # qemu-img reaps all that it can after each read, so its share rests on the drive's pace.
+    assert frame.held_share.max() > 0.5 or name == "qemu-img"

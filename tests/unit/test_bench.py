@@ -17,11 +17,13 @@ def judged(tmp_path, name, measure):
     plan = preview(BENCH["FILES"][name]).plan
 
     def figures(cell, repeat):
-        way = cell.get("engine") or cell["reader"]
+        way = cell.get("engine") or cell.get("reader", "")
         ordinary = way in ("libaio", "posix", "memmap") or way.startswith("io_uring")
+        ordinary |= not way and not cell["auto_merge"]
         cost = 1000 if ordinary or name in ("off", "lone", "library") else 125
         found = {"instructions_per_io": cost, "instructions_per_op": cost, "fast_path_share": 1}
         found |= {"io_cpu_share": 0.5, "checksum": 7, "ios_done": 9, "peak_memory_mib": 20}
+        found |= {"held_share": 0}
         return found | (measure(cell, repeat) or {})
 
     given = {key: getattr(plan, key) for key in ("name", "workload", "repeat", "axes", "expect")}
@@ -50,6 +52,15 @@ def test_every_cell_can_run_on_the_lab(name):
         ("raw", {"engine": "hitchhike-aio"}, "fast_path_share", 0.99, 0.98),
         ("raw", {"engine": "auto-aio"}, "fast_path_share", 0.9, 0.89),
         ("raw", {"engine": "hitchhike-aio"}, "instructions_per_io", 125, None),
+        ("raw", {"engine": "auto-aio"}, "instructions_per_io", 294, 295),
+        ("raw", {"engine": "auto-uring"}, "instructions_per_io", 263, 264),
+        ("files", {"way": "aio", "auto_merge": True}, "instructions_per_io", 400, 401),
+        ("flags", {"way": "uring-hipri", "auto_merge": True}, "fast_path_share", 0.9, 0.89),
+        ("few", {"depth": 15, "auto_merge": "hold"}, "instructions_per_io", 1050, 1051),
+        ("few", {"depth": 15, "auto_merge": "hold"}, "held_share", 0, 0.001),
+        ("fio-defaults", {"auto_merge": "hold"}, "instructions_per_io", 800, 801),
+        ("postgresql", {"auto_merge": "hold"}, "instructions_per_io", 943, 944),
+        ("postgresql", {"auto_merge": "hold"}, "fast_path_share", 0.9, 0.89),
         ("lone", {"engine": "hitchhike-uring"}, "instructions_per_io", 1100, 1101),
         ("off", {"kernel": "hitchhike", "iommu": "lazy"}, "instructions_per_io", 1020, 1021),
         (
