@@ -28,9 +28,8 @@ def scattered(count, length):
 
 
 def unmappings(vm, segments, via):
-    """A strict IOMMU is told of each mapping that ends."""
-    flushes = ("vtd_inv_desc_iotlb_pages", "vtd_inv_desc_iotlb_domain")
-    with vm.counting() as moved, vm.tracing(*flushes) as events:
+    """A strict IOMMU is told of each mapping that ends. A lazy one's timer flushes a whole domain."""
+    with vm.counting() as moved, vm.tracing("vtd_inv_desc_iotlb_pages") as events:
         vm.hht("read", STRICT, *segments, via=via)
     assert moved == counts(fast=len(segments))
     return len(events)
