@@ -73,7 +73,8 @@ def test_17_each_allocation_may_fail(debug_kernel, vm, via):
             options = {"wild": True, "oracle": "pread"} if via in REQUESTS else {}
             total = vm.hht("stress", DISK, via=via, fail_nth=nth, batches=2, count=9, **options)
             rejected += total["rejected"] + (total["failed"] if via in MERGED else 0)
-    assert rejected > 0
+    # A merged read needs no memory but its batch's, and without that takes the ordinary path.
+    assert (rejected > 0) == (via in REQUESTS)
     assert moved["fast_segments"] > 0
     # io_uring's worker tries a request again, and its allocations are not made to fail.
     assert via in ("uring", "uring-fixed") or moved["fallback_memory"] > 0
