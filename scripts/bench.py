@@ -4,6 +4,7 @@ Each file has its own floors under `expect`. Here are only the bounds that `expe
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ import click
 from hitchhike.cli import Program
 from hitchhike.model import engines, paths
 from hitchhike.model.errors import InputError, suggest
+from hitchhike.model.trial import Record
 from hitchhike.operations import resume
 from hitchhike.operations.run import Request, run, succeeded
 from hitchhike.results import cells, expectations, gate, labels, tables, terminal
@@ -33,11 +35,16 @@ class Check(NamedTuple):
     bounds: Bounds
 
 
-def cheapest(whole: Run) -> Run:
-    """Keep each cell's cheapest trial. Noise only adds: a late drive costs the guest a sleep."""
-    dearest_first = sorted(whole.records, key=lambda record: -(record.metrics.get(COST) or 0))
-    kept = {record.cell: replace(record, repeat=1) for record in dearest_first}
-    return replace(whole, plan=replace(whole.plan, repeat=1), records=list(kept.values()))
+def _deciding(whole: Run) -> Run:
+    """Keep each cell's cheapest trial. Noise only adds: a late drive costs the guest a sleep.
+
+    In `few` it also lets reads that would end one by one share an interrupt. So keep the median.
+    """
+    by_cell: dict[int, list[Record]] = defaultdict(list)
+    for record in sorted(whole.records, key=lambda record: record.metrics.get(COST) or 0):
+        by_cell[record.cell].append(replace(record, repeat=1))
+    kept = [own[len(own) // 2 if whole.plan.name == "few" else 0] for own in by_cell.values()]
+    return replace(whole, plan=replace(whole.plan, repeat=1), records=kept)
 
 
 def _value(result: Result, metric: str) -> float:
@@ -144,7 +151,7 @@ _MORE: dict[str, Callable[[Sequence[Result]], Iterator[Check]]] = {
 
 def judge(whole: Run) -> bool:
     """Print a run's figures and verdicts, and return whether every bound is met."""
-    best = cheapest(whole)
+    best = _deciding(whole)
     results = cells.gather(best)
     more = _MORE.get(whole.plan.name)
     checks = [*_shares(results), *(more(results) if more else ())]

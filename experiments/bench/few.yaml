@@ -1,7 +1,7 @@
 # What holding costs a program with too few reads in flight for it, submitted one at a time.
 version: 1
 workload: reads
-repeat: 3
+repeat: 5
 params: {batch: 1, ios: 20000}
 matrix:
   engine: [libaio, io_uring-fixed]

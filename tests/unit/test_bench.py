@@ -92,3 +92,12 @@ def test_the_cheapest_trial_counts_unless_one_failed(tmp_path):
 
     assert judged(tmp_path / "late", "off", second({"instructions_per_io": 2000}))
     assert not judged(tmp_path / "failed", "off", second({"record": {"status": "failed"}}))
+
+
+@pytest.mark.parametrize(("cheap", "holds"), [({1, 2}, True), ({1, 2, 3}, False)])
+def test_the_cost_of_holding_is_judged_by_the_median_trial(tmp_path, cheap, holds):
+    def measure(cell, repeat):
+        lucky = not cell["auto_merge"] and repeat in cheap
+        return {"instructions_per_io": 900 if lucky else 1000}
+
+    assert judged(tmp_path, "few", measure) == holds
