@@ -28,7 +28,7 @@ def scattered(count, length):
 
 
 def unmappings(vm, segments, via):
-    """A strict IOMMU is told of each mapping that ends. A lazy one's timer flushes a whole domain."""
+    """A strict IOMMU is told of each mapping that ends. A lazy one flushes its whole domain."""
     with vm.counting() as moved, vm.tracing("vtd_inv_desc_iotlb_pages") as events:
         vm.hht("read", STRICT, *segments, via=via)
     assert moved == counts(fast=len(segments))
