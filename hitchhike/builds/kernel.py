@@ -1,12 +1,11 @@
 """The lab's kernels: a bzImage of each flavor, and of each variant in an experiment."""
 
-import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hitchhike.builds import cache, kbuild, trees
+from hitchhike.builds import cache, kbuild, system, trees
 from hitchhike.builds.kbuild import Recipe
 from hitchhike.model import kconfig, paths
 from hitchhike.model.errors import InputError, suggest
@@ -28,7 +27,8 @@ def build(flavor: str = "lab", series: Sequence[Path] | None = None) -> Path:
     """
     if flavor not in FLAVORS:
         raise InputError(f"unknown kernel flavor '{flavor}'", suggest(flavor, FLAVORS))
-    if series is None and (image := _override(flavor)):
+    variable = f"HITCHHIKE_{flavor.upper()}_KERNEL"
+    if series is None and (image := system.named_file(variable, "a bzImage")):
         return image
     return _build(flavor, _flavor(flavor, kbuild.our_series() if series is None else series))
 
@@ -66,15 +66,6 @@ def _flavor(flavor: str, series: Sequence[Path]) -> Recipe:
 
 def _without_series(options: Mapping[str, str]) -> dict[str, str]:
     return {name: "n" if name.startswith("HITCHHIKE") else v for name, v in options.items()}
-
-
-def _override(flavor: str) -> Path | None:
-    variable = f"HITCHHIKE_{flavor.upper()}_KERNEL"
-    if not (value := os.environ.get(variable)):
-        return None
-    if not Path(value).is_file():
-        raise InputError(f"no such file: {value}", "Name a bzImage, or unset it.", place=variable)
-    return Path(value).resolve()
 
 
 def _build(name: str, recipe: Recipe, like: str | None = None) -> Path:

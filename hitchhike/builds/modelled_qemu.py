@@ -1,17 +1,14 @@
 """The QEMU that has the modelled drive: Debian's source with the series in qemu/patches."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from hitchhike.builds import cache, patches, sources, system
 from hitchhike.model import paths
-from hitchhike.model.errors import InputError
 
 _TARGET = "x86_64"
 _PROGRAM = f"qemu-system-{_TARGET}"
-_OVERRIDE = "HITCHHIKE_MODELLED_QEMU"
 _CONFIGURE = (
     f"--target-list={_TARGET}-softmmu",
     "--without-default-features",
@@ -29,10 +26,8 @@ def series() -> list[Path]:
 
 def build() -> Path:
     """Return the program, built if need be, or the one that HITCHHIKE_MODELLED_QEMU names."""
-    if named := os.environ.get(_OVERRIDE):
-        if not Path(named).is_file():
-            raise InputError(f"no such file: {named}", "Name a QEMU, or unset it.", place=_OVERRIDE)
-        return Path(named).resolve()
+    if named := system.named_file("HITCHHIKE_MODELLED_QEMU", "a QEMU"):
+        return named
     system.require("sources", "lab", "model")
     archive = sources.qemu_tarball()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hitchhike.builds import packages
 from hitchhike.model import paths, progress
-from hitchhike.model.errors import BuildError, RefusedError
+from hitchhike.model.errors import BuildError, InputError, RefusedError
 
 Command = Sequence[str | Path]
 
@@ -18,6 +18,15 @@ Command = Sequence[str | Path]
 def search_path() -> str:
     """Return PATH with the sbin folders, which Debian leaves out for ordinary users."""
     return os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
+
+
+def named_file(variable: str, what: str) -> Path | None:
+    """Return the file that an environment variable names in place of a build, if it is set."""
+    if not (value := os.environ.get(variable)):
+        return None
+    if not Path(value).is_file():
+        raise InputError(f"no such file: {value}", f"Name {what}, or unset it.", place=variable)
+    return Path(value).resolve()
 
 
 def require(*purposes: str) -> None:
