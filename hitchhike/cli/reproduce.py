@@ -148,7 +148,7 @@ def _conclude(directory: Path, out: Path | None = None) -> bool:
 
     found = conclude(directory, out=out)
     print(*map(shown, report.state(found.reproduction)), sep="\n")
-    for checked in report.checked(found.reproduction):
+    for checked in report.checked(found.checks):
         print()
         terminal.print_tables(checked)
     for part in report.summary(found.reproduction, found.verdicts):

@@ -53,8 +53,8 @@ def objections(result: "Result", metric: str) -> Iterator[Objection]:
 
 
 def _first_reason(result: "Result", status: str) -> str:
-    reason = next((r.reason for r in result.records if r.status == status and r.reason), None)
-    return (reason or "no reason was recorded").partition("\n")[0].rstrip(".")
+    reasons = (r.reason for r in result.records if r.status == status and r.reason)
+    return labels.gist(next(reasons, None))
 
 
 def _why_no_value(result: "Result", metric: str) -> str:

@@ -34,6 +34,11 @@ _WIDEST_WHOLE = 2**256
 _SIZES = ("bs", "size", "cache", "budget", "chunk", "value_size")
 
 
+def gist(reason: str | None) -> str:
+    """Return the first line of a recorded reason, to stand inside a sentence."""
+    return (reason or "no reason was recorded").partition("\n")[0].rstrip(".")
+
+
 def bases(found: Iterable[Basis | None]) -> tuple[Basis, ...]:
     return tuple(sorted({basis for basis in found if basis}))
 

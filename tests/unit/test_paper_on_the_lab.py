@@ -160,6 +160,15 @@ def test_a_reproduction_keeps_the_reference_of_its_release(tmp_path):
     assert checks.judge(paper.read(out))[2].word == "failed"
 
 
+def test_a_run_that_is_only_named_as_the_checks_is_not_the_papers(tmp_path):
+    on_the_lab(out := tmp_path / "out", "9a")
+    assert paper.read(out).checked
+    (out / "reproduction.json").unlink()
+    whole = paper.read(out)
+    assert whole.checked is None
+    assert not any(run.plan.name.startswith("checks") for run in whole.runs)
+
+
 def test_the_reference_has_every_cell_that_is_counted():
     found = plan.make(schema.load(catalog.load().folder / "checks.yaml"))
     assert {(cell["filesystem"], cell["engine"]) for cell in found.cells} == {

@@ -70,7 +70,7 @@ def _failures(results: Sequence[Result], metric: str) -> Iterator[_Reading]:
     for result in results:
         if result.records and (result.reason or not result.mean(metric)):
             objection = gate.objection(result, metric)
-            why = objection.reason if objection else str(result.reason).partition("\n")[0]
+            why = objection.reason if objection else labels.gist(result.reason)
             yield _Reading(False, float("inf"), f"{_name(result.cell)}: {why}")
 
 

@@ -1,7 +1,7 @@
 """The report of a reproduction: the verdicts, each figure, and the runs behind them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -68,7 +68,7 @@ def blocks(whole: Reproduction, *, beside: Path | None = None) -> list[Block]:
     found = verdicts.judge(whole)
     method = [*_METHOD, _COUNTING] if any(site.counted for site in whole.sites) else _METHOD
     parts: list[Block] = [*state(whole), *filter(None, map(_described, whole.sites))]
-    parts += [Section("Checks", [each]) for each in checked(whole)]
+    parts += [Section("Checks", [each]) for each in checked(checks.judge(whole))]
     parts.append(Section("Verdicts", [*method, *summary(whole, found)]))
     parts += [_section(whole, one, found) for one in whole.figures]
     return [*parts, Section("Runs", list(_runs(whole, beside)))]
@@ -76,14 +76,13 @@ def blocks(whole: Reproduction, *, beside: Path | None = None) -> list[Block]:
 
 def overview(whole: Reproduction) -> Section:
     """Return the verdicts, for a notebook."""
-    return Section(
-        "Verdicts", [*state(whole), *checked(whole), *summary(whole, verdicts.judge(whole))]
-    )
+    judged = summary(whole, verdicts.judge(whole))
+    return Section("Verdicts", [*state(whole), *checked(checks.judge(whole)), *judged])
 
 
-def checked(whole: Reproduction) -> list[Table]:
-    """Return the table of the checks, if the reproduction has any."""
-    headings, found = ["result", "check", "found"], checks.judge(whole)
+def checked(found: Sequence[checks.Check]) -> list[Table]:
+    """Return the table of the checks, if there are any."""
+    headings = ["result", "check", "found"]
     lines = [[check.word, check.says, check.finding] for check in found]
     tones = [_CHECK_TONES[check.word] for check in found]
     return [Table(headings, lines, headings, tones=tones)] if found else []
@@ -160,27 +159,7 @@ def table(found: Sequence[Verdict], *, detailed: bool = False) -> Table:
     """
     marks = _marks(reason for verdict in found for reason in verdict.reasons)
     bases = labels.bases(verdict.site.basis for verdict in found)
-    lines = [
-        {
-            "verdict": " ".join([_word(verdict), *(marks[reason] for reason in verdict.reasons)]),
-            "figure": "" if detailed else claim.figure,
-            "claim": claim.says,
-            "source": f"§{claim.section}, {claim.drive}" * detailed,
-            "paper": wording.paper(claim),
-            "holds at": wording.accepted(claim, more) * detailed,
-            labels.marked("ours", bases, "\n"): wording.figures(claim, one, more) or "-",
-            "all pairs": wording.figures(claim, verdict.ours)
-            if detailed and verdict.ours[1:]
-            else "",
-            labels.marked("like for like", bases, "\n"): _like_for_like(verdict, detailed),
-            "beside it": verdict.per_core,
-            # Of an emulated host they are all that means anything.
-            "instructions": _instructions(verdict) if detailed or "emulated" in bases else "",
-        }
-        for verdict in found
-        for claim, one in [(verdict.claim, verdicts.deciding(verdict.claim, verdict.ours))]
-        for more in [wording.finer(claim, one)]
-    ]
+    lines = [_line(verdict, marks, bases, detailed) for verdict in found]
     headings = [name for name in (lines[0] if lines else ()) if any(ln[name] for ln in lines)]
     return Table(
         headings,
@@ -190,6 +169,30 @@ def table(found: Sequence[Verdict], *, detailed: bool = False) -> Table:
         bases=bases,
         tones=[_TONES[verdict.word] for verdict in found],
     )
+
+
+def _line(
+    verdict: Verdict, marks: Mapping[str, str], bases: Sequence[labels.Basis], detailed: bool
+) -> dict[str, str]:
+    """Return one claim's cells, by heading."""
+    claim = verdict.claim
+    deciding = verdicts.deciding(claim, verdict.ours)
+    finer = wording.finer(claim, deciding)
+    has_pairs = detailed and len(verdict.ours) > 1
+    return {
+        "verdict": " ".join([_word(verdict), *(marks[reason] for reason in verdict.reasons)]),
+        "figure": "" if detailed else claim.figure,
+        "claim": claim.says,
+        "source": f"§{claim.section}, {claim.drive}" if detailed else "",
+        "paper": wording.paper(claim),
+        "holds at": wording.accepted(claim, finer) if detailed else "",
+        labels.marked("ours", bases, "\n"): wording.figures(claim, deciding, finer) or "-",
+        "all pairs": wording.figures(claim, verdict.ours) if has_pairs else "",
+        labels.marked("like for like", bases, "\n"): _like_for_like(verdict, detailed),
+        "beside it": verdict.per_core,
+        # Of an emulated host they are all that means anything.
+        "instructions": _instructions(verdict) if detailed or "emulated" in bases else "",
+    }
 
 
 def _word(verdict: Verdict) -> str:
@@ -256,7 +259,7 @@ def _section(whole: Reproduction, one: Figure, found: list[Verdict]) -> Section:
         parts += [f"On {site.name}:"] if len(whole.sites) > 1 else []
         parts.append(table(own, detailed=True))
         shown = [result for drawing in one.charts for result in charts.shown(site, one, drawing)]
-        reasons = (r.reason.splitlines()[0] for r in shown if r.reason and not r.count())
+        reasons = (labels.gist(r.reason) for r in shown if r.reason and not r.count())
         parts += [f"Not drawn: {reason}." for reason in dict.fromkeys(reasons)]
     return Section(one.name, parts)
 

@@ -85,7 +85,9 @@ def read(directory: str | os.PathLike[str], paper: Catalog | None = None) -> Rep
     path, paper = Path(directory), paper or catalog.load()
     stored = manifest.read(path)
     found = map(rundir.read, rundir.find(path)) if rundir.inside(path) or not stored else ()
-    order = [*catalog.experiments(paper.figure), catalog.CHECKS]
+    order = list(catalog.experiments(paper.figure))
+    if stored and stored.reference:  # Elsewhere a run of that name is the user's own.
+        order.append(catalog.CHECKS)
     # Of two runs of one experiment, the later stands.
     latest = {
         (order.index(_experiment(run)), run.plan.counted, run.plan.modelled): run
@@ -155,16 +157,21 @@ def with_results(site: Site, results: list[Result]) -> list[Site]:
         if not result.run.plan.counted:
             timed[_model(result)].append(result)
     site = replace(site, counted=_by_experiment(r for r in results if r.run.plan.counted))
-    found = []
-    for model, own in timed.items():
-        found.append(replace(site, timed=_by_experiment(own), model=model))
-        if model:
-            # With a figure of the user's own, it is no longer the drive that it is named for.
-            drive = model.drive_model if model.drive_model in drive_models.NAMED else "modelled"
-            found[-1].drives = dict.fromkeys(site.drives, drive)
-            if len(timed) > 1:
-                found[-1].name += f" ({labels.settings(model._asdict())})"
+    found = [
+        replace(_under(site, model, named=len(timed) > 1), timed=_by_experiment(own))
+        for model, own in timed.items()
+    ]
     return found or [site]
+
+
+def _under(site: Site, model: Model | None, *, named: bool) -> Site:
+    """Return the site as a model makes it. `named` tells it from the same host under another."""
+    if not model:
+        return site
+    # With a figure of the user's own, it is no longer the drive that it is named for.
+    drive = model.drive_model if model.drive_model in drive_models.NAMED else "modelled"
+    name = f"{site.name} ({labels.settings(model._asdict())})" if named else site.name
+    return replace(site, name=name, drives=dict.fromkeys(site.drives, drive), model=model)
 
 
 def _model(result: Result) -> Model | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hitchhike.results import labels
 from hitchhike.results.cells import Result
 from hitchhike.results.paper import findings
 from hitchhike.results.paper.catalog import Claim, Figure
@@ -49,13 +50,13 @@ class Standing:
         if self.results:
             return None
         reason = self.whole.manifest.left_out.get(self.figure.experiments[0])
-        return f"Left out: {_line(reason)}" if reason else "Not run yet."
+        return f"Left out: {labels.gist(reason)}." if reason else "Not run yet."
 
     def unfit(self) -> Iterator[str]:
         """Yield why the site's figure, however well measured, does not decide the claim."""
         if self.site.basis == "emulated":
             yield EMULATED
-        # A model is as steady over a few milliseconds as over a minute.
+        # A model has no noise that a longer trial would average out.
         if self.whole.manifest.scale != "paper" and not self.site.model:
             yield "The trials were too short and their data too small to judge by."
         if self.drive != self.claim.drive and (
@@ -105,8 +106,4 @@ def prospects(whole: Reproduction) -> list[Prospect]:
 def why_no_cells(skipped: Sequence[Result]) -> str:
     if not skipped:
         return "This scale omits its cells."
-    return f"Skipped: {_line(skipped[0].reason or 'no reason was recorded')}"
-
-
-def _line(reason: str) -> str:
-    return reason.splitlines()[0].rstrip(".") + "."
+    return f"Skipped: {labels.gist(skipped[0].reason)}."

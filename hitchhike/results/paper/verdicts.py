@@ -152,7 +152,7 @@ class _Case:
         for name in self._figure.experiments:
             if name not in self._site.timed:
                 yield f"Judged without {name}, which did not run."
-        if self._site.model:  # Its trials repeat, so that more of them would add nothing.
+        if self._site.model:  # Its trials repeat, so one trial a cell needs no remark.
             yield from filter(None, [self._figure.on_the_model])
             if self._whole.manifest.scale == "quick" and (claim.each or self._had_a_choice()):
                 yield "Judged on the few points of a quick run."
