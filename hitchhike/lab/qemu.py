@@ -79,6 +79,9 @@ def modelled(drive: Figures, seed: int) -> dict[str, int]:
         "model-media-ns": drive.latency,
         "model-spread-ns": drive.spread,
         "model-channels": drive.channels,
+        "model-cores": drive.cores,
+        "model-step-ns": drive.step,
+        "model-instruction-ps": round(1e6 / drive.core_speed) if drive.core_speed else 0,
         "model-seed": seed % 2**32,
     }
 

@@ -39,14 +39,23 @@ class Figures(NamedTuple):
     spread: int = 0
     """The part of that mean which is drawn from an exponential distribution."""
     channels: int = 1
+    cores: int = 4
+    """Those that run the steps of chains. With 0, the drive has no commands for that."""
+    step: int = 0
+    """What each step costs a core, beside its instructions."""
+    core_speed: int = 0
+    """A core's eBPF instructions per microsecond. 0 is no limit."""
 
 
 _PCIE_4, _PCIE_5 = 6656 * MIB, 13 * GIB
+_COMPUTING = Figures(link=1000, bandwidth=_PCIE_4, channels=16, step=480, core_speed=400)
 NAMED = {
     "instant": Figures(),
-    "optane": Figures(link=1000, bandwidth=_PCIE_4, latency=2200, channels=16),
-    "nand": Figures(link=1000, bandwidth=_PCIE_4, latency=70_000, spread=10_000, channels=16),
-    "h5300": Figures(link=1000, bandwidth=_PCIE_5, latency=20_000, spread=2000, channels=56),
+    "optane": _COMPUTING._replace(latency=2200),
+    "nand": _COMPUTING._replace(latency=70_000, spread=10_000),
+    "h5300": _COMPUTING._replace(
+        bandwidth=_PCIE_5, latency=20_000, spread=2000, channels=56, cores=0
+    ),
 }
 
 
@@ -80,6 +89,14 @@ def _channels(text: str) -> int:
     return count
 
 
+def _cores(text: str) -> int:
+    return 0 if text == "0" else _channels(text)
+
+
+def _core_speed(text: str) -> int:
+    return 0 if text == "0" else round(1000 * _speed(text, "speed"))
+
+
 class _Spelling(NamedTuple):
     parse: Callable[[str], int]
     write: Callable[[int], str]
@@ -92,6 +109,9 @@ _SPELLINGS = {
     "latency": _TIME,
     "spread": _TIME,
     "channels": _Spelling(_channels, str),
+    "cores": _Spelling(_cores, str),
+    "step": _TIME,
+    "core_speed": _Spelling(_core_speed, lambda speed: f"{speed / 1000:g}"),
 }
 
 
@@ -145,10 +165,14 @@ def _figure(key: str, text: str) -> int:
 
 
 def parse_cpu_speed(value: object) -> float:
+    return _speed(value, "cpu_speed")
+
+
+def _speed(value: object, name: str) -> float:
     speed = parse_number(value)
     if not _SLOWEST_CPU <= speed <= _FASTEST_CPU or round(speed, 3) != speed:
         raise ValueError(
-            f"'{value}' is no cpu_speed that the lab has\nGive instructions per nanosecond, "
+            f"'{value}' is no {name} that the lab has\nGive instructions per nanosecond, "
             f"from {_SLOWEST_CPU} to {_FASTEST_CPU}, with three decimals at most."
         )
     return speed
