@@ -9,6 +9,7 @@ from hitchhike.builds import cache, debian, kbuild, patches, sources, system
 from hitchhike.model import kconfig
 
 SERIES = kbuild.our_series()
+OUR_SYMBOL = re.compile(r" (\w) (\w*(?:hitchhike|carrier|stage|blk_chain)\w*)$", re.MULTILINE)
 
 # On top of tinyconfig: all that the series touches, as modules where it can be.
 MODULAR = {
@@ -29,12 +30,12 @@ class Tree:
     def make(self, *targets):
         system.run(["make", system.jobs(), "ARCH=x86_64", *targets], self.log, cwd=self.path)
 
-    def prepare(self, series, symbol):
+    def prepare(self, series, symbol, bpf="y"):
         patches.sync(self.path, self.pristine, series, self.log)
         config = self.path / ".config"
         if not config.exists():
             self.make("tinyconfig")
-        wanted = MODULAR | {"HITCHHIKE": symbol}
+        wanted = MODULAR | {"HITCHHIKE": symbol, "BPF_SYSCALL": bpf}
         config.write_text(kconfig.render(kconfig.parse(config.read_text()) | wanted))
         self.make("olddefconfig")
         kconfig.verify(wanted, kconfig.parse(config.read_text()))
@@ -47,7 +48,7 @@ class Tree:
         objects = [f"{s}.o" for s in sorted(stems) if symbol == "y" or "hitchhike" not in s]
         self.make(*objects)
         listing = subprocess.check_output(["nm", "-g", *objects], cwd=self.path, text=True)
-        ours = re.findall(r" (\w) (\w*(?:hitchhike|carrier|stage)\w*)$", listing, re.MULTILINE)
+        ours = OUR_SYMBOL.findall(listing)
         defined = {name for kind, name in ours if kind != "U"}
         assert {name for _, name in ours} == defined
         return defined
@@ -69,9 +70,12 @@ def test_each_patch_builds_without_the_later_ones(tree, count):
     assert tree.compile(SERIES[:count])
 
 
-def test_a_whole_kernel_links_with_the_drivers_and_file_systems_as_modules(tree):
-    tree.prepare(SERIES, "y")
+@pytest.mark.parametrize("bpf", ["y", "n"])
+def test_a_whole_kernel_links_with_the_drivers_and_file_systems_as_modules(tree, bpf):
+    tree.prepare(SERIES, "y", bpf)
     tree.make("vmlinux", "modules")
+    nvme = subprocess.check_output(["nm", "-u", tree.path / "drivers/nvme/host/nvme.ko"], text=True)
+    assert ("blk_chain_" in nvme) == (bpf == "y")
     drivers = ("drivers/nvme/host/nvme", "drivers/md/dm-mod", "drivers/md/md-mod")
     for module in (*drivers, "fs/ext4/ext4", "fs/xfs/xfs"):
         needs = subprocess.check_output(["nm", "-u", tree.path / f"{module}.ko"], text=True)

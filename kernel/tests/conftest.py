@@ -55,6 +55,13 @@ def debug_kernel(flavor):
         pytest.skip("needs an option of the debug kernel: run `make test-kernel`")
 
 
+def compile_step(source, bytecode):
+    target = ["-target", "bpf", "-mcpu=v3", "-ffreestanding"]
+    subprocess.run(["clang", "-O2", *target, "-c", source, "-o", bytecode], check=True)
+    code_alone = ["-I", "elf64-little", "-O", "binary", "-j", ".text"]
+    subprocess.run(["objcopy", *code_alone, bytecode], check=True)
+
+
 @pytest.fixture(scope="session")
 def initramfs(tmp_path_factory):
     system.require("tests")
@@ -68,6 +75,7 @@ def initramfs(tmp_path_factory):
     flags = ["-O2", "-static", "-s", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"]
     sources = sorted(GUEST.glob("*.c"))
     subprocess.run(["gcc", *flags, *sources, "-luring", "-o", root / "bin/hht"], check=True)
+    compile_step(GUEST / "walk.c", root / "walk.bpf")
     archive = root.with_suffix(".cpio")
     names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
     pack = ["cpio", "--quiet", "--create", "--format=newc", "--owner=0:0", "-O", archive]

@@ -10,6 +10,7 @@ from machine import Machine
 
 from hitchhike.builds import kernel
 from hitchhike.lab import qemu
+from hitchhike.model.drive_models import Figures
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,8 @@ class Rig:
     append: str = ""
     prepare: Callable[[Machine], None] | None = None
     flavor: str | None = None
+    drive: Figures | None = None
+    """The model of every NVMe drive, unless --drive-model names one."""
 
 
 def one_drive(folder):
@@ -72,7 +75,7 @@ class Bench:
         self._folder = self._folders.mktemp("vm")
         devices = rig.devices(self._folder)
         self._machine = Machine(
-            self._folder, image, self._initramfs, devices, append, cpus, self._drive
+            self._folder, image, self._initramfs, devices, append, cpus, self._drive or rig.drive
         )
         try:
             self._machine.wait_for_boot()

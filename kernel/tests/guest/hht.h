@@ -48,6 +48,8 @@ struct options {
 	const char *until;	/* stop once this file exists */
 	const char *cgroup;	/* enter this one first */
 	const char *cpu;	/* run only on this one */
+	const char *place;	/* of the steps of chains */
+	const char *pinned;	/* the step, if it is not to be loaded */
 	uint64_t base;		/* the stamp at offset 0 */
 	uint64_t stride;	/* what each further target adds to that */
 	uint64_t size;
@@ -128,8 +130,14 @@ struct batch *queue_reap(struct queue *q);
 struct batch *queue_wait(struct queue *q);
 void queue_expect_empty(struct queue *q);
 int queue_command(struct queue *q, bool probe, void *segs, unsigned int nr);
+void submit_sqes(struct queue *q);
+int next_completion(struct queue *q, uint64_t *data);
 struct io_uring_sqe *prep_command(struct io_uring *ring, uint32_t op, int fd, void *segs,
 				  unsigned int nr);
+
+/* steps.c */
+int open_step(void);
+int open_other_program(void);
 
 /* Subcommands. Each prints one JSON value, and exits 1 on wrong data. */
 void cmd_read(void), cmd_stress(void), cmd_probe(void);				/* reads.c */
@@ -138,7 +146,9 @@ void cmd_abandon(void), cmd_redirty(void);					/* lifetimes.c */
 void cmd_mixed(void);								/* mixed.c */
 void cmd_client(void);								/* client.c */
 void cmd_dm(void);								/* dm.c */
+void cmd_chase(void), cmd_wander(void), cmd_desert(void), cmd_misuse(void);	/* chase.c */
+void cmd_pin(void), cmd_steps(void);						/* steps.c */
 void cmd_fill(void), cmd_punch(void), cmd_unwrite(void), cmd_fragment(void);	/* setup.c */
-void cmd_scatter(void), cmd_churn(void), cmd_perforate(void);
+void cmd_scatter(void), cmd_churn(void), cmd_perforate(void), cmd_defragment(void);
 
 #endif

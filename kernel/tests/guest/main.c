@@ -7,7 +7,7 @@
 
 struct options opt = {
 	.via = "uring", .oracle = "stamp", .seed = 1, .batches = 20, .depth = 4, .block = 512,
-	.align = 4,
+	.align = 4, .place = "host",
 };
 
 static const struct {
@@ -20,7 +20,9 @@ static const struct {
 	{ "mixed", cmd_mixed }, { "fill", cmd_fill }, { "churn", cmd_churn },
 	{ "fragment", cmd_fragment }, { "punch", cmd_punch }, { "unwrite", cmd_unwrite },
 	{ "scatter", cmd_scatter }, { "perforate", cmd_perforate }, { "client", cmd_client },
-	{ "dm", cmd_dm },
+	{ "dm", cmd_dm }, { "chase", cmd_chase }, { "wander", cmd_wander },
+	{ "desert", cmd_desert }, { "misuse", cmd_misuse }, { "pin", cmd_pin },
+	{ "steps", cmd_steps }, { "defragment", cmd_defragment },
 };
 
 #define TEXT(field)	{ #field, &opt.field, NULL }
@@ -34,7 +36,8 @@ static const struct {
 	TEXT(via), TEXT(oracle), TEXT(until), NUMBER(base), NUMBER(stride), NUMBER(size), NUMBER(seed),
 	NUMBER(batches), NUMBER(depth), NUMBER(count), NUMBER(length), NUMBER(block),
 	NUMBER(uid), NUMBER(wild), NUMBER(migrate), NUMBER(huge), NUMBER(buffered),
-	NUMBER(fail_nth), NUMBER(align), NUMBER(boundary), TEXT(cgroup), TEXT(cpu),
+	NUMBER(fail_nth), NUMBER(align), NUMBER(boundary), TEXT(cgroup), TEXT(cpu), TEXT(place),
+	TEXT(pinned),
 };
 
 int targets[MAX_TARGETS];

@@ -100,7 +100,7 @@ static void fail_nth(uint64_t n)
 	CHECK(write(fd, text, sprintf(text, "%lu", n)) > 0);
 }
 
-static void submit_sqes(struct queue *q)
+void submit_sqes(struct queue *q)
 {
 	fail_nth(opt.fail_nth);
 	io_uring_submit(&q->ring);
@@ -197,7 +197,7 @@ void queue_submit(struct queue *q, struct batch *b)
 	submit_sqes(q);
 }
 
-static int next_completion(struct queue *q, uint64_t *data)
+int next_completion(struct queue *q, uint64_t *data)
 {
 	struct io_uring_cqe *cqe;
 	struct io_event event;

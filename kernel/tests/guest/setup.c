@@ -3,6 +3,7 @@
 #include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "hht.h"
 
@@ -98,6 +99,48 @@ void cmd_fragment(void)
 
 	for (off_t at = opt.length; at + 2 * PAGE < lseek(fd, 0, SEEK_END); at += opt.length)
 		CHECK(!fallocate(fd, FALLOC_FL_COLLAPSE_RANGE, at, PAGE));
+	puts("true");
+}
+
+/* EXT4_IOC_MOVE_EXT */
+struct move_extent {
+	uint32_t reserved, donor_fd;
+	uint64_t start, donor_start, length, moved;
+};
+
+/* XFS_IOC_SWAPEXT */
+struct swap_extents {
+	int64_t version, fd, donor_fd, offset, length;
+	char unused[72];
+	struct timespec mtime, ctime;
+	char more_unused[48];
+};
+
+static bool swap_extents(int fd, int donor)
+{
+	struct swap_extents swap = { .fd = fd, .donor_fd = donor };
+	struct stat status;
+
+	CHECK(!fstat(fd, &status));
+	swap.length = status.st_size;
+	swap.mtime = status.st_mtim;
+	swap.ctime = status.st_ctim;
+	return !ioctl(fd, _IOWR('X', 109, struct swap_extents), &swap);
+}
+
+/* defragment FILE DONOR: move the data of FILE to new blocks, and overwrite the old ones. */
+void cmd_defragment(void)
+{
+	int fd = open_to_write(opt.args[0]), donor = open_to_write(opt.args[1]);
+	uint64_t size = lseek(fd, 0, SEEK_END);
+	struct move_extent move = { .donor_fd = donor, .length = size / PAGE };
+
+	CHECK(!ftruncate(donor, 0));
+	write_stamps(donor, opt.base, 0, size);
+	CHECK(!ioctl(fd, _IOWR('f', 15, struct move_extent), &move) ||
+	      (errno == ENOTTY && swap_extents(fd, donor)));
+	CHECK(!fsync(fd));
+	write_stamps(donor, ~opt.base, 0, size);
 	puts("true");
 }
 
