@@ -13,6 +13,7 @@ from hitchhike.builds import apps
 from hitchhike.hosts.host import connect
 from hitchhike.lab import hardware, vm
 from hitchhike.model import paths
+from hitchhike.model.drive_models import Model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,22 +32,29 @@ def own_state(tmp_path_factory):
 
 
 @contextmanager
-def booted(flavor):
-    with vm.running(hardware.build(flavor)) as spec, connect(spec) as host:
+def booted(machine):
+    with vm.running(machine) as spec, connect(spec) as host:
         yield host
 
 
 @pytest.fixture(scope="session")
 def lab():
     """The lab VM. A test may write to ssd1, and must leave ssd0 as it is."""
-    with booted("lab") as host:
+    with booted(hardware.build("lab")) as host:
         yield host
 
 
 @pytest.fixture(scope="session")
 def stock_lab():
     """The lab VM on a kernel without the series."""
-    with booted("stock") as host:
+    with booted(hardware.build("stock")) as host:
+        yield host
+
+
+@pytest.fixture(scope="module")
+def computing_lab():
+    """A lab VM whose drives can run the steps of chains, on one core."""
+    with booted(hardware.modelled(hardware.build(), Model("optane cores=1"))) as host:
         yield host
 
 

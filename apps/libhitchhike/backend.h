@@ -30,6 +30,13 @@ struct hh_operations {
 		    unsigned int min, unsigned int max);
 	/* Optional: in place of fdatasync. */
 	int (*flush)(struct hitchhike_queue *q, int file);
+	/* Optional, and only with nothing pending. Returns the kernel's answer. */
+	int (*bind)(struct hitchhike_queue *q, int file, const struct hh_bind *args);
+	/*
+	 * Comes with bind, and takes its descriptor for a file. Each tag is the address
+	 * of a uint64_t, which gets the chain's offset if that is handed back.
+	 */
+	hh_stage_fn *run;
 };
 
 enum hh_trait {
@@ -56,6 +63,7 @@ enum hh_taskrun { HH_TASKRUN_BEST, HH_TASKRUN_DEFER, HH_TASKRUN_COOP, HH_TASKRUN
 
 struct hitchhike_queue {
 	const struct hh_backend *backend;
+	const struct hh_operations *ops; /* the backend's, or hh_chaining around those */
 	void *state; /* the backend's */
 	uint64_t process; /* that opened it */
 	struct hitchhike_options options; /* with defaults filled in, and no string of the caller's */
@@ -74,6 +82,7 @@ struct hitchhike_queue {
 	uint64_t ring_device, ring_inode;
 
 	struct hh_gatherer *gatherer; /* from the first hitchhike_gather() on */
+	struct hh_chains *chains;     /* from the first hitchhike_bind() on */
 
 	int fds[]; /* max_files of them; -1 is a free place. The text of options.ring follows */
 };
@@ -97,11 +106,33 @@ static inline bool hh_attached(const struct hitchhike_queue *q, int file)
 	return (unsigned int)file < q->options.max_files && q->fds[file] >= 0;
 }
 
+/* Count as many of count requests as fit among the pending, and return how many. */
+static inline unsigned int hh_admit(struct hitchhike_queue *q, unsigned int count)
+{
+	unsigned int room = q->options.depth - q->pending;
+
+	if (count > room)
+		count = room;
+	q->pending += count;
+	return count;
+}
+
+/* Stage reads of attached files through ops. several is whether the files differ. */
+void hh_read_files(struct hitchhike_queue *q, const struct hh_operations *ops, const int *files,
+		   const struct hitchhike_request *requests, unsigned int count, bool several);
+
 /* Wait for every request. If that fails, the kernel may yet write to their memory. */
 bool hh_drain(struct hitchhike_queue *q);
 
 /* For backends that start each request as it is staged. */
 int hh_submit_nothing(struct hitchhike_queue *q);
+
+/* open.c: the caller may have been built against an older header or a newer one. */
+int hh_copy_options(void *to, size_t to_size, const void *from, size_t size,
+		    struct hitchhike_error *error);
+/* Give a value of zero its default, and refuse one above its limit. */
+int hh_settle(uint64_t *value, const char *name, uint64_t standard, uint64_t limit,
+	      struct hitchhike_error *error);
 
 /* gather.c: each takes NULL too. */
 void hh_gatherer_free(struct hh_gatherer *g);

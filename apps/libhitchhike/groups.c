@@ -104,6 +104,11 @@ void hh_group_finish(struct hh_groups *groups, struct hh_group *group,
 	if (answer < 0 || group->ordinary)
 		for (unsigned int i = 0; i < group->count; i++)
 			group->segments[i].result = answer;
+	if (group->chains) {
+		for (unsigned int i = 0; answer != (int)group->count && i < group->count; i++)
+			*(uint64_t *)(uintptr_t)group->tags[i] = group->segments[i].offset;
+		group->chains = false;
+	}
 	if (group->named) {
 		for (unsigned int i = 0; i < group->count; i++)
 			group->segments[i].reserved = 0;

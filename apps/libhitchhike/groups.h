@@ -15,6 +15,7 @@ struct hh_group {
 	unsigned int taken;
 	bool ordinary; /* the kernel's answer is the one segment's result */
 	bool named;    /* its segments name their files */
+	bool chains;   /* its tags say where to put the offsets that come back */
 	uint64_t *tags;
 	_Alignas(32) struct hh_segment segments[];
 };

@@ -103,6 +103,54 @@ struct hitchhike_row {
 	int64_t result; /* set by the call: bytes, fewer at the file's end, or a negative errno */
 };
 
+/*
+ * A chain is a series of reads in which a step finds each offset in the block
+ * before. Its buffer is aligned to HITCHHIKE_STEP_SIZE, and is twice that long:
+ * first the block, and then the state.
+ */
+#define HITCHHIKE_STEP_SIZE 4096
+#define HITCHHIKE_CHAIN_SIZE (2 * HITCHHIKE_STEP_SIZE)
+
+/* A step returns 0 to finish, or sets offset and returns 1 to have that read. */
+struct hitchhike_step {
+	const void *block;
+	void *state;
+	uint64_t offset; /* at first, that of block */
+};
+
+/* Zero the whole struct first: zero is the default of every field but step. */
+struct hitchhike_binding {
+	/* The step, compiled for this machine. */
+	int (*step)(struct hitchhike_step *step);
+	/* The same source from `clang -target bpf`. Loading it takes CAP_BPF and CAP_PERFMON. */
+	const void *object;
+	size_t object_size;
+	/* In place of object: where hitchhike_pin_step() has put it. */
+	const char *pinned;
+	/*
+	 * Where steps run: "library", "host" (in the NVMe driver), "device", or
+	 * "select" (on the drive while that is quick, and else on the host). Each is
+	 * used or refused, but never replaced. NULL or "auto" picks select where it
+	 * works, and else library. All give the same results.
+	 */
+	const char *place;
+	/* The bytes of its state that the step uses. Default HITCHHIKE_STEP_SIZE. */
+	uint64_t state_size;
+	/* A chain that needs more steps fails with -ELOOP. Default 4096. */
+	uint64_t max_steps;
+	/*
+	 * With select, the longest that the drive may expect a step to take. By default
+	 * 2000, and more while the host has many steps to run.
+	 */
+	uint64_t patience_ns;
+};
+
+/* At file scope: the bytes of a file, from name up to name_end. */
+#define HITCHHIKE_EMBED(name, path)                                                \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n" #name \
+		"_end:\n.popsection");                                             \
+	extern const char name[] __asm__(#name), name##_end[] __asm__(#name "_end")
+
 /* For bindings. The size lets later versions append options. */
 int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 			 const struct hitchhike_options *options, size_t size,
@@ -129,7 +177,7 @@ void hitchhike_close(struct hitchhike_queue *queue);
 /* Attach one more file. Returns its number, or -EMFILE at max_files. */
 int hitchhike_add_file(struct hitchhike_queue *queue, int fd);
 
-/* Detach a file whose requests have all been reaped. Does not close it. */
+/* Detach a file that has no binding, and whose requests have all been reaped. Does not close it. */
 int hitchhike_remove_file(struct hitchhike_queue *queue, int file);
 
 /*
@@ -181,6 +229,49 @@ int hitchhike_reap(struct hitchhike_queue *queue,
  */
 int64_t hitchhike_gather(struct hitchhike_queue *queue, int file, struct hitchhike_row *rows,
 			 size_t count);
+
+/* For bindings. The size lets later versions append fields. */
+int hitchhike_bind_sized(struct hitchhike_queue *queue, int file,
+			 const struct hitchhike_binding *binding, size_t size,
+			 struct hitchhike_error *error);
+
+/*
+ * Bind a step to a file, while nothing is pending. Returns a number for
+ * hitchhike_chase(). -EOPNOTSUPP means that the place does not work here.
+ *
+ * error may be NULL. If "auto" has picked the library, it says why.
+ */
+static inline int hitchhike_bind(struct hitchhike_queue *queue, int file,
+				 const struct hitchhike_binding *binding,
+				 struct hitchhike_error *error)
+{
+	return hitchhike_bind_sized(queue, file, binding, sizeof(*binding), error);
+}
+
+/* End a binding, or return -EBUSY if one of its chains is still going. */
+int hitchhike_unbind(struct hitchhike_queue *queue, int binding);
+
+/*
+ * Stage chains, as hitchhike_read() does reads. offset is that of the first block,
+ * and length, HITCHHIKE_STEP_SIZE at most, that of every block.
+ *
+ * A chain's result is the number of steps that it ran, and its buffer then has the
+ * last block and the last state. Or it is -ELOOP, -ENODATA for a block that begins
+ * at or after the file's end, or the errno of a read. The part of a block that lies
+ * after the file's end is zeros.
+ */
+int hitchhike_chase(struct hitchhike_queue *queue, int binding,
+		    const struct hitchhike_request *requests, unsigned int count);
+
+/* A binding's place, which is never "auto". NULL if there is no such binding. */
+const char *hitchhike_place(const struct hitchhike_queue *queue, int binding);
+
+/*
+ * Load a step, and give it a new name in a BPF file system, such as /sys/fs/bpf.
+ * Whoever may read that file can then bind it. error may be NULL.
+ */
+int hitchhike_pin_step(const void *object, size_t object_size, const char *path,
+		       struct hitchhike_error *error);
 
 /*
  * Make the file's reaped writes durable, as fdatasync does, and wait for that.

@@ -37,23 +37,22 @@ const char *hitchhike_backend_name(unsigned int index)
 	return index < BACKEND_COUNT ? backends[index].name : NULL;
 }
 
-/* The caller may have been built against an older header or a newer one. */
-static int copy_options(struct hitchhike_options *to, const void *from,
-			size_t size, struct hitchhike_error *error)
+int hh_copy_options(void *to, size_t to_size, const void *from, size_t size,
+		    struct hitchhike_error *error)
 {
-	memset(to, 0, sizeof(*to));
+	memset(to, 0, to_size);
 	if (!from)
 		return 0;
-	memcpy(to, from, size < sizeof(*to) ? size : sizeof(*to));
-	for (size_t i = sizeof(*to); i < size; i++)
+	memcpy(to, from, size < to_size ? size : to_size);
+	for (size_t i = to_size; i < size; i++)
 		if (((const char *)from)[i])
 			return hh_fail(error, EINVAL, "Upgrade libhitchhike.",
 				       "the program sets an option that this library does not know");
 	return 0;
 }
 
-static int settle(uint64_t *value, const char *name, uint64_t standard,
-		  uint64_t limit, struct hitchhike_error *error)
+int hh_settle(uint64_t *value, const char *name, uint64_t standard, uint64_t limit,
+	      struct hitchhike_error *error)
 {
 	if (*value > limit)
 		return hh_fail(error, EINVAL, "Choose a smaller value.",
@@ -68,10 +67,10 @@ static int settle(uint64_t *value, const char *name, uint64_t standard,
 static int settle_options(struct hitchhike_options *o,
 			  struct hitchhike_error *error)
 {
-	if (settle(&o->depth, "depth", 256, HITCHHIKE_MAX_DEPTH, error) ||
-	    settle(&o->merge, "merge", 64, HITCHHIKE_MAX_MERGE, error) ||
-	    settle(&o->max_files, "max_files", 16, MAX_FILES, error) ||
-	    settle(&o->max_workers, "max_workers", 0, HITCHHIKE_MAX_DEPTH, error))
+	if (hh_settle(&o->depth, "depth", 256, HITCHHIKE_MAX_DEPTH, error) ||
+	    hh_settle(&o->merge, "merge", 64, HITCHHIKE_MAX_MERGE, error) ||
+	    hh_settle(&o->max_files, "max_files", 16, MAX_FILES, error) ||
+	    hh_settle(&o->max_workers, "max_workers", 0, HITCHHIKE_MAX_DEPTH, error))
 		return -EINVAL;
 	if (o->ring && !*o->ring)
 		o->ring = NULL;
@@ -102,6 +101,8 @@ static int start(struct hitchhike_queue *q, const struct hh_backend *backend,
 	    hh_groups_init(&q->groups, q->options.depth, q->options.merge))
 		return hh_fail_memory(error);
 	ret = backend->ops->open(q, error);
+	/* Not before: a backend may have put another in its place. */
+	q->ops = q->backend->ops;
 	if (ret)
 		hh_groups_free(&q->groups);
 	return ret;
@@ -109,7 +110,7 @@ static int start(struct hitchhike_queue *q, const struct hh_backend *backend,
 
 static void stop(struct hitchhike_queue *q)
 {
-	q->backend->ops->close(q);
+	q->ops->close(q);
 	hh_groups_free(&q->groups);
 }
 
@@ -184,7 +185,7 @@ int hitchhike_open_sized(struct hitchhike_queue **queue, int fd,
 	int ret;
 
 	*queue = NULL;
-	ret = copy_options(&o, options, size, error);
+	ret = hh_copy_options(&o, sizeof(o), options, size, error);
 	if (!ret)
 		ret = settle_options(&o, error);
 	if (!ret)

@@ -7,7 +7,7 @@
 
 static int set_file(struct hitchhike_queue *q, int file, int fd)
 {
-	const struct hh_operations *ops = q->backend->ops;
+	const struct hh_operations *ops = q->ops;
 	int ret = ops->set_file ? ops->set_file(q, file, fd) : 0;
 
 	if (!ret)
@@ -47,17 +47,6 @@ int hitchhike_remove_file(struct hitchhike_queue *q, int file)
 	return ret ? ret : set_file(q, file, -1);
 }
 
-/* Count as many of count requests as fit among the pending, and return how many. */
-static inline unsigned int admit(struct hitchhike_queue *q, unsigned int count)
-{
-	unsigned int room = q->options.depth - q->pending;
-
-	if (count > room)
-		count = room;
-	q->pending += count;
-	return count;
-}
-
 static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
 			int file, const struct hitchhike_request *requests,
 			unsigned int count)
@@ -66,7 +55,7 @@ static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
 		return -ECHILD;
 	if (!hh_attached(q, file))
 		return -EBADF;
-	count = admit(q, count);
+	count = hh_admit(q, count);
 	stage_fn(q, file, requests, count);
 	return count;
 }
@@ -74,17 +63,21 @@ static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
 int hitchhike_read(struct hitchhike_queue *q, int file,
 		   const struct hitchhike_request *requests, unsigned int count)
 {
-	return stage(q, q->backend->ops->read, file, requests, count);
+	return stage(q, q->ops->read, file, requests, count);
 }
 
-/* One call for each run of reads of the same file. */
-static void read_runs(struct hitchhike_queue *q, const int *files,
-		      const struct hitchhike_request *requests, unsigned int count)
+void hh_read_files(struct hitchhike_queue *q, const struct hh_operations *ops, const int *files,
+		   const struct hitchhike_request *requests, unsigned int count, bool several)
 {
-	for (unsigned int first = 0, end = 0; first < count; first = end) {
+	if (several && q->reads_files) {
+		ops->read_files(q, files, requests, count);
+		return;
+	}
+	/* One call for each run of reads of the same file. */
+	for (unsigned int first = 0, end = several ? 0 : count; first < count; first = end) {
 		while (end < count && files[end] == files[first])
 			end++;
-		q->backend->ops->read(q, files[first], requests + first, end - first);
+		ops->read(q, files[first], requests + first, end - first);
 	}
 }
 
@@ -100,18 +93,15 @@ int hitchhike_read_files(struct hitchhike_queue *q, const int *files,
 			return -EBADF;
 		several |= files[i] != files[0];
 	}
-	count = admit(q, count);
-	if (several && q->reads_files)
-		q->backend->ops->read_files(q, files, requests, count);
-	else
-		read_runs(q, files, requests, count);
+	count = hh_admit(q, count);
+	hh_read_files(q, q->ops, files, requests, count, several);
 	return count;
 }
 
 int hitchhike_write(struct hitchhike_queue *q, int file,
 		    const struct hitchhike_request *requests, unsigned int count)
 {
-	return stage(q, q->backend->ops->write, file, requests, count);
+	return stage(q, q->ops->write, file, requests, count);
 }
 
 int hh_submit_nothing(struct hitchhike_queue *q)
@@ -124,7 +114,7 @@ int hitchhike_submit(struct hitchhike_queue *q)
 {
 	if (hh_inherited(q))
 		return -ECHILD;
-	return q->backend->ops->submit(q);
+	return q->ops->submit(q);
 }
 
 int hitchhike_reap(struct hitchhike_queue *q,
@@ -139,7 +129,7 @@ int hitchhike_reap(struct hitchhike_queue *q,
 		max = q->pending;
 	if (min > max)
 		min = max;
-	count = q->backend->ops->reap(q, completions, min, max);
+	count = q->ops->reap(q, completions, min, max);
 	if (count > 0)
 		q->pending -= count;
 	return count;

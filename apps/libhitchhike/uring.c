@@ -120,15 +120,32 @@ const struct hh_operations hh_uring = {
 	.reap = uring_reap,
 };
 
+/* Of the one command that is staged. */
+static int await_answer(struct hitchhike_queue *q)
+{
+	struct hitchhike_completion answer;
+	struct io_uring *ring = q->state;
+	int ret;
+
+	do {
+		ret = uring_reap(q, &answer, 1, 1);
+	} while (ret == -EAGAIN);
+	if (ret == 1)
+		return answer.result;
+
+	/* Take it back, or it would go with the next submission. */
+	if (!hh_has(q, HH_SQPOLL) && io_uring_sq_ready(ring)) {
+		ring->sq.sqe_head = --ring->sq.sqe_tail;
+		*ring->sq.ktail = ring->sq.sqe_tail;
+	}
+	return ret;
+}
+
 /* Send a command that reads nothing, and return the kernel's answer. */
 static int ask(struct hitchhike_queue *q, uint32_t command, unsigned int count)
 {
-	struct hitchhike_completion answer;
-	int ret;
-
 	prepare_command(q, command, file_of(q, 0), 0, NULL)->len = count;
-	ret = uring_reap(q, &answer, 1, 1);
-	return ret == 1 ? answer.result : ret;
+	return await_answer(q);
 }
 
 static int merging_open(struct hitchhike_queue *q, struct hitchhike_error *error)
@@ -186,6 +203,26 @@ static void merging_write(struct hitchhike_queue *q, int file,
 			(uintptr_t)hh_group_of_one(&q->groups, r));
 }
 
+static int merging_bind(struct hitchhike_queue *q, int file, const struct hh_bind *args)
+{
+	prepare_command(q, HH_URING_BIND, file_of(q, file), 0, NULL)->addr = (uintptr_t)args;
+	return await_answer(q);
+}
+
+static void merging_run(struct hitchhike_queue *q, int fd, const struct hitchhike_request *r,
+			unsigned int count)
+{
+	while (count) {
+		struct hh_group *group = hh_group_of_reads(&q->groups, r, count);
+
+		group->chains = true;
+		prepare_command(q, HH_URING_RUN, fd, IORING_URING_CMD_FIXED, group)->flags &=
+			~IOSQE_FIXED_FILE;
+		r += group->count;
+		count -= group->count;
+	}
+}
+
 static int merging_reap(struct hitchhike_queue *q,
 			struct hitchhike_completion *out, unsigned int min,
 			unsigned int max)
@@ -218,4 +255,6 @@ const struct hh_operations hh_uring_merging = {
 	.write = merging_write,
 	.submit = hh_ring_submit,
 	.reap = merging_reap,
+	.bind = merging_bind,
+	.run = merging_run,
 };

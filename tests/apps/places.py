@@ -118,6 +118,14 @@ def compile_static(source, folder, prefix, *packages, name=None):
     return program
 
 
+def compile_step(source, folder, prefix):
+    """Build a step's eBPF object."""
+    built = folder / f"{source.stem}.bpf.o"
+    flags = ["-O2", "-target", "bpf", "-ffreestanding", "-I", prefix / "include"]
+    call("clang", *flags, "-c", "-x", "c", source, "-o", built)
+    return built
+
+
 def compile_sanitized(source, folder, prefix, kinds="address,undefined"):
     """Build a program together with libhitchhike's sources, under sanitizers."""
     program = folder / source.stem
