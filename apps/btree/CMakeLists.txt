@@ -6,6 +6,7 @@ include(../common/application.cmake)
 option(PORTABLE "Compute checksums without the CPU's CRC instruction" OFF)
 
 add_application(btree
-	check.cpp checksum.cpp file.cpp load.cpp main.cpp pager.cpp pool.cpp report.cpp stress.cpp
-	tree.cpp worker.cpp ycsb.cpp)
+	check.cpp checksum.cpp file.cpp get.cpp load.cpp main.cpp pager.cpp pool.cpp report.cpp
+	stress.cpp tree.cpp worker.cpp ycsb.cpp)
+add_step(btree step.c)
 target_compile_definitions(btree PRIVATE $<$<BOOL:${PORTABLE}>:BTREE_PORTABLE>)

@@ -239,19 +239,26 @@ void File::seal(Page &page) const
 	page.header.checksum = checksum(page) ^ super.salt;
 }
 
-void File::verify(const Page &page, PageId id, unsigned level) const
+const char *File::fault(const Page &page, PageId id, unsigned level) const
 {
 	const Header &header = page.header;
 
 	if (header.checksum != (checksum(page) ^ super.salt))
-		damaged(id, "has a bad checksum");
+		return "has a bad checksum";
 	if (header.id != id || header.level != level)
-		damaged(id, "belongs somewhere else");
+		return "belongs somewhere else";
 	if (header.count > page.capacity())
-		damaged(id, "has too many keys");
+		return "has too many keys";
 	for (size_t i = 0; level && i <= header.count; i++)
 		if (swizzled(page.inner.children[i]))
-			damaged(id, "has a bad link");
+			return "has a bad link";
+	return nullptr;
+}
+
+void File::verify(const Page &page, PageId id, unsigned level) const
+{
+	if (const char *how = fault(page, id, level))
+		damaged(id, how);
 }
 
 void File::damaged(PageId id, const char *how) const

@@ -44,7 +44,9 @@ public:
 	void flush();
 
 	void seal(Page &page) const;
-	/* Die unless this is the page that was written at `id`. */
+	/* What shows that this is not the page that was written at `id`, or null. */
+	const char *fault(const Page &page, PageId id, unsigned level) const;
+	/* Die unless this is the page that was written there. */
 	void verify(const Page &page, PageId id, unsigned level) const;
 	/* Die unless `result`, in bytes or a negative errno, is a whole page. */
 	void check_transfer(const char *verb, PageId id, int64_t result) const

@@ -19,6 +19,7 @@ It has no log: a store that was not closed is lost.
 constexpr cli_command commands[] = {
 	{ "load", "PATH", "make a store of records: keys of 8 bytes, values of 120" },
 	{ "run", "PATH", "run a YCSB workload on it" },
+	{ "get", "PATH", "look random keys up with no cache, as chains of reads" },
 	{ "check", "PATH", "read every page, and check every record" },
 	{ "stress", "PATH", "make a store, and hold random operations against a map" },
 	{},
@@ -48,18 +49,22 @@ std::string_view parse_options(Options &o, int argc, char **argv)
 			   "of all but D"),
 		CLI_DURATION("runtime", &o.runtime_ns, NS_PER_MS, "how long to measure"),
 		CLI_DURATION("ramp", &o.ramp_ns, 0, "how long to run before that"),
-		CLI_FOR("run stress"),
+		CLI_FOR("get"),
+		CLI_TEXT("place", "NAME", &o.place, "where steps run: library, host, device or select"),
+		CLI_FOR("run get stress"),
 		CLI_COUNT("operations", &o.operations, 1, huge,
-			  "in place of a runtime (stress: 100000)"),
+			  "in place of a runtime (get, stress: 100000)"),
 		CLI_COUNT("seed", &o.seed, 0, UINT64_MAX, "picks the operations and keys"),
+		CLI_FOR("run stress"),
 		CLI_COUNT("threads", &settings.threads, 1, 1024,
 			  "they share the tree and the cache"),
-		CLI_FOR("run check stress"),
+		CLI_FOR("run get check stress"),
 		CLI_TEXT("engine", "NAME", &settings.engine, "a backend of libhitchhike"),
-		CLI_SIZE("cache", &settings.cache, 1, huge, "the buffer pool"),
 		CLI_COUNT("tasks", &settings.tasks, 1, 4096, "cooperative tasks per thread"),
 		CLI_COUNT("merge", &settings.merge, 1, HITCHHIKE_MAX_MERGE,
 			  "misses in a Hitchhike request"),
+		CLI_FOR("run check stress"),
+		CLI_SIZE("cache", &settings.cache, 1, huge, "the buffer pool"),
 		CLI_COUNT("batch", &settings.batch, 1, HITCHHIKE_MAX_DEPTH,
 			  "misses in a submission, for the other engines"),
 		{},
@@ -72,6 +77,8 @@ std::string_view parse_options(Options &o, int argc, char **argv)
 	o.distribution = *ycsb_names[o.ycsb] == 'D' ? Distribution::latest : Distribution(distribution);
 	if (!std::strcmp(call.command, "load") && !o.records)
 		cli_refuse("load needs --records");
+	if (!std::strcmp(call.command, "get") && !o.operations)
+		o.operations = 100000;
 	if (o.reuse && !o.overwrite)
 		die(STATUS_REFUSED, "Add --overwrite.", "--reuse replaces a store that has changed");
 	if (!std::strcmp(settings.engine, "nil"))
@@ -93,6 +100,8 @@ int main(int argc, char **argv)
 		load_command(options);
 	else if (command == "run")
 		run_command(options);
+	else if (command == "get")
+		get_command(options);
 	else if (command == "check")
 		check_command(options);
 	else

@@ -23,6 +23,7 @@ struct Options {
 	uint64_t operations = 0; /* zero: until the runtime is over */
 	uint64_t runtime_ns = 10 * NS_PER_SECOND, ramp_ns = 0;
 	uint64_t seed = 1;
+	const char *place = "auto";
 
 	File::Mode creation() const
 	{
@@ -35,6 +36,7 @@ struct Options {
 /* The commands. Each prints one JSON object. */
 void load_command(const Options &options);
 void run_command(const Options &options);
+void get_command(const Options &options);
 void check_command(const Options &options);
 void stress_command(const Options &options);
 

@@ -33,3 +33,16 @@ function(add_application name)
     endif()
     install(TARGETS ${name})
 endfunction()
+
+# add_step(NAME SOURCE) adds a step to an application: natively, and as the eBPF object STEP_OBJECT.
+function(add_step name source)
+    find_program(CLANG clang REQUIRED)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} IMPLICIT_DEPENDS C ${source} VERBATIM
+        COMMAND ${CLANG} -O2 -Wall -Wextra -target bpf -mcpu=v3 -ffreestanding -I ${HITCHHIKE_INCLUDE}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
+    target_sources(${name} PRIVATE ${source})
+    target_compile_definitions(${name} PRIVATE STEP_OBJECT="${object}")
+    get_target_property(sources ${name} SOURCES)
+    set_source_files_properties(${sources} PROPERTIES OBJECT_DEPENDS ${object})
+endfunction()
