@@ -17,6 +17,7 @@ from hitchhike.model import engines, paths
 from hitchhike.model.errors import InputError, suggest
 from hitchhike.model.trial import Record
 from hitchhike.operations import resume
+from hitchhike.operations.plan import preview
 from hitchhike.operations.run import Request, run, succeeded
 from hitchhike.results import cells, expectations, gate, labels, tables, terminal
 from hitchhike.results.bounds import Bounds
@@ -146,7 +147,59 @@ def _waits(results: Sequence[Result]) -> Iterator[Check]:
         yield Check(f"{what}, {limit},", float(said or "nan"), Bounds(at_most=0))
 
 
+def _least(results: Sequence[Result], metric: str, **wanted: object) -> float:
+    return min(_value(result, metric) for result in cells.select(results, **wanted))
+
+
+def _same_answers(results: Sequence[Result]) -> Iterator[Check]:
+    answers = defaultdict(set)
+    for result in results:
+        answers[result.cell["levels"], result.cell["operations"]].add(_value(result, "checksum"))
+    most = max(map(len, answers.values()))
+    yield Check("the number of checksums for the same lookups", most, Bounds(at_most=1))
+
+
+def _chains(results: Sequence[Result]) -> Iterator[Check]:
+    def cost(place: str, in_flight: int = 128, levels: int = 6) -> float:
+        shape = {"in_flight": in_flight, "levels": levels, "filesystem": "none"}
+        return _least(results, "instructions_per_op", place=place, **shape)
+
+    host, hop = cost("host"), (cost("host") - cost("host", levels=3)) / 3
+    yield Check("a lookup on the host", host, Bounds(at_most=3500))  # The aim is 1,800.
+    yield Check("one on the drive", cost("device"), Bounds(at_most=1300))  # The aim is 600.
+    yield Check("a further hop on the host", hop, Bounds(at_most=420))
+    yield Check("the library's loop over the host", cost("library") / host, Bounds(1.1))
+    yield Check("the same with one in flight", cost("library", 1) / cost("host", 1), Bounds(2))
+    yield from _same_answers(results)
+
+
+def _chain_latency(results: Sequence[Result]) -> Iterator[Check]:
+    library, host, select = (
+        _least(results, "lat_mean_us", place=place) for place in ("library", "host", "select")
+    )
+    yield Check("the library's modelled latency over the host's", library / host, Bounds(1.4))
+    yield Check("the host's over that of select", host / select, Bounds(1.15))
+    yield from _same_answers(results)
+
+
+def _selection(results: Sequence[Result]) -> Iterator[Check]:
+    ratios = []
+    for chosen in cells.select(results, place="select"):
+        load = {name: chosen.cell[name] for name in ("padding", "in_flight")}
+        others = [r for r in cells.select(results, **load) if r.cell["place"] != "select"]
+        best = max(_value(result, "ops_per_second") for result in others)
+        ratios.append(_value(chosen, "ops_per_second") / best)
+    what = "modelled throughput of select over the better of host and device"
+    yield Check(f"the least {what}", min(ratios), Bounds(0.95))
+    yield Check(f"the greatest {what}", max(ratios), Bounds(1.1))
+    yield from _same_answers(results)
+
+
 _CASES = {
+    "chains": Case(_chains),
+    "chain-latency": Case(_chain_latency),
+    # The trial that costs the host least need not be the quickest.
+    "selection": Case(_selection, median=True),
     "library": Case(_library),
     "graph": Case(_graph),
     "btree": Case(_btree),
@@ -177,6 +230,11 @@ def judge(whole: Run) -> bool:
     return all_ran and succeeded(best) and all(check.bounds.hold(check.figure) for check in checks)
 
 
+def _counted(file: Path, out: Path) -> Run:
+    """A modelled run counts instructions unasked."""
+    return run(Request(file, out, counted=not preview(file).plan.modelled))
+
+
 @click.group(cls=Program, invoke_without_command=True, subcommand_metavar="")
 @click.option("--only", default="", help=f"Some of: {' '.join(FILES)}.")
 @click.option("--out", type=click.Path(path_type=Path), help="A new directory for the runs.")
@@ -187,7 +245,7 @@ def main(only: str, out: Path | None) -> None:
         if name not in FILES:
             raise InputError(f"unknown benchmark '{name}'", suggest(name, FILES))
     out = out or resume.directory("bench")
-    missed = [n for n in chosen if not judge(run(Request(FILES[n], out / n, counted=True)))]
+    missed = [n for n in chosen if not judge(_counted(FILES[n], out / n))]
     print(f"\nMissed: {', '.join(missed)}." if missed else "\nEvery target is met.")
     sys.exit(1 if missed else 0)
 

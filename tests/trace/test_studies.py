@@ -9,8 +9,9 @@ from hitchhike.operations.plan import preview
 
 PROGRAMS = ["fio-defaults", "postgresql", "qemu-img"]
 """The studies of unchanged programs."""
+CHAINS = ["chain-depth", "chain-offload"]
 FOLDER = paths.data("experiments") / "studies"
-STUDIES = sorted(path for path in FOLDER.glob("*.yaml") if path.stem not in PROGRAMS)
+STUDIES = sorted(path for path in FOLDER.glob("*.yaml") if path.stem not in PROGRAMS + CHAINS)
 each_study = pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
 
 
@@ -52,3 +53,15 @@ def test_a_program_runs_as_shipped_and_every_read_is_accounted_for(cli, tmp_path
     assert list(seen > 0.9) == list(frame.auto_merge.astype(bool))
     # qemu-img reaps all that it can after each read, so its share rests on the drive's pace.
     assert frame.held_share.max() > 0.5 or name == "qemu-img"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_study_of_chains_runs_each_step_in_its_place(cli, tmp_path, name):
+    cli("run", f"studies/{name}", "--out", "run")
+    frame = hitchhike.load(tmp_path / "run")
+    assert (frame.status == "ok").all() and frame.modelled.all()
+    assert (frame.found == frame.operations).all() and not frame.handed_back.any()
+    assert (frame.groupby("levels").checksum.nunique() == 1).all()
+    assert (frame[frame.engine == "hitchhike-uring"].fast_path_share == 1).all()
+    assert list(frame.device_step_share > 0) == list(frame.place.isin(["device", "select"]))

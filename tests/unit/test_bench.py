@@ -102,3 +102,38 @@ def test_the_cost_of_holding_is_judged_by_the_median_trial(tmp_path, cheap, hold
         return {"instructions_per_io": 900 if lucky else 1000}
 
     assert judged(tmp_path, "few", measure) == holds
+
+
+def lookups(cell):
+    """Figures with which each bound on chains holds, some of them only just."""
+    cost = {"library": 2200, "host": 2000, "device": 1300}.get(cell["place"], 0)
+    if cell["in_flight"] == 1 and cell["place"] == "library":
+        cost = 4000
+    speed = {"host": 100, "device": 50, "select": 95 if cell["padding"] else 110}
+    return {
+        "instructions_per_op": 740 if cell["levels"] == 3 else cost,
+        "lat_mean_us": {"library": 161, "host": 115}.get(cell["place"], 100),
+        "ops_per_second": speed.get(cell["place"], 1),
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "wrong"),
+    [
+        ("chains", {"place": "device"}, {"instructions_per_op": 1301}),
+        ("chains", {"place": "library", "merge": 64}, {"instructions_per_op": 2199}),
+        ("chains", {"engine": "psync"}, {"instructions_per_op": 3999}),
+        ("chains", {"levels": 3}, {"instructions_per_op": 739}),
+        ("chains", {"place": "device", "merge": 64}, {"checksum": 8}),
+        ("chain-latency", {"engine": "psync"}, {"lat_mean_us": 160}),
+        ("chain-latency", {"place": "select"}, {"lat_mean_us": 101}),
+        ("selection", {"place": "device", "padding": 380, "in_flight": 4}, {"ops_per_second": 101}),
+        ("selection", {"place": "select", "padding": 0}, {"ops_per_second": 109}),
+    ],
+)
+def test_each_bound_on_chains_can_fail(tmp_path, name, wanted, wrong):
+    def spoilt(cell, _):
+        return lookups(cell) | (wrong if wanted.items() <= cell.items() else {})
+
+    assert judged(tmp_path / "sound", name, lambda cell, _: lookups(cell))
+    assert not judged(tmp_path / "spoilt", name, spoilt)
