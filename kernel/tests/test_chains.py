@@ -226,8 +226,10 @@ def test_3_a_reset_drive_is_given_the_step_again(vm, place):
     again = f"!echo 1 >{DISK.controller}/reset_controller"
     three = path(0, PAGE, 0)
     results, moved = chase(vm, DISK, three, again, three, "!sleep 1", three, place=place)
-    assert results == [["finished 3"]] * 3
-    assert (moved["chain_device_steps"], moved["chain_host_steps"]) == (6, 3)
+    assert results[0] == results[2] == ["finished 3"]
+    assert moved["chain_device_steps"] == 6
+    # The scan that follows a reset freezes the queue, and may catch the second chain.
+    assert results[1] == ["finished 3"] or handed_back(moved) == {"busy": 1}
 
 
 @each_place
