@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hitchhike.model.errors import InputError
 from hitchhike.results import html, paper, plots, report, rundir
-from hitchhike.results.paper import manifest
+from hitchhike.results.paper import checks, manifest
 
 
 def write(
@@ -24,7 +24,9 @@ def write(
         blocks = report.blocks_of_several(runs, beside=out.parent)
     elif manifest.read(directory) and not counted:
         whole = paper.read(directory)
-        title, blocks = paper.title(whole), paper.blocks(whole, beside=out.parent)
+        verdicts = paper.judge(whole)
+        title = paper.title(whole, verdicts)
+        blocks = paper.blocks(whole, verdicts, checks.judge(whole), beside=out.parent)
     else:
         run, twin = rundir.read(directory), rundir.read(counted) if counted else None
         title, blocks = run.plan.name, report.blocks(run, twin, beside=out.parent)

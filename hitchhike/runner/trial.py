@@ -11,6 +11,7 @@ from hitchhike.hosts.shell import with_environment
 from hitchhike.model.errors import CommandError, DeadlineError, HostError, RefusedError, TrialError
 from hitchhike.model.trial import OUTCOME, Needs, Output, Site, Trial
 from hitchhike.model.units import format_duration, parse_cpus
+from hitchhike.results import labels
 from hitchhike.runner import figures, other_work, outside, schedule, scratch, start_up, tools
 from hitchhike.runner.figures import Figures
 from hitchhike.runner.kept_files import Keeper
@@ -210,7 +211,7 @@ class Attempt:
             if self._plan.counts_instructions and not harmless:
                 self.notes.append(f"{name} was not collected: its instructions would be counted")
             elif reason := self._session.obstacles.collector(name):
-                self.notes.append(f"{name} was not collected: {reason.splitlines()[0]}")
+                self.notes.append(f"{name} was not collected: {labels.gist(reason)}")
             else:
                 chosen.append(name)
         return chosen

@@ -62,7 +62,7 @@ def test_the_lab_decides_the_claims_that_it_foresaw_and_marks_each_verdict(tmp_p
     words = [line[0].rstrip(" ⁰¹²³⁴⁵⁶⁷⁸⁹") for line in report.table(verdicts).lines]
     assert set(words) == {"holds (modelled)", "differs (modelled)", "holds", UNTESTABLE}
     assert words.count("holds") == 1  # Equation 1, which is arithmetic.
-    opening = paper.blocks(whole)[0]
+    opening = paper.blocks(whole, verdicts, [])[0]
     assert all(w in opening for w in ("cache misses", "MMIO", "lock contention", "several CPUs"))
 
 
@@ -75,7 +75,8 @@ def test_no_claim_about_threads_or_to_which_the_drive_was_fitted_gets_a_verdict(
 
 def test_a_model_reproduces_nothing_and_a_claim_that_differs_there_fails_nothing(tmp_path):
     on_the_lab(tmp_path / "like", "eq1")
-    assert paper.title(paper.read(tmp_path / "like")).endswith("on a model: 2 of 2 claims hold")
+    like = paper.read(tmp_path / "like")
+    assert paper.title(like, paper.judge(like)).endswith("on a model: 2 of 2 claims hold")
     on_the_lab(tmp_path / "slow", "eq1", server=Server(slowdown=2))
     found = conclude(tmp_path / "slow")
     rows = json.loads((tmp_path / "slow/verdicts.json").read_text())

@@ -173,13 +173,16 @@ def test_a_chart_of_ratios_leaves_out_what_cannot_be_judged(tmp_path):
     ],
 )
 def test_the_title_follows_the_verdicts(tmp_path, server, given, title):
-    assert paper.title(server.run(tmp_path, "fig10a", **given)).endswith(title)
+    whole = server.run(tmp_path, "fig10a", **given)
+    assert paper.title(whole, paper.judge(whole)).endswith(title)
 
 
 def test_arithmetic_alone_reproduces_nothing(tmp_path):
     whole = Server().run(tmp_path, "eq1", emulated=True)
     assert words(whole, "eq1") == ["holds", UNTESTABLE]
-    assert paper.title(whole).endswith(": no measured claim could be tested here")
+    assert paper.title(whole, paper.judge(whole)).endswith(
+        ": no measured claim could be tested here"
+    )
 
 
 def test_a_quick_run_on_hardware_gives_figures_and_no_verdict(tmp_path):

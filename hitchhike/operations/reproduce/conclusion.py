@@ -37,8 +37,8 @@ def conclude(directory: Path, *, out: Path | None = None) -> Conclusion:
         if checked:
             _write(out / "checks.json", list(map(asdict, checked)), {"says", "finding"})
         with progress.step("Drawing the figures"):
-            blocks = paper.blocks(whole, beside=out)
-            html.write(page, paper.title(whole), blocks)
+            blocks = paper.blocks(whole, verdicts, checked, beside=out)
+            html.write(page, paper.title(whole, verdicts), blocks)
             for chart in html.walk(blocks):
                 if isinstance(chart, Chart) and not chart.empty:
                     chart.save(out / "figures" / f"{chart.name}.pdf")

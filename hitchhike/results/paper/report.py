@@ -43,9 +43,8 @@ _COUNTING = (
 )
 
 
-def title(whole: Reproduction) -> str:
+def title(whole: Reproduction, found: Sequence[Verdict]) -> str:
     """Return a title that says what the verdicts do. Arithmetic alone reproduces nothing."""
-    found = verdicts.judge(whole)
     if all(v.word == "not testable here" or v.claim.predicted for v in found):
         return f"{whole.paper.title}: no measured claim could be tested here"
     counts = Counter(verdict.word for verdict in found)
@@ -63,12 +62,17 @@ def title(whole: Reproduction) -> str:
     return f"{whole.paper.title}{where}: {', '.join(words)}"
 
 
-def blocks(whole: Reproduction, *, beside: Path | None = None) -> list[Block]:
+def blocks(
+    whole: Reproduction,
+    found: Sequence[Verdict],
+    outcomes: Sequence[checks.Check],
+    *,
+    beside: Path | None = None,
+) -> list[Block]:
     """Return the whole report. `beside` is the folder that it will be in, for links."""
-    found = verdicts.judge(whole)
     method = [*_METHOD, _COUNTING] if any(site.counted for site in whole.sites) else _METHOD
     parts: list[Block] = [*state(whole), *filter(None, map(_described, whole.sites))]
-    parts += [Section("Checks", [each]) for each in checked(checks.judge(whole))]
+    parts += [Section("Checks", [each]) for each in checked(outcomes)]
     parts.append(Section("Verdicts", [*method, *summary(whole, found)]))
     parts += [_section(whole, one, found) for one in whole.figures]
     return [*parts, Section("Runs", list(_runs(whole, beside)))]
@@ -252,7 +256,7 @@ def _charts(whole: Reproduction, one: Figure) -> list[charts.Chart]:
     return [c for site in whole.sites for c in charts.of(site, one, named=len(whole.sites) > 1)]
 
 
-def _section(whole: Reproduction, one: Figure, found: list[Verdict]) -> Section:
+def _section(whole: Reproduction, one: Figure, found: Sequence[Verdict]) -> Section:
     parts: list[Block] = [f"{one.title}. {one.note}".rstrip(), *_charts(whole, one)]
     for site in whole.sites:
         own = [v for v in found if v.site is site and v.claim.figure == one.id]
