@@ -48,9 +48,25 @@ def test_14_holes_unwritten_extents_and_a_ragged_end(vm, via):
     with vm.counting() as moved:
         segments = (f"{at}:{PAGE}" for at in reads)
         assert vm.hht("read", FILE, *segments, via=via, oracle="pread") == list(reads.values())
-    assert (moved["fast_segments"], moved["fallback_extent"], moved["fallback_range"]) == (1, 3, 2)
+    assert (moved["fast_segments"], moved["fallback_extent"], moved["fallback_range"]) == (2, 3, 1)
     vm.hht("stress", FILE, via=via, oracle="pread", wild=True, batches=4)
     vm.hht("stress", FILE, via=via, oracle="sparse", base=FILE_BASE, batches=2, seed=14)
+
+
+@pytest.mark.parametrize("via", WAYS)
+def test_14_a_read_stays_fast_if_it_ends_in_the_last_block(vm, via):
+    fill(vm, (0, 4 * PAGE))
+    vm.run(f"truncate -s {2 * PAGE + 700} {FILE} && sync")
+    fast = {(0, 3 * PAGE): 2 * PAGE + 700, (2 * PAGE, 1024): 700, (2 * PAGE + 512, 512): 188}
+    slow = {(2 * PAGE, PAGE + 512): 700, (2 * PAGE + 1024, 512): 0}
+    reads = fast | slow
+    # ext4 forgets its extents, and so looks the first batch up in another way.
+    vm.run("echo 3 >/proc/sys/vm/drop_caches")
+    for _ in "cold", "warm":
+        with vm.counting() as moved:
+            segments = (f"{at}:{length}" for at, length in reads)
+            assert vm.hht("read", FILE, *segments, via=via, oracle="pread") == list(reads.values())
+        assert (moved["fast_segments"], moved["fallback_range"]) == (len(fast), len(slow))
 
 
 @pytest.mark.parametrize("via", WAYS)
