@@ -185,7 +185,7 @@ def _chain_latency(results: Sequence[Result]) -> Iterator[Check]:
 def _selection(results: Sequence[Result]) -> Iterator[Check]:
     ratios = []
     for chosen in cells.select(results, place="select"):
-        load = {name: chosen.cell[name] for name in ("padding", "in_flight")}
+        load = {name: chosen.cell[name] for name in ("padding", "in_flight", "merge")}
         others = [r for r in cells.select(results, **load) if r.cell["place"] != "select"]
         best = max(_value(result, "ops_per_second") for result in others)
         ratios.append(_value(chosen, "ops_per_second") / best)

@@ -7,3 +7,7 @@ matrix:
   padding: [0, 100, 200, 380]
   in_flight: [1, 4, 12, 128]
   place: [host, device, select]
+include: # A request for each lookup keeps the host busy with other things than steps.
+  - {padding: 380, in_flight: 12, merge: 1, place: host}
+  - {padding: 380, in_flight: 12, merge: 1, place: device}
+  - {padding: 380, in_flight: 12, merge: 1, place: select}
