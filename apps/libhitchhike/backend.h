@@ -140,6 +140,7 @@ int hh_gatherer_detach(struct hh_gatherer *g, int file);
 
 /* geometry.c: what suits the offsets, lengths and buffers of direct I/O alike. */
 int hh_direct_alignment(int fd, uint64_t *alignment);
+int hh_file_size(int fd, uint64_t *size);
 
 /* ring_options.c */
 int hh_apply_ring_options(struct hitchhike_queue *q, struct hitchhike_error *error);

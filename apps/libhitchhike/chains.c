@@ -22,6 +22,7 @@ struct ticket {
 		struct ticket *next_free;
 	};
 	uint64_t first_offset;
+	uint64_t cut_at; /* where a read of it has ended early, inside the file */
 	uint32_t length, steps;
 	bool in_kernel;	 /* its request is a run */
 	bool stays_here; /* no more of them will be */
@@ -126,33 +127,37 @@ static inline char *first_state(struct hh_chains *c, struct ticket *chain)
 	return chain->binding->first_states + (chain - c->tickets) * chain->binding->state_size;
 }
 
-/* Fill up a block that the file's end has cut short. Returns zero, or why the chain fails. */
-static int pad_block(const struct hitchhike_queue *q, struct ticket *chain, int32_t result)
+/* Returns whether the step can run, as it can on a block that the file's end has cut short. */
+static bool mend_short_read(const struct hitchhike_queue *q, struct hh_chains *c,
+			    struct ticket *chain, int32_t result)
 {
-	struct hitchhike_geometry geometry;
-	int ret;
+	uint64_t size, end = chain->step.offset + result;
+	int failure = result ? result : -ENODATA;
 
-	if (result <= 0)
-		return result ? result : -ENODATA;
-	ret = hitchhike_get_geometry(q->fds[chain->binding->file], &geometry, NULL);
-	if (ret)
-		return ret;
-	/* A read also stops short of a page that it cannot read. */
-	if (chain->step.offset + result < geometry.size)
-		return -EIO;
-	memset((char *)chain->step.block + result, 0, chain->length - result);
-	return 0;
+	if (result > 0)
+		failure = hh_file_size(q->fds[chain->binding->file], &size);
+	if (failure) {
+		finish(c, chain, failure);
+	} else if (end >= size) {
+		memset((char *)chain->step.block + result, 0, chain->length - result);
+		return true;
+	} else if (end == chain->cut_at) {
+		/* A read also stops short of a page that it cannot read. */
+		finish(c, chain, -EIO);
+	} else {
+		/* The file may have grown since. */
+		chain->cut_at = end;
+		read_here(c, chain);
+	}
+	return false;
 }
 
 static inline void read_landed(struct hitchhike_queue *q, struct hh_chains *c,
 			       struct ticket *chain, int32_t result)
 {
-	int failure = result == (int32_t)chain->length ? 0 : pad_block(q, chain, result);
-
-	if (__builtin_expect(failure, false)) {
-		finish(c, chain, failure);
+	if (__builtin_expect(result != (int32_t)chain->length, false) &&
+	    !mend_short_read(q, c, chain, result))
 		return;
-	}
 
 	chain->steps++;
 	if (!chain->binding->step(&chain->step))
@@ -265,6 +270,7 @@ int hitchhike_chase(struct hitchhike_queue *q, int number, const struct hitchhik
 		chain->step.state = (char *)r->buffer + HITCHHIKE_STEP_SIZE;
 		chain->step.offset = chain->first_offset = r->offset;
 		chain->length = r->length;
+		chain->cut_at = 0;
 		chain->steps = 0;
 		chain->stays_here = binding->fd < 0;
 		if (binding->first_states)

@@ -92,3 +92,18 @@ int hh_direct_alignment(int fd, uint64_t *alignment)
 	*alignment = g.block_size > g.buffer_alignment ? g.block_size : g.buffer_alignment;
 	return ret;
 }
+
+/* Likewise. */
+int hh_file_size(int fd, uint64_t *size)
+{
+	struct hitchhike_geometry g = { 0 };
+	struct stat st;
+	int ret = 0;
+
+	if (!fstat(fd, &st) && S_ISREG(st.st_mode))
+		g.size = st.st_size;
+	else
+		ret = hitchhike_get_geometry(fd, &g, NULL);
+	*size = g.size;
+	return ret;
+}

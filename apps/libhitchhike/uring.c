@@ -124,21 +124,12 @@ const struct hh_operations hh_uring = {
 static int await_answer(struct hitchhike_queue *q)
 {
 	struct hitchhike_completion answer;
-	struct io_uring *ring = q->state;
 	int ret;
 
 	do {
 		ret = uring_reap(q, &answer, 1, 1);
 	} while (ret == -EAGAIN);
-	if (ret == 1)
-		return answer.result;
-
-	/* Take it back, or it would go with the next submission. */
-	if (!hh_has(q, HH_SQPOLL) && io_uring_sq_ready(ring)) {
-		ring->sq.sqe_head = --ring->sq.sqe_tail;
-		*ring->sq.ktail = ring->sq.sqe_tail;
-	}
-	return ret;
+	return ret == 1 ? answer.result : ret;
 }
 
 /* Send a command that reads nothing, and return the kernel's answer. */
@@ -205,6 +196,11 @@ static void merging_write(struct hitchhike_queue *q, int file,
 
 static int merging_bind(struct hitchhike_queue *q, int file, const struct hh_bind *args)
 {
+	/* A thread that may not enter the ring must leave no command in it. */
+	int ret = io_uring_get_events(q->state);
+
+	if (ret < 0 && ret != -EINTR)
+		return ret;
 	prepare_command(q, HH_URING_BIND, file_of(q, file), 0, NULL)->addr = (uintptr_t)args;
 	return await_answer(q);
 }

@@ -199,6 +199,26 @@ static void limits(void)
 	}
 }
 
+/* A device cannot grow, and has no short block. */
+static void growing(void)
+{
+	struct hitchhike_completion done;
+
+	if (!(size % BLOCK))
+		return;
+	build(false);
+	slots[0].request = (struct hitchhike_request){ size / BLOCK * BLOCK, chains, BLOCK, 0, 0 };
+	slots[0].first = chains[0].state;
+	slots[0].ordinary = false;
+	EQUAL(hitchhike_chase(queue, bound, &slots[0].request, 1), 1);
+	EQUAL(hitchhike_submit(queue), 0);
+	usleep(100000);
+	CHECK(!ftruncate(fd, size + 100));
+	EQUAL(hitchhike_reap(queue, &done, 1, 1), 1);
+	check(&done);
+	CHECK(!ftruncate(fd, size));
+}
+
 static void misuse(void)
 {
 	struct hitchhike_request request = { LOOP, chains, BLOCK, 0, 0 };
@@ -266,7 +286,7 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = { { "sound", sound }, { "damaged", damaged }, { "limits", limits },
-		      { "misuse", misuse }, { "reset", reset } };
+		      { "growing", growing }, { "misuse", misuse }, { "reset", reset } };
 	const struct hitchhike_options options = {
 		.backend = argv[1], .buffers = chains, .buffers_size = sizeof(chains), .depth = DEPTH,
 	};

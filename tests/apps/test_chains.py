@@ -20,7 +20,7 @@ from hitchhike.hosts.host import connect
 from hitchhike.lab import hardware, vm
 from hitchhike.model.drive_models import Model
 
-CASES = ["sound", "damaged", "limits", "misuse"]
+CASES = ["sound", "damaged", "limits", "growing", "misuse"]
 CHAINING = ["hitchhike-uring", "hitchhike-uring-iopoll"]
 HEAD = "#include <hitchhike.h>\n{}\nint f(struct hitchhike_step *s) {{ {} }}\n"
 IMPURE = {
