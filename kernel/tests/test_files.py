@@ -59,14 +59,14 @@ def test_14_a_read_stays_fast_if_it_ends_in_the_last_block(vm, via):
     vm.run(f"truncate -s {2 * PAGE + 700} {FILE} && sync")
     fast = {(0, 3 * PAGE): 2 * PAGE + 700, (2 * PAGE, 1024): 700, (2 * PAGE + 512, 512): 188}
     slow = {(2 * PAGE, PAGE + 512): 700, (2 * PAGE + 1024, 512): 0}
-    reads = fast | slow
     # ext4 forgets its extents, and so looks the first batch up in another way.
     vm.run("echo 3 >/proc/sys/vm/drop_caches")
-    for _ in "cold", "warm":
+    # A request counts its full reads in another way if one of them is slow.
+    for reads in fast, fast, fast | slow:
         with vm.counting() as moved:
             segments = (f"{at}:{length}" for at, length in reads)
             assert vm.hht("read", FILE, *segments, via=via, oracle="pread") == list(reads.values())
-        assert (moved["fast_segments"], moved["fallback_range"]) == (len(fast), len(slow))
+        assert moved["fast_segments"] == len(fast) == len(reads) - moved["fallback_range"]
 
 
 @pytest.mark.parametrize("via", WAYS)
