@@ -216,7 +216,7 @@ static void growing(void)
 	CHECK(!ftruncate(fd, size + 100));
 	EQUAL(hitchhike_reap(queue, &done, 1, 1), 1);
 	check(&done);
-	CHECK(!ftruncate(fd, size));
+	CHECK(!ftruncate(fd, size) && !fsync(fd));
 }
 
 static void misuse(void)
