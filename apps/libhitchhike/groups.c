@@ -122,8 +122,19 @@ void hh_group_finish(struct hh_groups *groups, struct hh_group *group,
 	groups->ready += group->count;
 }
 
-unsigned int hh_groups_take(struct hh_groups *groups,
-			    struct hitchhike_completion *out, unsigned int max)
+static inline void release_first(struct hh_groups *groups)
+{
+	struct hh_group *group = groups->first;
+
+	groups->first = group->next;
+	group->next = groups->free;
+	groups->free = group;
+}
+
+/* Out of line, so that a lone read does not pay for setting its loops up. */
+static __attribute__((noinline)) unsigned int take_many(struct hh_groups *groups,
+							struct hitchhike_completion *out,
+							unsigned int max)
 {
 	unsigned int total = max < groups->ready ? max : groups->ready;
 
@@ -144,12 +155,25 @@ unsigned int hh_groups_take(struct hh_groups *groups,
 		out += n;
 		wanted -= n;
 		group->taken += n;
-		if (group->taken == group->count) {
-			groups->first = group->next;
-			group->next = groups->free;
-			groups->free = group;
-		}
+		if (group->taken == group->count)
+			release_first(groups);
 	}
 	groups->ready -= total;
 	return total;
+}
+
+unsigned int hh_groups_take(struct hh_groups *groups,
+			    struct hitchhike_completion *out, unsigned int max)
+{
+	const struct hh_group *group = groups->first;
+
+	if (groups->ready != 1 || !max)
+		return take_many(groups, out, max);
+	*out = (struct hitchhike_completion){
+		.tag = group->tags[group->taken],
+		.result = group->segments[group->taken].result,
+	};
+	release_first(groups);
+	groups->ready = 0;
+	return 1;
 }
