@@ -79,11 +79,11 @@ def test_the_library(in_lab, typed, tmp_path, apps_prefix, building, running):
 
 @pytest.mark.parametrize("example", manual.examples("sh", "btree.md", "btree load"))
 def test_btree(here, typed, example):
-    load, run, check, stress = reports(
+    load, *lookups, check, stress = reports(
         typed(f"prefix={shlex.quote(here.prefix)}\n{scaled(example)}")
     )
     assert load["records"] == check["records"] == 20_000
-    assert run["operations"] and stress["operations"]
+    assert lookups and all(report["operations"] for report in (*lookups, stress))
 
 
 @pytest.mark.parametrize("example", manual.examples("sh", "graph.md", r"\$graph "))
