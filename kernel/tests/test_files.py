@@ -66,7 +66,8 @@ def test_14_a_read_stays_fast_if_it_ends_in_the_last_block(vm, via):
         with vm.counting() as moved:
             segments = (f"{at}:{length}" for at, length in reads)
             assert vm.hht("read", FILE, *segments, via=via, oracle="pread") == list(reads.values())
-        assert moved["fast_segments"] == len(fast) == len(reads) - moved["fallback_range"]
+        assert moved["fast_segments"] == len(fast)
+        assert moved.get("fallback_range", 0) == len(reads) - len(fast)
 
 
 @pytest.mark.parametrize("via", WAYS)
