@@ -3,6 +3,8 @@
 #ifndef HITCHHIKE_BACKEND_H
 #define HITCHHIKE_BACKEND_H
 
+#include <sys/socket.h>
+
 #include "groups.h"
 #include "hitchhike.h"
 #include "process.h"
@@ -11,6 +13,15 @@
 typedef void hh_stage_fn(struct hitchhike_queue *q, int file,
 			 const struct hitchhike_request *requests,
 			 unsigned int count);
+
+#define HH_SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
+
+/* The offsets of the requests are zero. */
+struct hh_sends {
+	const int *sockets;
+	const struct hitchhike_request *requests;
+	unsigned int count;
+};
 
 struct hh_operations {
 	/* Leaves nothing behind if it fails. */
@@ -37,6 +48,10 @@ struct hh_operations {
 	 * of a uint64_t, which gets the chain's offset if that is handed back.
 	 */
 	hh_stage_fn *run;
+	/* Optional: hh_read_files(), and sends that run in turn if all before them were whole. */
+	void (*link)(struct hitchhike_queue *q, const int *files,
+		     const struct hitchhike_request *reads, unsigned int count, bool several,
+		     const struct hh_sends *sends);
 };
 
 enum hh_trait {
@@ -63,7 +78,7 @@ enum hh_taskrun { HH_TASKRUN_BEST, HH_TASKRUN_DEFER, HH_TASKRUN_COOP, HH_TASKRUN
 
 struct hitchhike_queue {
 	const struct hh_backend *backend;
-	const struct hh_operations *ops; /* the backend's, or hh_chaining around those */
+	const struct hh_operations *ops; /* the backend's, or a layer around those */
 	void *state; /* the backend's */
 	uint64_t process; /* that opened it */
 	struct hitchhike_options options; /* with defaults filled in, and no string of the caller's */
@@ -80,9 +95,11 @@ struct hitchhike_queue {
 	int sqpoll_cpu; /* or -1 */
 	char ring_text[160];
 	uint64_t ring_device, ring_inode;
+	int bell; /* an eventfd from the first hh_ring_watch() on, and until then -1 */
 
 	struct hh_gatherer *gatherer; /* from the first hitchhike_gather() on */
 	struct hh_chains *chains;     /* from the first hitchhike_bind() on */
+	struct hh_transfers *transfers; /* from the first hitchhike_transfer() on */
 
 	int fds[]; /* max_files of them; -1 is a free place. The text of options.ring follows */
 };
@@ -141,6 +158,14 @@ int hh_gatherer_detach(struct hh_gatherer *g, int file);
 /* geometry.c: what suits the offsets, lengths and buffers of direct I/O alike. */
 int hh_direct_alignment(int fd, uint64_t *alignment);
 int hh_file_size(int fd, uint64_t *size);
+
+/* ring.c: fill in what poll() finds readable once there is something to reap. Returns how many. */
+int hh_ring_watch(struct hitchhike_queue *q, struct pollfd *fds);
+
+static inline bool hh_ring_can_watch(const struct hitchhike_queue *q)
+{
+	return hh_has(q, HH_RING) && !hh_has(q, HH_POLLS);
+}
 
 /* ring_options.c */
 int hh_apply_ring_options(struct hitchhike_queue *q, struct hitchhike_error *error);

@@ -144,6 +144,8 @@ int hitchhike_bind_sized(struct hitchhike_queue *q, int file, const struct hitch
 		return hh_fail(error, ECHILD, "Open one in this process.", "the queue is the parent's");
 	if (!hh_attached(q, file))
 		return hh_fail(error, EBADF, "Add it first.", "the queue has no file %d", file);
+	if (q->transfers)
+		return hh_fail(error, EBUSY, "Open another.", "the queue is one for transfers");
 	if (q->pending)
 		return hh_fail(error, EBUSY, "Reap them first.", "requests are pending");
 	if (hh_copy_options(&wanted, sizeof(wanted), from, size, error) || settle(&wanted, error))

@@ -132,7 +132,7 @@ static bool mend_short_read(const struct hitchhike_queue *q, struct hh_chains *c
 			    struct ticket *chain, int32_t result)
 {
 	uint64_t size, end = chain->step.offset + result;
-	int failure = result ? result : -ENODATA;
+	int failure = result ? result : -ERANGE;
 
 	if (result > 0)
 		failure = hh_file_size(q->fds[chain->binding->file], &size);

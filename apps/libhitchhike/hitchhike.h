@@ -3,8 +3,8 @@
  * libhitchhike: batched reads through whichever path the kernel offers.
  *
  * Open a queue on a file, stage requests, reap their completions. A queue
- * belongs to the thread that opened it. Calls that can fail return a negative
- * errno value.
+ * belongs to the thread that opened it, though threads may take turns at one of
+ * aio. Calls that can fail return a negative errno value.
  *
  * A queue does not pass to a forked child. There, each call on it that can fail
  * returns -ECHILD, nothing is pending, and hitchhike_close() frees the child's
@@ -25,8 +25,10 @@ extern "C" {
 
 #define HITCHHIKE_MAX_DEPTH 32768
 #define HITCHHIKE_MAX_MERGE 128
+#define HITCHHIKE_MAX_TRANSFER (INT64_C(1) << 30)
 
 struct hitchhike_queue;
+struct pollfd;
 
 /* Zero the whole struct first: zero is every field's default. */
 struct hitchhike_options {
@@ -103,6 +105,27 @@ struct hitchhike_row {
 	int64_t result; /* set by the call: bytes, fewer at the file's end, or a negative errno */
 };
 
+enum hitchhike_transfer_flag {
+	/* The kernel starts the send as the read ends. It needs a ring that does not poll. */
+	HITCHHIKE_LINK = 1 << 0,
+	/* Sends of 16 KiB and more are not copied, until the kernel says that it copies anyway. */
+	HITCHHIKE_ZERO_COPY = 1 << 1,
+	/* It is read at once, apart from the others. Those then keep 32 reads in flight at most. */
+	HITCHHIKE_URGENT = 1 << 2,
+};
+
+/* A header and then bytes of a file, for a socket. Either may be empty, and nothing need be aligned. */
+struct hitchhike_transfer {
+	uint64_t offset;
+	uint32_t length;
+	int32_t file;
+	int32_t socket;
+	uint32_t flags;	    /* wishes: one that cannot be met is passed over */
+	const void *header; /* must last until the completion */
+	uint32_t header_length;
+	uint64_t tag;
+};
+
 /*
  * A chain is a series of reads in which a step finds each offset in the block
  * before. Its buffer is aligned to HITCHHIKE_STEP_SIZE, and is twice that long:
@@ -174,7 +197,10 @@ static inline int hitchhike_open(struct hitchhike_queue **queue, int fd,
 /* Wait for every request, so that its buffer may be freed. NULL is allowed. */
 void hitchhike_close(struct hitchhike_queue *queue);
 
-/* Attach one more file. Returns its number, or -EMFILE at max_files. */
+/*
+ * Attach one more file. Returns its number, or -EMFILE at max_files. aio, and a ring
+ * without registered files, keep only fd, and read whatever file that is at the time.
+ */
 int hitchhike_add_file(struct hitchhike_queue *queue, int fd);
 
 /* Detach a file that has no binding, and whose requests have all been reaped. Does not close it. */
@@ -230,6 +256,38 @@ int hitchhike_reap(struct hitchhike_queue *queue,
 int64_t hitchhike_gather(struct hitchhike_queue *queue, int file, struct hitchhike_row *rows,
 			 size_t count);
 
+/*
+ * Stage transfers, as hitchhike_read() does reads. Those of one socket are sent in
+ * order, and never raise SIGPIPE. A full socket holds up no other.
+ *
+ * The first call gives the queue over to transfers. It must be idle and have buffers
+ * of at least 64 KiB, which are the library's from then on. Reads, writes and
+ * bindings are then refused with -EBUSY.
+ *
+ * A result is the bytes sent, which are all of them, or the errno of a read or a
+ * send. -ERANGE means that the file ends early. The peer then has only a part, so
+ * the socket's later transfers get -ECANCELED, until all have been reaped.
+ */
+int hitchhike_transfer(struct hitchhike_queue *queue, const struct hitchhike_transfer *transfers,
+		       unsigned int count);
+
+/*
+ * Withdraw all of a socket's transfers that have not been reaped. They get no
+ * completion. Returns how many of their bytes were sent, or -EBUSY while a linked
+ * send is in the kernel. Another thread may call this, if the owner is kept out.
+ */
+int64_t hitchhike_recall(struct hitchhike_queue *queue, int socket);
+
+/*
+ * For an event loop: fill in what to poll() for, after a reap that has returned fewer
+ * than its max. Reap again when one is ready. Returns how many there are, which may
+ * exceed room, or -EOPNOTSUPP unless the backend has a ring that does not poll.
+ *
+ * The queue's own descriptors come first. The very first has no events unless
+ * the kernel has a read or a linked send.
+ */
+int hitchhike_watch(struct hitchhike_queue *queue, struct pollfd *fds, unsigned int room);
+
 /* For bindings. The size lets later versions append fields. */
 int hitchhike_bind_sized(struct hitchhike_queue *queue, int file,
 			 const struct hitchhike_binding *binding, size_t size,
@@ -256,7 +314,7 @@ int hitchhike_unbind(struct hitchhike_queue *queue, int binding);
  * and length, HITCHHIKE_STEP_SIZE at most, that of every block.
  *
  * A chain's result is the number of steps that it ran, and its buffer then has the
- * last block and the last state. Or it is -ELOOP, -ENODATA for a block that begins
+ * last block and the last state. Or it is -ELOOP, -ERANGE for a block that begins
  * at or after the file's end, or the errno of a read. The part of a block that lies
  * after the file's end is zeros.
  */

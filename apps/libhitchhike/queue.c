@@ -55,6 +55,8 @@ static inline int stage(struct hitchhike_queue *q, hh_stage_fn *stage_fn,
 		return -ECHILD;
 	if (!hh_attached(q, file))
 		return -EBADF;
+	if (q->transfers)
+		return -EBUSY;
 	count = hh_admit(q, count);
 	stage_fn(q, file, requests, count);
 	return count;
@@ -88,6 +90,8 @@ int hitchhike_read_files(struct hitchhike_queue *q, const int *files,
 
 	if (hh_inherited(q))
 		return -ECHILD;
+	if (q->transfers)
+		return -EBUSY;
 	for (unsigned int i = 0; i < count; i++) {
 		if (!hh_attached(q, files[i]))
 			return -EBADF;

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ring.h"
 
@@ -116,6 +119,7 @@ int hh_ring_open(struct hitchhike_queue *q, size_t size, struct hitchhike_error 
 	struct stat status;
 	int ret;
 
+	q->bell = -1;
 	q->state = calloc(1, size);
 	if (!q->state)
 		return hh_fail_memory(error);
@@ -156,6 +160,8 @@ static void unregister(struct hitchhike_queue *q)
 		io_uring_unregister_buffers(q->state);
 	if (hh_has(q, HH_FIXED_FILES))
 		io_uring_unregister_files(q->state);
+	if (q->bell >= 0)
+		close(q->bell);
 }
 
 /* Leave liburing nothing to do but unmap the ring and close the child's descriptor. */
@@ -197,4 +203,34 @@ int hh_ring_set_file(struct hitchhike_queue *q, int file, int fd)
 int hh_ring_submit(struct hitchhike_queue *q)
 {
 	return io_uring_sq_ready(q->state) ? hh_ring_enter(q->state, 0) : 0;
+}
+
+static int hang_bell(struct hitchhike_queue *q)
+{
+	int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	int ret = bell < 0 ? -errno : io_uring_register_eventfd(q->state, bell);
+
+	if (!ret)
+		q->bell = bell;
+	else if (bell >= 0)
+		close(bell);
+	return ret;
+}
+
+/* The ring's own descriptor shows deferred task work, but only an eventfd wakes up for it. */
+int hh_ring_watch(struct hitchhike_queue *q, struct pollfd *fds)
+{
+	const struct io_uring *ring = q->state;
+	eventfd_t rings;
+	int ret;
+
+	if (!hh_ring_can_watch(q))
+		return -EOPNOTSUPP;
+	if (q->bell >= 0)
+		eventfd_read(q->bell, &rings);
+	else if ((ret = hang_bell(q)))
+		return ret;
+	fds[0] = (struct pollfd){ .fd = q->bell, .events = POLLIN };
+	fds[1] = (struct pollfd){ .fd = ring->ring_fd, .events = POLLIN };
+	return 2;
 }

@@ -63,6 +63,28 @@ static void uring_write(struct hitchhike_queue *q, int file,
 		prepare(q, hh_ring_take(q, 1), write_opcode(q), file, r, r->tag);
 }
 
+static void link_sends(struct hitchhike_queue *q, const int *files,
+		       const struct hitchhike_request *reads, unsigned int count, bool several,
+		       const struct hh_sends *sends)
+{
+	struct io_uring_sq *sq = &((struct io_uring *)q->state)->sq;
+	unsigned int first = sq->sqe_tail;
+
+	hh_read_files(q, q->backend->ops, files, reads, count, several);
+	for (unsigned int i = 0; i < sends->count; i++) {
+		const struct hitchhike_request *r = &sends->requests[i];
+		uint64_t tag = hh_has(q, HH_MERGES) ? (uintptr_t)hh_group_of_one(&q->groups, r) : r->tag;
+		unsigned int index = hh_ring_take(q, 1);
+
+		prepare(q, index, IORING_OP_SEND, sends->sockets[i], r, tag);
+		sq->sqes[index & sq->ring_mask].flags = 0;
+		sq->sqes[index & sq->ring_mask].msg_flags = HH_SEND_FLAGS;
+	}
+	/* Never a hard link, which would send a stale buffer. */
+	for (unsigned int index = first; index + 1 != sq->sqe_tail; index++)
+		sq->sqes[index & sq->ring_mask].flags |= IOSQE_IO_LINK;
+}
+
 static inline unsigned int harvest(struct io_uring *ring, struct hitchhike_completion *out,
 				   unsigned int max)
 {
@@ -118,6 +140,7 @@ const struct hh_operations hh_uring = {
 	.write = uring_write,
 	.submit = hh_ring_submit,
 	.reap = uring_reap,
+	.link = link_sends,
 };
 
 /* Of the one command that is staged. */
@@ -253,4 +276,5 @@ const struct hh_operations hh_uring_merging = {
 	.reap = merging_reap,
 	.bind = merging_bind,
 	.run = merging_run,
+	.link = link_sends,
 };

@@ -66,7 +66,7 @@ static int by_pread(struct chain *chain, uint64_t offset)
 		ssize_t got = pread(fd, chain->block, BLOCK, step.offset);
 
 		if (got <= 0)
-			return got ? -errno : -ENODATA;
+			return got ? -errno : -ERANGE;
 		memset(chain->block + got, 0, BLOCK - got);
 		if (!maze_step(&step))
 			return steps;
