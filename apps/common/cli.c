@@ -88,7 +88,7 @@ static struct option *list_options(const struct cli_option *rows)
 /* Take the command off the front of the operands. */
 static void take_command(const struct cli_command *command, struct cli_call *call)
 {
-	unsigned int wanted = 1;
+	unsigned int wanted = 0;
 
 	if (!call->operand_count--)
 		cli_refuse("no command was given");
@@ -98,9 +98,10 @@ static void take_command(const struct cli_command *command, struct cli_call *cal
 	if (!command->name)
 		cli_refuse("unknown command '%s'", call->command);
 	for (const char *letter = command->operands; *letter; letter++)
-		wanted += *letter == ' ';
+		wanted += letter == command->operands || *letter == ' ';
 	if (call->operand_count != wanted)
-		cli_refuse("%s must be followed by %s", command->name, command->operands);
+		cli_refuse("%s must be followed by %s", command->name,
+			   wanted ? command->operands : "options alone");
 }
 
 static bool has_word(const char *words, const char *word)

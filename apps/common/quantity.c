@@ -32,6 +32,12 @@ static const struct scale {
 		{ 60 * NS_PER_SECOND, { "m", "min" } },
 		{ 3600 * NS_PER_SECOND, { "h" } },
 	} },
+	[QUANTITY_LATENCY] = { "time", "500ns, 70us or 4ms", {
+		{ 1, { "ns" } },
+		{ 1000, { "us", "µs", "μs" } },
+		{ NS_PER_MS, { "ms" } },
+		{ NS_PER_SECOND, { "s" } },
+	} },
 };
 
 /* Zero if the scale has no such unit. */

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-/* A size is in bytes, and a duration in nanoseconds. */
-enum quantity { QUANTITY_COUNT, QUANTITY_SIZE, QUANTITY_DURATION };
+/* A size is in bytes, and a duration or a latency in nanoseconds. */
+enum quantity { QUANTITY_COUNT, QUANTITY_SIZE, QUANTITY_DURATION, QUANTITY_LATENCY };
 
 /* Dies, blaming the option of this name, unless the text is one from least to most. */
 uint64_t parse_quantity(enum quantity kind, const char *option, const char *text, uint64_t least,
