@@ -181,6 +181,8 @@ class Needs:
     """The bytes that the lab VM is to have, no more and no fewer."""
     packages: tuple[str, ...] = ()
     """Debian's, for the host or the lab's root."""
+    lab_packages: tuple[str, ...] = ()
+    """For the lab's root alone, since on a server they would start a service."""
     skip: str | None = None
     """Why no host can run this cell."""
 

@@ -150,7 +150,9 @@ class Lab(Machine):
         image = self._image(boot)
         self.drop()
         tools = {name for needs in self._needs for name in needs.tools}
-        packages = {name for needs in self._needs for name in needs.packages}
+        packages = {
+            name for needs in self._needs for name in (*needs.packages, *needs.lab_packages)
+        }
         machine = hardware.build(image, counted=self._plan.counted, tools=tools, packages=packages)
         machine = replace(machine, iommu=boot.iommu or "off")
         if boot.model:

@@ -18,8 +18,8 @@ LATENCIES = {
 """The kinds of histogram. A CDF shows the first that there is, unless it is told."""
 RATES = ("iops", "ops_per_second")
 WHY_NONE = (
-    "Timed trials of fio, reads, btree, rocksdb and lookups keep them. Counted ones do not, "
-    "and nor did earlier releases."
+    "Timed trials of fio, reads, btree, rocksdb, lookups and serve keep them. Counted ones do "
+    "not, and nor did earlier releases."
 )
 
 

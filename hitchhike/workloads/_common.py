@@ -14,8 +14,8 @@ from hitchhike.model import drive_models
 from hitchhike.model.drive_models import Model
 from hitchhike.model.engines import HOLD
 from hitchhike.model.trial import DRIVE_SETTINGS, HOST_SETTINGS, Cell, Needs, Storage
-from hitchhike.model.units import format_size, parse_count, parse_cpus, parse_switch
-from hitchhike.workloads._types import Count, Duration, Index, Switch, bounded, one_of
+from hitchhike.model.units import format_size, parse_count, parse_cpus
+from hitchhike.workloads._types import Count, Duration, Index, Switch, bounded, one_of, switch_or
 
 VOLUMES = ("none", "linear", "stripe", "raid0")
 _LEAST_EXTENT = 4096
@@ -36,15 +36,6 @@ def _positive(seconds: float) -> float:
     return seconds
 
 
-def _merging(value: object) -> bool | str:
-    if str(value).strip().lower() == HOLD:
-        return HOLD
-    try:
-        return parse_switch(value)
-    except ValueError:
-        raise ValueError(f"'{value}' is no way of merging\nWrite false, true or hold.") from None
-
-
 Word = Annotated[str, AfterValidator(str.lower)]
 
 
@@ -53,7 +44,7 @@ class Params(BaseModel):
     iommu: Annotated[str, one_of("iommu", KERNEL_ARGUMENTS)] | None = None
     drive_model: Annotated[str, BeforeValidator(drive_models.canonical)] | None = None
     cpu_speed: Annotated[float, BeforeValidator(drive_models.parse_cpu_speed)] | None = None
-    auto_merge: Annotated[bool | str, BeforeValidator(_merging)] | None = None
+    auto_merge: Annotated[bool | str, switch_or(HOLD, "way of merging")] | None = None
     hold_us: Annotated[int, bounded(parse_count, _MOST_HOLD_US)] | None = None
     premap: Switch | None = None
     volume: Annotated[str, one_of("volume", VOLUMES)] | None = None

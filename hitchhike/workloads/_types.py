@@ -34,6 +34,20 @@ def bounded(parse: Callable[[object], int], most: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def switch_or(word: str, kind: str) -> BeforeValidator:
+    """Take true, false, or this one word."""
+
+    def parse(value: object) -> bool | str:
+        if str(value).strip().lower() == word:
+            return word
+        try:
+            return parse_switch(value)
+        except ValueError:
+            raise ValueError(f"'{value}' is no {kind}\nWrite false, true or {word}.") from None
+
+    return BeforeValidator(parse)
+
+
 def locate(value: str, info: ValidationInfo) -> str:
     """Return a path that is relative to the experiment file as an absolute one."""
     return paths.located(value, Path((info.context or {}).get("folder", ".")))

@@ -36,7 +36,7 @@ _VOCABULARY = """
     runtime ramp groups batch stock rw ro bs depth merge randread randwrite randrw readwrite trim
     ext4 xfs tmpfs params matrix baseline exclude include version run build setup cleanup timeout
     root localhost ubuntu debian linux user admin nvme dev home test runner bench node server client
-    vm data shared work tmp true false null lookups
+    vm data shared work tmp true false null lookups serve
 """
 _WORDS = set(re.findall(r"[a-z0-9]+", " ".join([*_FORMAT, _VOCABULARY]).lower())) | _FORMAT
 _FLAVORS = "generic|lowlatency|aws|azure|gcp|oracle|cloud|amd64|arm64|rt|microsoft|standard|wsl2"
