@@ -195,7 +195,42 @@ def _selection(results: Sequence[Result]) -> Iterator[Check]:
     yield from _same_answers(results)
 
 
+def _serve(results: Sequence[Result]) -> Iterator[Check]:
+    def cost(bridge: bool, size: int = 4096, connections: int = 64) -> float:
+        wanted = {"server": "nginx", "file_size": size, "connections": connections}
+        return _least(results, "instructions_per_op", bridge=bridge, **wanted)
+
+    for size, floor in (4096, 1.15), (32768, 1.35):  # The aims are 1.3 and 1.6.
+        what = f"nginx's cheapest request of {size // 1024} KiB over the bridge's"
+        yield Check(what, cost(False, size) / cost(True, size), Bounds(floor))
+    alone = cost(True, connections=1) / cost(False, connections=1)
+    yield Check("the bridge's cost over nginx's with one connection", alone, Bounds(at_most=1.02))
+    bridged = cells.select(results, server="nginx", bridge=True, connections=64)
+    yield from _least_share(bridged, "the bridge", 0.9)
+
+
+def _serve_latency(results: Sequence[Result]) -> Iterator[Check]:
+    def of(metric: str, **wanted: object) -> float:
+        plain = {"bridge": True, "bursts": False, "batch": None, "urgent": 0}
+        (result,) = [r for r in results if (plain | wanted).items() <= r.cell.items()]
+        return _value(result, metric)
+
+    gain = of("ops_per_second") / of("ops_per_second", bridge=False)
+    yield Check("the bridge's modelled throughput over that of threads", gain, Bounds(1.3))
+    yield Check(
+        "the share of windows that meet the p99", of("windows_met", bursts=True), Bounds(0.9)
+    )
+    fixed = of("windows_met", bursts=True, batch=128)
+    yield Check("that share with a batch of 128", fixed, Bounds(at_most=0.5))
+    paced, unpaced = (of("instructions_per_op", bursts=True, batch=b) for b in (None, 128))
+    yield Check("the cost of meeting it", paced / unpaced, Bounds(at_most=1.15))
+    apart, alike = (of("urgent_lat_p99_us", urgent=1, classes=c) for c in (True, False))
+    yield Check("the urgent p99 without classes over that with them", alike / apart, Bounds(2))
+
+
 _CASES = {
+    "serve": Case(_serve),
+    "serve-latency": Case(_serve_latency, median=True),
     "chains": Case(_chains),
     "chain-latency": Case(_chain_latency),
     # The trial that costs the host least need not be the quickest.

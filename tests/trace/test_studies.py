@@ -11,7 +11,9 @@ PROGRAMS = ["fio-defaults", "postgresql", "qemu-img"]
 """The studies of unchanged programs."""
 CHAINS = ["chain-depth", "chain-offload"]
 FOLDER = paths.data("experiments") / "studies"
-STUDIES = sorted(path for path in FOLDER.glob("*.yaml") if path.stem not in PROGRAMS + CHAINS)
+STUDIES = sorted(
+    path for path in FOLDER.glob("*.yaml") if path.stem not in {*PROGRAMS, *CHAINS, "bridge"}
+)
 each_study = pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
 
 
@@ -65,3 +67,12 @@ def test_a_study_of_chains_runs_each_step_in_its_place(cli, tmp_path, name):
     assert (frame.groupby("levels").checksum.nunique() == 1).all()
     assert (frame[frame.engine == "hitchhike-uring"].fast_path_share == 1).all()
     assert list(frame.device_step_share > 0) == list(frame.place.isin(["device", "select"]))
+
+
+@pytest.mark.slow
+def test_the_study_of_the_bridge_reads_on_the_fast_path_only_under_it(cli, tmp_path):
+    cli("run", "studies/bridge", "--out", "run")
+    frame = hitchhike.load(tmp_path / "run")
+    assert (frame.status == "ok").all() and (frame.errors == 0).all()
+    assert list(frame.fast_path_share > 0.9) == list(frame.bridged_share > 0.9)
+    assert (frame.fast_path_share > 0.9).sum() == 4 * frame.repeat.max()

@@ -19,7 +19,7 @@ def judged(tmp_path, name, measure):
     def figures(cell, repeat):
         way = cell.get("engine") or cell.get("reader", "")
         ordinary = way in ("libaio", "posix", "memmap") or way.startswith("io_uring")
-        ordinary |= not way and not cell["auto_merge"]
+        ordinary |= not way and not cell.get("auto_merge")
         cost = 1000 if ordinary or name in ("off", "lone", "library") else 125
         found = {"instructions_per_io": cost, "instructions_per_op": cost, "fast_path_share": 1}
         found |= {"io_cpu_share": 0.5, "checksum": 7, "ios_done": 9, "peak_memory_mib": 20}
@@ -136,4 +136,42 @@ def test_each_bound_on_chains_can_fail(tmp_path, name, wanted, wrong):
         return lookups(cell) | (wrong if wanted.items() <= cell.items() else {})
 
     assert judged(tmp_path / "sound", name, lambda cell, _: lookups(cell))
+    assert not judged(tmp_path / "spoilt", name, spoilt)
+
+
+def requests(cell):
+    """Figures with which each bound on the bridge only just holds."""
+    unbridged = {4096: 1150, 32768: 1350}[cell["file_size"]] + 100 * (cell["setting"] == "threads")
+    cost = 1000 if cell["bridge"] else unbridged
+    if cell["connections"] == 1:
+        cost = 1020 if cell["bridge"] else 1000
+    if cell["bursts"] and not cell["batch"]:
+        cost = 1150
+    return {
+        "instructions_per_op": cost,
+        "ops_per_second": 130 if cell["bridge"] else 100,
+        "windows_met": 0.5 if cell["batch"] else 0.9,
+        "urgent_lat_p99_us": 100 if cell["classes"] else 200,
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "wrong"),
+    [
+        ("serve", {"setting": "directio", "file_size": 4096}, {"instructions_per_op": 1149}),
+        ("serve", {"setting": "threads", "file_size": 32768}, {"instructions_per_op": 1349}),
+        ("serve", {"connections": 1, "bridge": True}, {"instructions_per_op": 1021}),
+        ("serve", {"setting": "sendfile"}, {"fast_path_share": 0.89}),
+        ("serve-latency", {"bridge": False}, {"ops_per_second": 101}),
+        ("serve-latency", {"bursts": True, "batch": None}, {"windows_met": 0.89}),
+        ("serve-latency", {"batch": 128}, {"windows_met": 0.6}),
+        ("serve-latency", {"batch": 128}, {"instructions_per_op": 999}),
+        ("serve-latency", {"classes": True}, {"urgent_lat_p99_us": 101}),
+    ],
+)
+def test_each_bound_on_the_bridge_can_fail(tmp_path, name, wanted, wrong):
+    def spoilt(cell, _):
+        return requests(cell) | (wrong if wanted.items() <= cell.items() else {})
+
+    assert judged(tmp_path / "sound", name, lambda cell, _: requests(cell))
     assert not judged(tmp_path / "spoilt", name, spoilt)
