@@ -63,7 +63,7 @@ checkpatch: setup
 
 .PHONY: test test-all test-unit test-kernel test-series test-compat test-provision test-variants \
 	test-manual test-distributions test-reproduce test-trace test-studies test-graph test-btree test-rocksdb \
-	test-model
+	test-model test-bridge
 
 test: lint ## Run the linters and the tests, those on the lab VM included
 	$(PYTEST) $(SPREAD) -m 'not slow' tests
@@ -117,6 +117,9 @@ test-btree: setup ## Run the B-tree under the sanitizers, on a failing drive, an
 
 test-rocksdb: setup ## Test the RocksDB plugin under the sanitizers too, and on every lab kernel
 	$(PYTEST) tests/rocksdb
+
+test-bridge: setup ## Test transfers and the bridge on a stock kernel too, and under the sanitizers
+	$(PYTEST) tests/apps/test_transfers.py tests/apps/test_bridge.py tests/apps/test_servers.py
 
 # Benchmarks
 
