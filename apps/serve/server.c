@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -160,8 +161,12 @@ static bool listens(uint16_t port)
 
 struct server start_server(const struct options *o, const struct file_set *set)
 {
+	char *root = getcwd(NULL, 0);
 	struct server s;
 
+	if (o->server == NGINX && root && strchr(root, '$'))
+		die(STATUS_REFUSED, "Use another folder.", "nginx takes the $ in %s for a variable", root);
+	free(root);
 	/* The bridge opens a file that stays open once more. */
 	raise_descriptor_limit(descriptors_needed(o) + (o->keep_open ? 3 * set->count : 0));
 	choose_ports(&s);

@@ -57,7 +57,7 @@ def files(host):
     with on_drive(host, "xfs") as drive:
         host.run(["chmod", "a+rx", drive.folder])
         # A name that would be syntax in a server's configuration.
-        folder = f'{drive.folder}/my "$files";'
+        folder = f'{drive.folder}/my "files";'
         host.run([SERVE, "load", f"--files={FILES}", "--file-size=48k", folder])
         yield folder
 
