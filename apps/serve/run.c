@@ -53,9 +53,10 @@ static struct window_ios count_reads(void *run)
 	return (struct window_ios){ .reads = r->of_bulk.reads + r->of_urgent.reads };
 }
 
+/* With directio too: nginx reads what is left after its last whole buffer through the cache. */
 static bool fills_the_cache(const struct options *o)
 {
-	return o->server != NGINX || (!o->bridge && o->setting <= SENDFILE);
+	return o->server != NGINX || !o->bridge;
 }
 
 static void ask_for_all(struct run *r)

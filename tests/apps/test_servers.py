@@ -99,7 +99,7 @@ def test_a_baseline_reads_every_file_from_the_drive(host, files, setting):
     before = sectors_read()
     report, _ = serve(host, files, f"--setting={setting}", f"--operations={2 * FILES}")
     assert (sectors_read() - before) * 512 >= report["bytes"]
-    assert report["evictions"] == (setting == "nopush")
+    assert report["evictions"] == 1
 
 
 def test_the_bridge_stands_aside_for_one_connection(host, files):
@@ -122,7 +122,7 @@ def test_4_nginx_reloads_and_reopens_its_logs_under_load(host, files):
     def nginx(*words):
         return ["nginx", "-p", files, "-c", "run/own.conf", *words]
 
-    host.run(["sh", "-c", "mkdir -p run && cat >run/own.conf"], data=NGINX.encode(), folder=files)
+    host.run(["install", "-D", "/dev/stdin", f"{files}/run/own.conf"], data=NGINX.encode())
     host.run([BRIDGE, "--files", files, "--stats=/tmp/stats", "--batch=16", "--", *nginx()])
     # The loop goes on until the fetching has ended, with success or not.
     both = """python3 -c "$0" & while kill -0 $! 2>/dev/null; do
