@@ -59,6 +59,7 @@ static void configure_lighttpd(FILE *file, const struct options *o, const struct
 	fprintf(file, "server.bind = \"127.0.0.1\"\nserver.port = %u\n", s->port);
 	fprintf(file, "$SERVER[\"socket\"] == \"127.0.0.1:%u\" { }\n", s->urgent_port);
 	fprintf(file, "server.max-keep-alive-requests = 65535\nserver.max-keep-alive-idle = 60000\n");
+	fprintf(file, "server.max-fds = %ld\n", sysconf(_SC_OPEN_MAX));
 	fprintf(file, "server.max-worker = %" PRIu64 "\n", o->workers > 1 ? o->workers : 0);
 }
 
@@ -161,14 +162,15 @@ static bool listens(uint16_t port)
 
 struct server start_server(const struct options *o, const struct file_set *set)
 {
+	bool keeps_open = o->keep_open || o->server == LIGHTTPD;
 	char *root = getcwd(NULL, 0);
 	struct server s;
 
 	if (o->server == NGINX && root && strchr(root, '$'))
 		die(STATUS_REFUSED, "Use another folder.", "nginx takes the $ in %s for a variable", root);
 	free(root);
-	/* The bridge opens a file that stays open once more. */
-	raise_descriptor_limit(descriptors_needed(o) + (o->keep_open ? 3 * set->count : 0));
+	/* lighttpd always keeps files open for a while, and the bridge opens such a file once more. */
+	raise_descriptor_limit(descriptors_needed(o) + (keeps_open ? 3 * set->count : 0));
 	choose_ports(&s);
 	configure(o, &s);
 	s.process = fork();
