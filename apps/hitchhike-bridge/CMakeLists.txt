@@ -14,7 +14,8 @@ target_include_directories(preloaded PRIVATE ../common)
 target_compile_definitions(preloaded PRIVATE _GNU_SOURCE)
 target_compile_options(preloaded PRIVATE -U_FORTIFY_SOURCE -ftls-model=initial-exec)
 target_link_libraries(preloaded PRIVATE ${LIBRARY_hitchhike} ${LIBRARY_uring} ${LIBRARY_aio} dl rt)
-target_link_options(preloaded PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap,send LINKER:-z,now
+target_link_options(preloaded PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,now
+    LINKER:--wrap,send LINKER:--wrap,io_uring_queue_exit
     LINKER:-Bsymbolic-functions LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
 if(SANITIZE)
     file(GLOB library_sources ../libhitchhike/*.c)

@@ -75,6 +75,8 @@ static OUT_OF_LINE bool put_off_closing(int fd)
 		leave_epoll(fd);
 		reserve(fd, NULL);
 		stream->closes = true;
+		/* Nothing may wait for a peer that the program has given up. */
+		limit_unsent(fd, INT_MAX);
 	} else {
 		stays = take_over(fd);
 		if (!stays || !lane)

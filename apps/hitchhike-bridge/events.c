@@ -161,19 +161,23 @@ static int take_events(const struct wait *w)
 				      REAL(epoll_wait)(w->epoll, w->events, w->room, 0);
 }
 
-static void with_own_lane(void (*action)(struct lane *lane))
+/* Returns whether a signal came meanwhile, whose handler has then run. */
+static bool with_own_lane(void (*action)(struct lane *lane))
 {
 	struct lane *lane;
+	bool signalled;
 
 	if (!own_lane_is_busy())
-		return;
+		return false;
 	go_inside();
 	lane = lock_own_lane(-1);
 	if (lane) {
 		action(lane);
 		pthread_mutex_unlock(&lane->lock);
 	}
+	signalled = signals_put_off;
 	go_outside();
+	return signalled;
 }
 
 /* Returns how many there are, which may be more than MOST_WATCHED. */
@@ -310,26 +314,28 @@ EXPORTED int epoll_pwait2(int epoll, struct epoll_event *events, int room,
 
 EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-	with_own_lane(drain_lane);
-	return REAL(poll)(fds, count, timeout);
+	return with_own_lane(drain_lane) ? fail_with(EINTR) : REAL(poll)(fds, count, timeout);
 }
 
 EXPORTED int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
 		   const sigset_t *mask)
 {
-	with_own_lane(drain_lane);
+	if (with_own_lane(drain_lane))
+		return fail_with(EINTR);
 	return REAL(ppoll)(fds, count, timeout, mask);
 }
 
 EXPORTED int select(int count, fd_set *reads, fd_set *writes, fd_set *others, struct timeval *timeout)
 {
-	with_own_lane(drain_lane);
+	if (with_own_lane(drain_lane))
+		return fail_with(EINTR);
 	return REAL(select)(count, reads, writes, others, timeout);
 }
 
 EXPORTED int pselect(int count, fd_set *reads, fd_set *writes, fd_set *others,
 		     const struct timespec *timeout, const sigset_t *mask)
 {
-	with_own_lane(drain_lane);
+	if (with_own_lane(drain_lane))
+		return fail_with(EINTR);
 	return REAL(pselect)(count, reads, writes, others, timeout, mask);
 }

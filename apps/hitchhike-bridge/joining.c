@@ -222,8 +222,10 @@ static ssize_t read_on_in_party(int fd, void *buffer, size_t size)
 	off_t end = lseek(fd, size, SEEK_CUR);
 	ssize_t result = end < 0 ? -1 : read_in_party(fd, buffer, size, end - size);
 
-	if (end >= 0 && result < 0)
+	if (end >= 0 && result < 0) {
 		result = REAL(pread)(fd, buffer, size, end - size);
+		COUNT_MANY(reads_alone, result >= 0);
+	}
 	if (end >= 0 && result < (ssize_t)size)
 		lseek(fd, (result < 0 ? 0 : result) - (off_t)size, SEEK_CUR);
 	return result;

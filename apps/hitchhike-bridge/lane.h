@@ -62,6 +62,7 @@ struct lane {
 	struct pace pace;
 	char *scratch; /* for sending by hand */
 	struct spares spare_streams, spare_parcels;
+	struct spares to_free; /* large parcels that ended where free() may not be called */
 
 	/* For the watchdog */
 	bool attended; /* since it last looked */
@@ -111,6 +112,9 @@ struct parcel *add_parcel(struct stream *stream, size_t header_length);
 void stage(struct stream *stream);
 void unstage(struct stream *stream);
 void parcel_done(struct parcel *parcel, int32_t result);
+
+/* A socket's buffer has room for all that is queued, but this option may keep it out. */
+void limit_unsent(int socket, int bytes);
 
 /* Each of these may end the stream, and returns whether it has. */
 bool end_if_empty(struct stream *stream);

@@ -39,10 +39,14 @@ static OUT_OF_LINE bool made_room(void)
 		return false;
 	go_inside();
 	hold_lanes();
+	for (unsigned int fd = 0; fd <= highest_descriptor; fd++)
+		drop_source(fd);
 	let_lanes_go();
 	go_outside();
 	return true;
 }
+
+#define WITH_ROOM(call) ({ int made = (call); made < 0 && made_room() ? (call) : made; })
 
 /* Returns NULL if it is to be left alone. */
 static inline struct descriptor *newborn(int fd, unsigned int birth)
@@ -84,19 +88,24 @@ static int accepted(int fd, unsigned int birth)
 	return fd;
 }
 
+/* A program's own seccomp filter may allow this one alone. */
 EXPORTED int accept(int listener, __SOCKADDR_ARG address, socklen_t *size)
 {
-	return accept4(listener, address, size, 0);
+	unsigned int birth = forks;
+
+	return accepted(WITH_ROOM(REAL(accept)(listener, address, size)), birth);
 }
 
 EXPORTED int accept4(int listener, __SOCKADDR_ARG address, socklen_t *size, int flags)
 {
 	unsigned int birth = forks;
-	int fd = REAL(accept4)(listener, address, size, flags);
 
-	if (fd < 0 && made_room())
-		fd = REAL(accept4)(listener, address, size, flags);
-	return accepted(fd, birth);
+	return accepted(WITH_ROOM(REAL(accept4)(listener, address, size, flags)), birth);
+}
+
+EXPORTED int socket(int family, int type, int protocol)
+{
+	return WITH_ROOM(REAL(socket)(family, type, protocol));
 }
 
 /* Of all but the last part of an absolute path. */
@@ -117,13 +126,10 @@ static OUT_OF_LINE uint64_t hash_folder(const char *path)
 static int open_file(int folder, const char *path, int flags, mode_t mode)
 {
 	unsigned int birth = forks;
-	int fd = REAL(openat)(folder, path, flags, mode);
-	struct descriptor *d;
+	int fd = WITH_ROOM(REAL(openat)(folder, path, flags, mode));
+	struct descriptor *d = newborn(fd, birth);
 	bool absolute;
 
-	if (fd < 0 && made_room())
-		fd = REAL(openat)(folder, path, flags, mode);
-	d = newborn(fd, birth);
 	if (!d)
 		return fd;
 	d->flags = flags;

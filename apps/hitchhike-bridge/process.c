@@ -53,9 +53,12 @@ static void after_fork_in_child(void)
 /* Send all that is queued, and queue no more for the sockets that are open. */
 static __attribute__((destructor)) void finish(void)
 {
-	if (inside || process != getpid())
+	if (inside)
 		return;
 	forks++;
+	/* With nothing to do it makes no system call, which the program's filter might forbid. */
+	if ((!lanes && !keeps_counts()) || process != getpid())
+		return;
 	go_inside();
 	hold_lanes();
 	let_lanes_go();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <dlfcn.h>
+#include <liburing.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -40,4 +41,16 @@ void go_outside(void)
 __attribute__((used)) ssize_t __wrap_send(int socket, const void *bytes, size_t size, int flags)
 {
 	return REAL(syscall)(SYS_sendto, socket, bytes, size, flags, NULL, 0);
+}
+
+void __real_io_uring_queue_exit(struct io_uring *ring);
+
+/*
+ * What closes a ring, as after a try on a stock kernel. Some time later the kernel would free it,
+ * and interrupt the program's thread to do so. One that stays registered goes with that thread.
+ */
+__attribute__((used)) void __wrap_io_uring_queue_exit(struct io_uring *ring)
+{
+	ring->int_flags = 0;
+	__real_io_uring_queue_exit(ring);
 }

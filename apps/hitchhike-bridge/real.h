@@ -27,7 +27,8 @@ _Static_assert(sizeof(off_t) == sizeof(off64_t), "each function also stands for 
 int __vdprintf_chk(int fd, int flag, const char *format, va_list arguments);
 
 #define EACH_REAL(X)                                                                            \
-	X(openat) X(accept4) X(close) X(close_range) X(dup) X(dup2) X(dup3) X(fcntl)            \
+	X(openat) X(accept) X(accept4) X(socket)                                                \
+	X(close) X(close_range) X(dup) X(dup2) X(dup3) X(fcntl)                                 \
 	X(fstat) X(lockf) X(flock) X(fdopen) X(fdopendir) X(shutdown) X(setsockopt) X(syscall)  \
 	X(sendfile) X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(splice)       \
 	X(pwritev2) X(__vdprintf_chk) X(read) X(pread) X(recv)                                  \

@@ -14,8 +14,30 @@ static const char *const names[COUNTERS + 1] = { EACH_COUNTER(NAME_OF) "batch" }
 _Atomic uint64_t counters[COUNTERS], latest_batch;
 
 static atomic_bool said_here[REASONS], *said = said_here;
+/* The local socket that standard error was at the start, as under systemd. */
+static ino_t journal;
 static atomic_int stats = -1;
 static pthread_mutex_t stats_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void note_journal(void)
+{
+	struct sockaddr address;
+	socklen_t size = sizeof(address);
+	struct stat status;
+
+	if (!getsockname(STDERR_FILENO, &address, &size) && address.sa_family == AF_UNIX &&
+	    !REAL(fstat)(STDERR_FILENO, &status))
+		journal = status.st_ino;
+}
+
+/* Under inetd, and in vsftpd, it is the connection. */
+static bool stderr_leads_to_a_peer(void)
+{
+	struct stat status;
+
+	return !REAL(fstat)(STDERR_FILENO, &status) && S_ISSOCK(status.st_mode) &&
+	       status.st_ino != journal;
+}
 
 void start_reports(void)
 {
@@ -25,6 +47,7 @@ void start_reports(void)
 
 	if (shared != MAP_FAILED)
 		said = shared;
+	note_journal();
 	/* Now, since a server may give up the right to open it. */
 	if (path)
 		keep(REAL(openat)(AT_FDCWD, path, O_RDWR | O_CLOEXEC), &stats);
@@ -36,7 +59,7 @@ void say_once(enum reason reason, const char *format, ...)
 	size_t used = strlen(line);
 	va_list arguments;
 
-	if (atomic_exchange(&said[reason], true))
+	if (said[reason] || stderr_leads_to_a_peer() || atomic_exchange(&said[reason], true))
 		return;
 	va_start(arguments, format);
 	vsnprintf(line + used, sizeof(line) - used - 1, format, arguments);
@@ -72,7 +95,12 @@ static void add_counts(int fd)
 		used += sprintf(new + used, "%s %" PRIu64 "\n", names[i], value);
 	}
 	if (pwrite(fd, new, used, 0) < 0 || ftruncate(fd, used))
-		perror("hitchhike-bridge: cannot write --stats");
+		say_once(NO_STATS, "cannot write --stats: %m");
+}
+
+bool keeps_counts(void)
+{
+	return stats >= 0;
 }
 
 void save_counts(void)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* docs/bridge.md says what each counts. */
@@ -20,11 +21,12 @@ extern __attribute__((visibility("hidden"))) _Atomic uint64_t counters[COUNTERS]
 	atomic_fetch_add_explicit(&counters[COUNTER_##name], n, memory_order_relaxed)
 #define COUNT(name) COUNT_MANY(name, 1)
 
-enum reason { NO_QUEUE, NO_THREAD, IN_MEMORY, NO_PROC, NO_DIRECT, LOCKED, NO_JOINING, REASONS };
+enum reason { NO_QUEUE, NO_THREAD, IN_MEMORY, NO_PROC, NO_DIRECT, LOCKED, NO_JOINING, NO_STATS, REASONS };
 
 void start_reports(void);
 /* Once for each reason, among this process and those that it forks. */
 __attribute__((cold, format(printf, 2, 3))) void say_once(enum reason reason, const char *format, ...);
+bool keeps_counts(void);
 /* Move this process's counts to the file. */
 void save_counts(void);
 void forget_parents_counts(void);

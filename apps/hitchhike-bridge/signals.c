@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-#include "descriptors.h"
+#include "lane.h"
 #include "settings.h"
 
 typedef void handler_fn(int number, siginfo_t *info, void *context);
@@ -44,14 +44,21 @@ static void put_off(int number, siginfo_t *info, ucontext_t *context)
 static void relay(int number, siginfo_t *info, void *context)
 {
 	bool outer = in_handler;
+	uint64_t earlier;
 
 	if (inside) {
 		put_off(number, info, context);
 		return;
 	}
+	/* If the handler's calls unblocked these, its return would block them again. */
+	earlier = __atomic_exchange_n(&signals_put_off, 0, __ATOMIC_RELAXED);
+	/* It may block, or never return. */
+	if (own_lane)
+		own_lane->asleep = false;
 	in_handler = true;
 	handlers[number](number, info, context);
 	in_handler = outer;
+	__atomic_fetch_or(&signals_put_off, earlier, __ATOMIC_RELAXED);
 }
 
 void take_signals(void)

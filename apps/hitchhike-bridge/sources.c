@@ -69,7 +69,7 @@ static bool path_is_within(int fd)
 	char link[32], path[PATH_MAX];
 	ssize_t length = readlink(link_of(fd, link), path, settings.files_length);
 
-	if (length < 0 && access("/proc/thread-self", F_OK))
+	if (length < 0 && errno == ENOENT)
 		say_once(NO_PROC, "without /proc, only files that are opened as %s... are bridged",
 			 settings.files);
 	return (size_t)length == settings.files_length && !memcmp(path, settings.files, length);
@@ -307,7 +307,7 @@ bool note_lock(int fd, struct file_id *id)
 	struct stat status;
 	bool news;
 
-	if (!lies_within(fd) || fstat(fd, &status))
+	if (REAL(fstat)(fd, &status) || !lies_within(fd))
 		return false;
 	*id = id_in(&status);
 	pthread_mutex_lock(&lock);

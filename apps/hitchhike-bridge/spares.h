@@ -23,3 +23,9 @@ static inline void keep_spare(struct spares *spares, void *block)
 	((struct spares *)block)->next = spares->next;
 	spares->next = block;
 }
+
+static inline void free_spares(struct spares *spares)
+{
+	while (spares->next)
+		free(take_spare(spares, 0));
+}

@@ -64,6 +64,8 @@ struct parcel *add_parcel(struct stream *stream, size_t header_length)
 
 	if (stream->lane->parcels == LANE_DEPTH)
 		return NULL;
+	if (!small)
+		free_spares(&stream->lane->to_free);
 	parcel = small ? take_spare(&stream->lane->spare_parcels, sizeof(*parcel) + SMALL_WRITE) :
 			 malloc(sizeof(*parcel) + header_length);
 	if (!parcel)
@@ -91,8 +93,10 @@ static void drop_first(struct stream *stream)
 	stream->lane->parcels--;
 	if (parcel->source)
 		return_source(parcel->source);
-	if (parcel->small || in_handler)
+	if (parcel->small)
 		keep_spare(&stream->lane->spare_parcels, parcel);
+	else if (in_handler)
+		keep_spare(&stream->lane->to_free, parcel);
 	else
 		free(parcel);
 }
@@ -231,6 +235,11 @@ bool send_by_hand(struct stream *stream)
 	return end_if_empty(stream);
 }
 
+void limit_unsent(int socket, int bytes)
+{
+	REAL(setsockopt)(socket, SOL_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof(bytes));
+}
+
 void finish_stream(struct stream *stream)
 {
 	struct pollfd room = { .fd = stream->socket, .events = POLLOUT };
@@ -240,14 +249,13 @@ void finish_stream(struct stream *stream)
 
 	if (send_by_hand(stream))
 		return;
-	/* The buffer has room for it all, but this option may keep it out. */
 	getsockopt(room.fd, SOL_TCP, TCP_NOTSENT_LOWAT, &limit, &size);
-	REAL(setsockopt)(room.fd, SOL_TCP, TCP_NOTSENT_LOWAT, &(int){ INT_MAX }, sizeof(int));
+	limit_unsent(room.fd, INT_MAX);
 	while (!send_by_hand(stream))
 		if (!REAL(poll)(&room, 1, STALL_MS))
 			reset(stream); /* The next send then fails. */
 	if (stays_open)
-		REAL(setsockopt)(room.fd, SOL_TCP, TCP_NOTSENT_LOWAT, &limit, sizeof(limit));
+		limit_unsent(room.fd, limit);
 }
 
 void discard_stream(struct stream *stream)

@@ -62,6 +62,8 @@ static void watch_until_idle(void)
 static void *watch(void *unused)
 {
 	go_inside();
+	/* A handler may wait for a lane that we hold, while its thread has malloc()'s lock. */
+	in_handler = true;
 	pthread_setname_np(pthread_self(), "hitchhike-watch");
 	do {
 		watch_until_idle();

@@ -13,10 +13,18 @@ from hitchhike.lab import hardware, vm
 
 SOURCES = HERE / "bridge"
 LAUNCHER, LIBRARY = "bin/hitchhike-bridge", "lib/libhitchhike-bridge.so"
-SANITIZERS = ["address,undefined", "thread"]
-# The lab VM has no sanitizer libraries, so the program has them for the bridge too.
-_WITH_RUNTIME = ["-static-libasan", "-static-libubsan", "-static-libtsan", "-rdynamic"]
-_CHECKING = ["ASAN_OPTIONS=detect_leaks=0", "TSAN_OPTIONS=halt_on_error=1:die_after_fork=0"]
+# The lab VM has no sanitizer libraries, so the program brings them, for the bridge too.
+# The thread sanitizer must come after the bridge: as it starts, it calls what comes after itself.
+SANITIZERS = {
+    "address,undefined": ["-static-libasan", "-static-libubsan", "-rdynamic"],
+    "thread": ["-Wl,-rpath,$ORIGIN/../lib"],
+}
+# GCC 12's sanitizers cannot place their shadow memory under newer kernels' randomization.
+CHECKING = [
+    *("env", "ASAN_OPTIONS=detect_leaks=0"),
+    "TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0",
+    *("setarch", "-R"),
+]
 
 
 def build(kind, folder, base):
@@ -34,7 +42,10 @@ def build(kind, folder, base):
         call("cmake", "--build", objects, "-j2", "--target", "preloaded")
         call("cp", "--parents", LAUNCHER, folder, cwd=apps.build("hitchhike-bridge"))
         call("install", "-D", objects / Path(LIBRARY).name, folder / LIBRARY)
-        flags = [f"-fsanitize={kind}", "-fno-sanitize-recover=all", *_WITH_RUNTIME]
+        flags = [f"-fsanitize={kind}", "-fno-sanitize-recover=all", *SANITIZERS[kind]]
+    if kind == "thread":
+        runtime = Path(call("gcc", "-print-file-name=libtsan.so").strip()).resolve()
+        call("cp", runtime, folder / "lib" / runtime.name.removesuffix(".0.0"))
     source = SOURCES / "scenes.c"
     call("gcc", *STRICT, "-D_GNU_SOURCE", *flags, source, "-pthread", "-o", folder / "bin/scenes")
     return folder
@@ -52,8 +63,8 @@ class Stage:
     def set_up(cls, host, built, folder):
         prefix = host.run(["mktemp", "-d"]).stdout.strip()
         host.run(["mkdir", "-p", f"{prefix}/bin", f"{prefix}/lib", f"{folder}/files"])
-        for name in (LAUNCHER, LIBRARY, "bin/scenes"):
-            host.put(built / name, f"{prefix}/{name}")
+        for file in (*built.glob("bin/*"), *built.glob("lib/*")):
+            host.put(file, f"{prefix}/{file.relative_to(built)}")
         host.run(["chmod", "a+rx", prefix])
         return cls(host, prefix, folder)
 
@@ -78,8 +89,7 @@ class Stage:
 
     def play(self, *names, seed=1, options=(), before=()):
         """Return the bridge's counts, and what was said."""
-        # GCC 12's sanitizers cannot place their shadow memory under newer kernels' randomization.
-        words = [*before, "env", *_CHECKING, "setarch", "-R", *self.bridge(*options)]
+        words = [*before, *CHECKING, *self.bridge(*options)]
         said = self.host.run([*words, *self.scenes(*names, seed=seed)], timeout=900).stderr
         return self.counts(), said
 

@@ -4,13 +4,14 @@ import re
 
 import bridging
 import pytest
-from bridging import SANITIZERS, SOURCES, Stage, failing_lab
+from bridging import CHECKING, SANITIZERS, SOURCES, Stage, failing_lab
 from places import STRICT, call, counting, on_drive
 
 slow = pytest.mark.slow
 ORDER = [
     *("reusing", "copying", "sweeping", "forking", "spawning", "leaving", "handing_over"),
     *("sleeping", "signalling", "shutting", "interrupting", "refilling", "scrimping"),
+    *("idling", "polling", "abandoning", "confining"),
 ]
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -53,7 +54,7 @@ def play(stage, *scenes, **how):
 
 def test_the_scenes_hold_without_the_bridge(stage):
     scenes = stage.scenes("mix", "stalling", "locking", "reading", *ORDER)
-    stage.host.run(["env", "TSAN_OPTIONS=die_after_fork=0", "setarch", "-R", *scenes], timeout=900)
+    stage.host.run([*CHECKING, *scenes], timeout=900)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* scenes FOLDER SEED SCENE...: a program to run under the bridge. */
 #include <dirent.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stddef.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -228,16 +233,20 @@ static void fill_up(struct link *link)
 		send_file(link, 4, from, 200000);
 }
 
+/* With this a socket takes far less than its buffer has room for, so that bytes stay queued. */
+static void connect_to_stall(struct link *link)
+{
+	connect_link(link, 0);
+	CHECK(!setsockopt(link->socket, SOL_TCP, TCP_NOTSENT_LOWAT, &(int){ 1 }, sizeof(int)));
+}
+
 static void stalling(void)
 {
 	static struct link stalled[24];
 	struct link link, resetter;
 
-	/* With this a socket takes far less than its buffer has room for, so that the pool fills. */
-	for (size_t i = 0; i < COUNT_OF(stalled); i++) {
-		connect_link(&stalled[i], 0);
-		CHECK(!setsockopt(stalled[i].socket, SOL_TCP, TCP_NOTSENT_LOWAT, &(int){ 1 }, sizeof(int)));
-	}
+	for (size_t i = 0; i < COUNT_OF(stalled); i++)
+		connect_to_stall(&stalled[i]);
 	connect_link(&link, 0);
 	connect_link(&resetter, 4096);
 	for (int round = 0; round < 6; round++) {
@@ -266,6 +275,14 @@ static void stalling(void)
 }
 
 /* Fault 4 */
+
+static void stall(struct link *link)
+{
+	connect_to_stall(link);
+	do {
+		fill_up(link);
+	} while (turn(300));
+}
 
 static void queue_an_answer(struct link *link)
 {
@@ -490,6 +507,16 @@ static void sleeping(void)
 	finish(&link);
 }
 
+/* The bridge may have tried rings that it could not use, and the kernel frees those later. */
+static void idling(void)
+{
+	struct link link;
+
+	queue_an_answer(&link);
+	finish(&link);
+	EQUAL(turn(500), 0);
+}
+
 static volatile sig_atomic_t signals;
 
 static void count_signal(int number)
@@ -507,11 +534,7 @@ static void signalling(void)
 	sigemptyset(&none);
 	sigemptyset(&only);
 	sigaddset(&only, SIGUSR1);
-	connect_link(&stalled, 0);
-	CHECK(!setsockopt(stalled.socket, SOL_TCP, TCP_NOTSENT_LOWAT, &(int){ 1 }, sizeof(int)));
-	do {
-		fill_up(&stalled);
-	} while (turn(300));
+	stall(&stalled);
 
 	/* Reads that end during a wait do not end it. */
 	queue_an_answer(&link);
@@ -531,6 +554,68 @@ static void signalling(void)
 		usleep(1000);
 	finish(&link);
 	finish(&stalled);
+}
+
+/* Before poll() the bridge waits a moment for a full socket. A signal in it must end the poll. */
+static void polling(void)
+{
+	struct link stalled;
+	int tries = 0;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = count_signal }, NULL);
+	stall(&stalled);
+	/* On a busy machine it may come before the call. */
+	do {
+		CHECK(++tries < 10);
+		CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 10000 }, NULL));
+	} while (!poll(NULL, 0, 500));
+	EQUAL(errno, EINTR);
+	signal(SIGALRM, SIG_DFL);
+	alarm(300);
+	finish(&stalled);
+}
+
+/* The program gives up a peer that reads no more, and nothing of that may stay open. */
+static void abandoning(void)
+{
+	struct link link;
+	int before;
+
+	queue_an_answer(&link);
+	finish(&link);
+	before = open_descriptors();
+	stall(&link);
+	close_link(&link);
+	while (open_descriptors() > before + 1)
+		turn(1);
+	deliver_to_the_end(&link, -1);
+}
+
+/* As vsftpd: standard error is the connection, a file is locked, and accept4() is forbidden. */
+static void confining(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_accept4, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct link link;
+	pid_t child;
+
+	queue_an_answer(&link);
+	child = fork();
+	if (!child) {
+		EQUAL(dup2(link.socket, STDERR_FILENO), STDERR_FILENO);
+		CHECK(!fcntl(open(paths[0], O_RDONLY), F_SETLKW, &(struct flock){ .l_type = F_RDLCK }));
+		/* A kernel may be built without it. */
+		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+		prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ COUNT_OF(rules), rules });
+		CHECK(accept(link.socket, NULL, NULL) < 0 && errno == EINVAL);
+		_exit(0);
+	}
+	await_success(child);
+	finish(&link);
 }
 
 static struct link interrupted;
@@ -560,6 +645,9 @@ static void interrupting(void)
 	expect(&interrupted, TEXT, 0, 200);
 	CHECK(signal(SIGPROF, answer_in_handler) == SIG_DFL && !sigaction(SIGPROF, NULL, &installed));
 	CHECK(installed.sa_handler == answer_in_handler && !(installed.sa_flags & SA_SIGINFO));
+	/* The thread sanitizer's signal() leaves it out. */
+	installed.sa_flags |= SA_RESTART;
+	CHECK(!sigaction(SIGPROF, &installed, NULL));
 	CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer));
 	CHECK(!timer_settime(timer, 0, &(struct itimerspec){ { 0, 1000000 }, { 0, 1 } }, NULL));
 	while (signals < 200) {
@@ -599,8 +687,10 @@ static void scrimping(void)
 	getrlimit(RLIMIT_NOFILE, &before);
 	few = (struct rlimit){ open_descriptors() + 8, before.rlim_max };
 	CHECK(!setrlimit(RLIMIT_NOFILE, &few));
-	for (int i = 0; i < 50; i++)
+	for (int i = 0; i < 50; i++) {
 		send_file(&link, 1, i, 100);
+		CHECK(i < 25 || !close(socket(AF_INET, SOCK_STREAM, 0)));
+	}
 	CHECK(!setrlimit(RLIMIT_NOFILE, &before));
 	finish(&link);
 }
@@ -720,7 +810,8 @@ int main(int argc, char **argv)
 		SCENE(reusing), SCENE(copying), SCENE(sweeping), SCENE(forking), SCENE(spawning),
 		SCENE(leaving), SCENE(handing_over), SCENE(sleeping), SCENE(signalling), SCENE(locking),
 		SCENE(shutting), SCENE(urgent), SCENE(reading), SCENE(interrupting),
-		SCENE(refilling), SCENE(scrimping), { 0 },
+		SCENE(refilling), SCENE(scrimping), SCENE(idling), SCENE(polling),
+		SCENE(abandoning), SCENE(confining), { 0 },
 	};
 
 	CHECK(argc > 3);

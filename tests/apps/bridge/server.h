@@ -31,7 +31,7 @@ static inline int turn(int timeout)
 	struct epoll_event events[64];
 	int count = epoll_wait(epoll, events, COUNT_OF(events), timeout);
 
-	CHECK(count >= 0);
+	EQUAL(count < 0 ? errno : 0, 0);
 	for (int i = 0; i < count; i++) {
 		struct link *link = events[i].data.ptr;
 
@@ -70,7 +70,8 @@ static inline void close_link(struct link *link)
 
 static inline size_t note(struct link *link, ssize_t result, uint64_t file, uint64_t offset, size_t wanted)
 {
-	CHECK(result >= 0 ? (size_t)result <= wanted : errno == EAGAIN);
+	EQUAL(result < 0 ? errno : EAGAIN, EAGAIN);
+	CHECK(result < 0 || (size_t)result <= wanted);
 	if (result < 0)
 		result = 0;
 	expect(link, file, offset, result);
