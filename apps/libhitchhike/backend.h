@@ -101,6 +101,7 @@ struct hitchhike_queue {
 	struct hh_chains *chains;     /* from the first hitchhike_bind() on */
 	struct hh_transfers *transfers; /* from the first hitchhike_transfer() on */
 
+	unsigned int search_from; /* no place in fds before this one is free */
 	int fds[]; /* max_files of them; -1 is a free place. The text of options.ring follows */
 };
 

@@ -10,9 +10,12 @@ static int set_file(struct hitchhike_queue *q, int file, int fd)
 	const struct hh_operations *ops = q->ops;
 	int ret = ops->set_file ? ops->set_file(q, file, fd) : 0;
 
-	if (!ret)
-		q->fds[file] = fd;
-	return ret;
+	if (ret)
+		return ret;
+	q->fds[file] = fd;
+	if (fd < 0 && (unsigned int)file < q->search_from)
+		q->search_from = file;
+	return 0;
 }
 
 int hitchhike_add_file(struct hitchhike_queue *q, int fd)
@@ -23,9 +26,10 @@ int hitchhike_add_file(struct hitchhike_queue *q, int fd)
 		ret = hh_check_suits(q, fd, NULL);
 	if (ret)
 		return ret;
-	for (unsigned int file = 0; file < q->options.max_files; file++) {
+	for (unsigned int file = q->search_from; file < q->options.max_files; file++) {
 		if (hh_attached(q, file))
 			continue;
+		q->search_from = file;
 		ret = set_file(q, file, fd);
 		return ret ? ret : (int)file;
 	}
