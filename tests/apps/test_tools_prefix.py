@@ -105,6 +105,13 @@ def test_a_second_install_replaces_ours_and_nobody_elses(cli, tmp_path):
     assert (tmp_path / "mine/bin/btree").read_text() == "theirs"
 
 
+def test_the_bridge_is_installed_unasked_and_finds_its_library(cli, tmp_path):
+    cli("tools", "--prefix", "first")
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    maps = call(moved / "bin/hitchhike-bridge", "--files", APPS, "--", "cat", "/proc/self/maps")
+    assert f"{moved}/lib/libhitchhike-bridge.so" in maps
+
+
 def test_bad_input(cli, tmp_path):
     shutil.copy(__file__, tmp_path / "file")
     assert "not a folder" in cli("tools", "--prefix", "file/below", code=2).stderr

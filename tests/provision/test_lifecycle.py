@@ -1,5 +1,6 @@
 """One fresh server, from its stock kernel to ours and back. The tests follow on each other."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,19 @@ def test_an_experiment_takes_the_fast_path(box, cli, experiment, tmp_path):
     steps.check_the_fast_path(box, cli, experiment)
     drive = rundir.read(tmp_path / "run").provenance("server")["drives"]["ssd0"]
     assert (drive["io_queues"], drive["poll_queues"]) == (2, 1)
+
+
+def test_nginx_takes_the_fast_path_under_the_installed_bridge(box, cli, experiment):
+    maps = box.run("/opt/hitchhike/bin/hitchhike-bridge --files /usr -- cat /proc/self/maps")
+    assert "/opt/hitchhike/lib/libhitchhike-bridge.so" in maps
+
+    box.run("apt-get install -y nginx && systemctl disable --now nginx")
+    file = experiment(
+        "params: {bridge: true, files: 500, operations: 500}\nrepeat: 1", workload="serve"
+    )
+    cli("run", file, *steps.on_server(box), "--out", "run")
+    (row,) = json.loads(cli("show", "run", "--trials", "--format", "json").stdout)
+    assert row["errors"] == 0 and row["bridged_share"] > 0.9 and row["fast_path_share"] > 0.9
 
 
 def test_a_second_provision_changes_nothing_and_does_not_reboot(box, cli):
