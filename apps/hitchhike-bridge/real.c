@@ -3,6 +3,7 @@
 #include <liburing.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "real.h"
@@ -43,14 +44,14 @@ __attribute__((used)) ssize_t __wrap_send(int socket, const void *bytes, size_t 
 	return REAL(syscall)(SYS_sendto, socket, bytes, size, flags, NULL, 0);
 }
 
-void __real_io_uring_queue_exit(struct io_uring *ring);
-
 /*
  * What closes a ring, as after a try on a stock kernel. Some time later the kernel would free it,
- * and interrupt the program's thread to do so. One that stays registered goes with that thread.
+ * and interrupt the program's thread to do so. So it stays registered, and goes with that thread.
  */
 __attribute__((used)) void __wrap_io_uring_queue_exit(struct io_uring *ring)
 {
-	ring->int_flags = 0;
-	__real_io_uring_queue_exit(ring);
+	munmap(ring->sq.sqes, ring->sq.ring_entries * sizeof(*ring->sq.sqes));
+	munmap(ring->sq.ring_ptr, ring->sq.ring_sz); /* Both queues lie in it. */
+	if (ring->ring_fd >= 0)
+		REAL(close)(ring->ring_fd);
 }

@@ -52,6 +52,11 @@ def play(stage, *scenes, **how):
     return counts, said
 
 
+def queued_and_batched(counts, least):
+    """The slower the machine is, the more of them does the watchdog send by hand."""
+    return counts["sendfiles_queued"] > least and counts["transfers"] > 0
+
+
 def test_the_scenes_hold_without_the_bridge(stage):
     scenes = stage.scenes("mix", "stalling", "locking", "reading", *ORDER)
     stage.host.run([*CHECKING, *scenes], timeout=900)
@@ -63,14 +68,14 @@ def test_the_scenes_hold_without_the_bridge(stage):
 )
 def test_1_each_peer_gets_the_bytes_of_any_mix_of_calls(stage, seed, options):
     counts, said = play(stage, "mix", seed=seed, options=options)
-    assert counts["transfers"] > 50 and counts["writes_queued"] > 50 and not said
+    assert queued_and_batched(counts, 100) and counts["writes_queued"] > 50 and not said
     assert counts["files_adopted"] > 20 and counts["files_reopened"] and not counts["resets"]
     assert bool(counts["ring_calls"]) <= (options == ["--all"])
 
 
 def test_1_threads_share_files(stage):
     counts, _ = play(stage, "threads")
-    assert counts["transfers"] > 150 and not counts["resets"]
+    assert queued_and_batched(counts, 300) and not counts["resets"]
 
 
 @pytest.mark.parametrize("options", [[], ["--all"]], ids=["plain", "linked"])
@@ -136,7 +141,7 @@ def test_5_little_memory_may_be_locked(guest):
 
     # Debian's default has room for one thread's buffers. The others do without registering.
     counts, said = guest.play("threads", before=["prlimit", f"--memlock={8 << 20}", *NOBODY])
-    assert counts["transfers"] > 150 and not said
+    assert queued_and_batched(counts, 300) and not said
 
 
 def test_5_the_files_are_in_memory(guest):
