@@ -88,10 +88,14 @@ def on_drive(host, filesystem):
 
 @contextmanager
 def counting(host):
-    """Yield a dict that, after the block, holds how far each Hitchhike counter moved."""
-    before, moved = host.counters(), {}
+    """Yield a dict that, after the block, holds how far each Hitchhike counter moved.
+
+    On a stock kernel it stays empty.
+    """
+    read = host.counters if host.facts.series else dict
+    before, moved = read(), {}
     yield moved
-    moved.update({name: value - before[name] for name, value in host.counters().items()})
+    moved.update({name: value - before[name] for name, value in read().items()})
 
 
 def call(*words, **options):

@@ -44,11 +44,10 @@ def guest(stage):
 
 def play(stage, *scenes, **how):
     """Play them, and hold the bridge's counts against the kernel's where that has any."""
-    if not stage.host.facts.series:
-        return stage.play(*scenes, **how)
     with counting(stage.host) as moved:
         counts, said = stage.play(*scenes, **how)
-    assert moved["fast_segments"] >= 0.9 * counts["transfers"] + 0.7 * counts["reads_joined"]
+    if stage.host.facts.series:
+        assert moved["fast_segments"] >= 0.9 * counts["transfers"] + 0.7 * counts["reads_joined"]
     return counts, said
 
 

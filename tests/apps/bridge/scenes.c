@@ -175,7 +175,8 @@ static void threads(void)
 
 /* Fault 2. These hold only under the bridge. */
 
-static void fail_on(const char *path, size_t truncated_to, bool by_sleeping)
+/* Returns false if the watchdog was quicker than the truncate, so that all arrived. */
+static bool fail_on(const char *path, size_t truncated_to, bool by_sleeping)
 {
 	struct link link, other;
 	int fd = open(path, O_RDONLY);
@@ -187,21 +188,26 @@ static void fail_on(const char *path, size_t truncated_to, bool by_sleeping)
 	turn(0);
 	say(&link, 0, 100);
 	EQUAL(send_open_file(&link, fd, 3, 0, 40000), 40000);
-	EQUAL(say(&link, 0, 100), 100);
+	if (send(link.socket, text, 100, MSG_NOSIGNAL) == 100)
+		expect(&link, TEXT, 0, 100);
 	close(fd);
 	send_file(&other, 3, 0, 40000);
 	CHECK(!truncated_to || !truncate(path, truncated_to));
-	while (by_sleeping && (receive(&link), !link.ending))
+	while (by_sleeping && !receive(&link))
 		usleep(10000);
-
-	while (receive(&link), !link.ending)
+	while (!receive(&link))
 		turn(1);
-	/* The watchdog may have been quicker than the truncate. */
+	finish(&other);
+	if (!link.ending) {
+		finish(&link);
+		return false;
+	}
+
 	CHECK(link.ending == ECONNRESET && link.arrived <= 3100);
 	CHECK(send(link.socket, "", 1, MSG_NOSIGNAL) < 0 && (errno == EPIPE || errno == ECONNRESET));
 	close_link(&link);
 	drop_peer(&link);
-	finish(&other);
+	return true;
 }
 
 static void truncating(void)
@@ -210,8 +216,9 @@ static void truncating(void)
 
 	snprintf(path, sizeof(path), "%s.copy", paths[3]);
 	for (int by_sleeping = 0; by_sleeping < 2; by_sleeping++) {
-		make_file(path, 3, sizes[3]);
-		fail_on(path, 39999, by_sleeping);
+		do {
+			make_file(path, 3, sizes[3]);
+		} while (!fail_on(path, 39999, by_sleeping));
 	}
 }
 
@@ -221,8 +228,8 @@ static void unreadable(void)
 	char path[300];
 
 	snprintf(path, sizeof(path), "%s.bad", paths[3]);
-	fail_on(path, 0, false);
-	fail_on(path, 0, true);
+	CHECK(fail_on(path, 0, false));
+	CHECK(fail_on(path, 0, true));
 }
 
 /* Fault 3 */
