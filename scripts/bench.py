@@ -196,17 +196,13 @@ def _selection(results: Sequence[Result]) -> Iterator[Check]:
 
 
 def _serve(results: Sequence[Result]) -> Iterator[Check]:
-    def cost(bridge: bool, size: int = 4096, connections: int = 64) -> float:
-        wanted = {"server": "nginx", "file_size": size, "connections": connections}
-        return _least(results, "instructions_per_op", bridge=bridge, **wanted)
+    def cost(bridge: bool, size: int) -> float:
+        return _least(results, "instructions_per_op", server="nginx", bridge=bridge, file_size=size)
 
     for size, floor in (4096, 1.15), (32768, 1.35):  # The aims are 1.3 and 1.6.
         what = f"nginx's cheapest request of {size // 1024} KiB over the bridge's"
         yield Check(what, cost(False, size) / cost(True, size), Bounds(floor))
-    alone = cost(True, connections=1) / cost(False, connections=1)
-    yield Check("the bridge's cost over nginx's with one connection", alone, Bounds(at_most=1.02))
-    bridged = cells.select(results, server="nginx", bridge=True, connections=64)
-    yield from _least_share(bridged, "the bridge", 0.9)
+    yield from _least_share(cells.select(results, bridge=True), "the bridge", 0.9)
 
 
 def _serve_latency(results: Sequence[Result]) -> Iterator[Check]:

@@ -10,8 +10,6 @@ include:
   - {file_size: 4k, bridge: false, keep_open: true, setting: directio}
   - {file_size: 4k, bridge: false, keep_open: true, setting: threads}
   - {file_size: 4k, bridge: true, keep_open: true, setting: sendfile}
-  - {file_size: 4k, bridge: false, connections: 1}
-  - {file_size: 4k, bridge: true, connections: 1}
   - {file_size: 32k, bridge: false, setting: nopush}
   - {file_size: 32k, bridge: true, setting: nopush}
   - {file_size: 32k, bridge: false, keep_open: true, setting: nopush}

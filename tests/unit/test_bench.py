@@ -160,7 +160,7 @@ def requests(cell):
     [
         ("serve", {"setting": "directio", "file_size": 4096}, {"instructions_per_op": 1149}),
         ("serve", {"setting": "threads", "file_size": 32768}, {"instructions_per_op": 1349}),
-        ("serve", {"connections": 1, "bridge": True}, {"instructions_per_op": 1021}),
+        ("serve-alone", {"bridge": True}, {"instructions_per_op": 1021}),
         ("serve", {"setting": "sendfile"}, {"fast_path_share": 0.89}),
         ("serve-latency", {"bridge": False}, {"ops_per_second": 101}),
         ("serve-latency", {"bursts": True, "batch": None}, {"windows_met": 0.89}),
