@@ -3,6 +3,8 @@
 
 #include "descriptors.h"
 
+#define ROOMY_TABLE 16384
+
 struct descriptor descriptors[MOST_DESCRIPTORS];
 /* A birth of zero means that it is shared. */
 atomic_uint forks = 1, highest_descriptor, urgent_sockets;
@@ -14,6 +16,13 @@ void note_descriptor_limit(void)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	descriptor_limit = limit.rlim_cur < MOST_DESCRIPTORS ? limit.rlim_cur / 4 * 3 : MOST_DESCRIPTORS;
+}
+
+void grow_descriptor_table(int ours)
+{
+	int size = descriptor_limit < ROOMY_TABLE ? descriptor_limit : ROOMY_TABLE;
+
+	close_ours(REAL(fcntl)(ours, F_DUPFD_CLOEXEC, size - 1));
 }
 
 void set_kind(int fd, enum kind kind)

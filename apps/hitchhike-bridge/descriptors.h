@@ -79,6 +79,8 @@ static inline bool is_private(const struct descriptor *d)
 /* We keep descriptors open only below this. The rest of 'ulimit -n' is the program's. */
 extern __attribute__((visibility("hidden"))) atomic_int descriptor_limit;
 void note_descriptor_limit(void);
+/* Once the watchdog shares the kernel's table, each growth of that stalls for milliseconds. */
+void grow_descriptor_table(int ours);
 
 void set_kind(int fd, enum kind kind);
 /* It is about to be closed, or to be left alone. Nothing may be queued for it. */

@@ -270,6 +270,7 @@ static bool open_lane(struct lane *lane, int file)
 		return false;
 	}
 	note_descriptor_limit();
+	grow_descriptor_table(lane->own[0]);
 	lane->scratch = (char *)lane->pool + POOL_SIZE;
 	pace_start(&lane->pace, settings.p99_ns, settings.batch);
 	latest_batch = lane->pace.batch;
