@@ -6,6 +6,7 @@ params: {drive_model: nand, files: 2000, operations: 2000}
 matrix:
   file_size: [4k, 32k]
   bridge: [false, true, all]
+collect: [bpftrace]
 baseline: {bridge: false}
 plots:
   - {x: file_size, y: ops_per_second, series: bridge}

@@ -75,4 +75,5 @@ def test_the_study_of_the_bridge_reads_on_the_fast_path_only_under_it(cli, tmp_p
     frame = hitchhike.load(tmp_path / "run")
     assert (frame.status == "ok").all() and (frame.errors == 0).all()
     assert list(frame.fast_path_share > 0.9) == list(frame.bridged_share > 0.9)
-    assert (frame.fast_path_share > 0.9).sum() == 4 * frame.repeat.max()
+    assert (frame.fast_path_share > 0.9).sum() == 8 * frame.repeat.max()
+    assert list(frame.context_switches_per_io > 0) == list(frame.traced)
