@@ -64,7 +64,7 @@ def test_nginx_takes_the_fast_path_under_the_installed_bridge(box, cli, experime
     maps = box.run("/opt/hitchhike/bin/hitchhike-bridge --files /usr -- cat /proc/self/maps")
     assert "/opt/hitchhike/lib/libhitchhike-bridge.so" in maps
 
-    box.run("apt-get install -y nginx && systemctl disable --now nginx")
+    box.run("systemctl mask nginx && apt-get update && apt-get install -y nginx")
     file = experiment(
         "params: {bridge: true, files: 500, operations: 500}\nrepeat: 1", workload="serve"
     )

@@ -53,9 +53,11 @@ cat >"$root/etc/ssh/sshd_config.d/server.conf" <<-END
 END
 rm "$root$keys/host_key" "$root$keys/client_key.pub"
 
-# The guest reaches no mirror. This one leaves provisioning a package to install.
+# The guest reaches no mirror. This one has a package for provisioning to install, and a server to
+# put under the bridge.
 mkdir "$root/srv/mirror"
-chroot "$root" sh -c 'cd /srv/mirror && apt-get -o APT::Sandbox::User= download xfsprogs'
+chroot "$root" sh -c \
+	'cd /srv/mirror && apt-get -o APT::Sandbox::User= download xfsprogs nginx nginx-common'
 chroot "$root" dpkg --purge xfsprogs
 (cd "$root/srv/mirror" && dpkg-scanpackages . >Packages)
 echo 'deb [trusted=yes] file:/srv/mirror ./' >"$root/srv/mirror/sources.list"
