@@ -77,6 +77,9 @@ static OUT_OF_LINE bool put_off_closing(int fd)
 		stream->closes = true;
 		/* Nothing may wait for a peer that the program has given up. */
 		limit_unsent(fd, INT_MAX);
+		/* The bytes fit, but a socket that is two thirds full does not say so. */
+		if (!REAL(poll)(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, 0))
+			send_by_hand(stream);
 	} else {
 		stays = take_over(fd);
 		if (!stays || !lane)

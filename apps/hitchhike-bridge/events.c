@@ -161,23 +161,23 @@ static int take_events(const struct wait *w)
 				      REAL(epoll_wait)(w->epoll, w->events, w->room, 0);
 }
 
-/* Returns whether a signal came meanwhile, whose handler has then run. */
-static bool with_own_lane(void (*action)(struct lane *lane))
+/* Returns a bit for each signal that came meanwhile, whose handler has then run. */
+static uint64_t with_own_lane(void (*action)(struct lane *lane))
 {
 	struct lane *lane;
-	bool signalled;
+	uint64_t signals;
 
 	if (!own_lane_is_busy())
-		return false;
+		return 0;
 	go_inside();
 	lane = lock_own_lane(-1);
 	if (lane) {
 		action(lane);
 		pthread_mutex_unlock(&lane->lock);
 	}
-	signalled = signals_put_off;
+	signals = signals_put_off;
 	go_outside();
-	return signalled;
+	return signals;
 }
 
 /* Returns how many there are, which may be more than MOST_WATCHED. */
@@ -310,24 +310,34 @@ EXPORTED int epoll_pwait2(int epoll, struct epoll_event *events, int room,
 			       endless ? FOREVER : timeout->tv_sec * NS_PER_SECOND + timeout->tv_nsec);
 }
 
-/* In any other wait the lane stands still, so it is emptied first. */
+/*
+ * In any other wait the lane stands still, so it is emptied first. Returns whether a signal came
+ * meanwhile that would have ended a wait with this mask.
+ */
+static bool drain_is_interrupted(const sigset_t *mask)
+{
+	for (uint64_t signals = with_own_lane(drain_lane); signals; signals &= signals - 1)
+		if (!mask || !sigismember(mask, __builtin_ctzll(signals) + 1))
+			return true;
+	return false;
+}
 
 EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-	return with_own_lane(drain_lane) ? fail_with(EINTR) : REAL(poll)(fds, count, timeout);
+	return drain_is_interrupted(NULL) ? fail_with(EINTR) : REAL(poll)(fds, count, timeout);
 }
 
 EXPORTED int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
 		   const sigset_t *mask)
 {
-	if (with_own_lane(drain_lane))
+	if (drain_is_interrupted(mask))
 		return fail_with(EINTR);
 	return REAL(ppoll)(fds, count, timeout, mask);
 }
 
 EXPORTED int select(int count, fd_set *reads, fd_set *writes, fd_set *others, struct timeval *timeout)
 {
-	if (with_own_lane(drain_lane))
+	if (drain_is_interrupted(NULL))
 		return fail_with(EINTR);
 	return REAL(select)(count, reads, writes, others, timeout);
 }
@@ -335,7 +345,7 @@ EXPORTED int select(int count, fd_set *reads, fd_set *writes, fd_set *others, st
 EXPORTED int pselect(int count, fd_set *reads, fd_set *writes, fd_set *others,
 		     const struct timespec *timeout, const sigset_t *mask)
 {
-	if (with_own_lane(drain_lane))
+	if (drain_is_interrupted(mask))
 		return fail_with(EINTR);
 	return REAL(pselect)(count, reads, writes, others, timeout, mask);
 }

@@ -13,6 +13,7 @@
 #include "cli.h"
 #include "die.h"
 #include "inspect.h"
+#include "journal.h"
 #include "pace.h"
 #include "settings.h"
 
@@ -145,10 +146,10 @@ int main(int argc, char **argv)
 		stats = start_stats(stats);
 
 	why = why_not_bridged(files, *command);
-	if (why)
-		fprintf(stderr, "hitchhike-bridge: running %s unbridged: %s\n", *command, why);
-	else
+	if (!why)
 		preload(files, stats, &s);
+	else if (!starts_on_a_connection())
+		fprintf(stderr, "hitchhike-bridge: running %s unbridged: %s\n", *command, why);
 	execvp(*command, command);
 	die(STATUS_REFUSED, "Check its name and its permissions.", "cannot run %s: %m", *command);
 }

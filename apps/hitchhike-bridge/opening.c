@@ -39,8 +39,7 @@ static OUT_OF_LINE bool made_room(void)
 		return false;
 	go_inside();
 	hold_lanes();
-	for (unsigned int fd = 0; fd <= highest_descriptor; fd++)
-		drop_source(fd);
+	drop_all_sources();
 	let_lanes_go();
 	go_outside();
 	return true;

@@ -68,13 +68,16 @@ static __attribute__((destructor)) void finish(void)
 
 static __attribute__((constructor)) void start(void)
 {
+	int saved = errno;
+
 	find_real();
-	if (!read_settings() || pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child))
-		return;
-	process = getpid();
-	at_quick_exit(finish);
-	start_reports();
-	settings.active = true;
+	if (read_settings() && !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) {
+		process = getpid();
+		at_quick_exit(finish);
+		start_reports();
+		settings.active = true;
+	}
+	errno = saved;
 }
 
 EXPORTED void _exit(int status)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "descriptors.h"
+#include "journal.h"
 #include "report.h"
 #include "settings.h"
 
@@ -21,12 +22,9 @@ static pthread_mutex_t stats_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void note_journal(void)
 {
-	struct sockaddr address;
-	socklen_t size = sizeof(address);
 	struct stat status;
 
-	if (!getsockname(STDERR_FILENO, &address, &size) && address.sa_family == AF_UNIX &&
-	    !REAL(fstat)(STDERR_FILENO, &status))
+	if (!starts_on_a_connection() && !REAL(fstat)(STDERR_FILENO, &status) && S_ISSOCK(status.st_mode))
 		journal = status.st_ino;
 }
 

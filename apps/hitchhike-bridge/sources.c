@@ -40,6 +40,7 @@ static _Atomic uint64_t verdicts[VERDICTS];
 static _Atomic dev_t good_device;
 static struct file_id locked[MOST_LOCKED];
 static size_t locked_count; /* more than fit: all files are left alone */
+static atomic_bool locked_by_alias;
 
 static bool is_same(struct file_id one, struct file_id other)
 {
@@ -307,8 +308,13 @@ bool note_lock(int fd, struct file_id *id)
 	struct stat status;
 	bool news;
 
-	if (REAL(fstat)(fd, &status) || !lies_within(fd))
+	if (REAL(fstat)(fd, &status))
 		return false;
+	if (!lies_within(fd)) {
+		if (S_ISREG(status.st_mode) && status.st_nlink > 1)
+			locked_by_alias = true;
+		return false;
+	}
 	*id = id_in(&status);
 	pthread_mutex_lock(&lock);
 	news = !was_locked(*id);
@@ -318,6 +324,17 @@ bool note_lock(int fd, struct file_id *id)
 		locked[locked_count - 1] = *id;
 	pthread_mutex_unlock(&lock);
 	return news;
+}
+
+void drop_all_sources(void)
+{
+	bool may_be_locked;
+
+	pthread_mutex_lock(&lock);
+	may_be_locked = locked_by_alias || locked_count > MOST_LOCKED;
+	pthread_mutex_unlock(&lock);
+	for (unsigned int fd = 0; !may_be_locked && fd <= highest_descriptor; fd++)
+		drop_source(fd);
 }
 
 void leave_alone(struct file_id id)

@@ -41,6 +41,8 @@ void drop_source(int fd);
 
 /* The program is about to lock a file. Returns whether it is one that we may have open. */
 bool note_lock(int fd, struct file_id *id);
+/* Close our descriptors of all files, unless one may bear a lock. None may be borrowed. */
+void drop_all_sources(void);
 /* Close our descriptors of that file. Nothing may have borrowed it. */
 void leave_alone(struct file_id id);
 

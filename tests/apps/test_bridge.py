@@ -1,6 +1,8 @@
 """The bridge under its five kinds of fault. The scenes are in bridge/scenes.c."""
 
 import re
+import socket
+import subprocess
 
 import bridging
 import pytest
@@ -11,7 +13,7 @@ slow = pytest.mark.slow
 ORDER = [
     *("reusing", "copying", "sweeping", "forking", "spawning", "leaving", "handing_over"),
     *("sleeping", "signalling", "shutting", "interrupting", "refilling", "scrimping"),
-    *("idling", "polling", "abandoning", "confining"),
+    *("idling", "polling", "abandoning", "confining", "aliasing"),
 ]
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -156,6 +158,22 @@ def test_5_a_static_program(stage):
     launcher = stage.bridge()
     done = stage.host.run([*launcher, launcher[0], "--help"])
     assert says_once(done.stderr, "linked statically") and done.stdout.startswith("Usage:")
+
+
+@pytest.mark.parametrize("is_stdin_too", [False, True])
+@pytest.mark.parametrize("speaker", ["launcher", "library"])
+def test_5_it_speaks_to_a_journal_and_not_to_a_peer(here, built, speaker, is_stdin_too):
+    stage = Stage.set_up(here.host, built, here.folder)
+    program = [stage.bridge()[0], "--help"] if speaker == "launcher" else stage.scenes("locking")
+    ours, theirs = socket.socketpair()
+    with ours, theirs, ours.makefile() as lines:
+        stdin = theirs if is_stdin_too else subprocess.DEVNULL
+        words = [*CHECKING, *stage.bridge(), *program]
+        subprocess.run(words, stdin=stdin, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+        theirs.shutdown(socket.SHUT_WR)
+        said = lines.read()
+    here.host.run(["rm", "-r", stage.prefix])
+    assert said.count("hitchhike-bridge: ") == (0 if is_stdin_too else 1)
 
 
 def test_urgent_sockets_come_first(guest):

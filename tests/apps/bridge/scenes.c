@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/sock_diag.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -567,6 +568,7 @@ static void signalling(void)
 static void polling(void)
 {
 	struct link stalled;
+	sigset_t mask;
 	int tries = 0;
 
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = count_signal }, NULL);
@@ -577,25 +579,58 @@ static void polling(void)
 		CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 10000 }, NULL));
 	} while (!poll(NULL, 0, 500));
 	EQUAL(errno, EINTR);
+
+	/* One that the call's mask blocks must not. */
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGALRM);
+	CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 10000 }, NULL));
+	EQUAL(ppoll(NULL, 0, &(struct timespec){ .tv_nsec = 100000000 }, &mask), 0);
 	signal(SIGALRM, SIG_DFL);
 	alarm(300);
 	finish(&stalled);
+}
+
+/* The buffer has room for what stays queued, and too little for POLLOUT. */
+static void stall_nearly_full(struct link *link)
+{
+	uint32_t memory[SK_MEMINFO_VARS];
+	int buffer;
+
+	connect_link(link, 32768);
+	do {
+		while (!link->full)
+			say(link, 0, 5000);
+	} while (turn(300));
+	CHECK(!getsockopt(link->socket, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){ sizeof(memory) }));
+	/* The kernel doubles it. */
+	buffer = memory[SK_MEMINFO_WMEM_QUEUED] * 2 / 3;
+	CHECK(!setsockopt(link->socket, SOL_SOCKET, SO_SNDBUF, &buffer, sizeof(buffer)));
+	CHECK(!setsockopt(link->socket, SOL_TCP, TCP_NOTSENT_LOWAT, &(int){ 1 }, sizeof(int)));
+	send_file(link, 1, 0, 3000);
+	turn(300);
+}
+
+static void abandon(void (*stall_it)(struct link *link))
+{
+	int before = open_descriptors();
+	struct link link;
+
+	stall_it(&link);
+	close_link(&link);
+	while (open_descriptors() > before + 1)
+		turn(1);
+	deliver_to_the_end(&link, -1);
 }
 
 /* The program gives up a peer that reads no more, and nothing of that may stay open. */
 static void abandoning(void)
 {
 	struct link link;
-	int before;
 
 	queue_an_answer(&link);
 	finish(&link);
-	before = open_descriptors();
-	stall(&link);
-	close_link(&link);
-	while (open_descriptors() > before + 1)
-		turn(1);
-	deliver_to_the_end(&link, -1);
+	abandon(stall);
+	abandon(stall_nearly_full);
 }
 
 /* As vsftpd: standard error is the connection, a file is locked, and accept4() is forbidden. */
@@ -733,6 +768,33 @@ static void locking(void)
 	finish(&link);
 }
 
+/* The lock is taken under a name that is not the bridge's, and then descriptors run out. */
+static void aliasing(void)
+{
+	char alias[sizeof(*paths) + 8];
+	int fd = open(paths[2], O_RDONLY), holder;
+	struct rlimit before;
+	struct link peer;
+
+	queue_an_answer(&peer);
+	send_open_file(&peer, fd, 2, 0, 4096);
+	deliver(&peer);
+	snprintf(alias, sizeof(alias), "%s-alias", paths[OUTSIDE]);
+	CHECK(!link(paths[2], alias));
+	holder = open(alias, O_RDONLY);
+	CHECK(!fcntl(holder, F_SETLK, &(struct flock){ .l_type = F_RDLCK }));
+	CHECK(!unlink(alias));
+
+	getrlimit(RLIMIT_NOFILE, &before);
+	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, before.rlim_max }));
+	CHECK(open(paths[1], O_RDONLY) < 0 && errno == EMFILE);
+	CHECK(!setrlimit(RLIMIT_NOFILE, &before));
+	CHECK(is_locked(paths[2]));
+	close(holder);
+	close(fd);
+	finish(&peer);
+}
+
 static void shutting(void)
 {
 	struct link link;
@@ -818,9 +880,10 @@ int main(int argc, char **argv)
 		SCENE(leaving), SCENE(handing_over), SCENE(sleeping), SCENE(signalling), SCENE(locking),
 		SCENE(shutting), SCENE(urgent), SCENE(reading), SCENE(interrupting),
 		SCENE(refilling), SCENE(scrimping), SCENE(idling), SCENE(polling),
-		SCENE(abandoning), SCENE(confining), { 0 },
+		SCENE(abandoning), SCENE(confining), SCENE(aliasing), { 0 },
 	};
 
+	EQUAL(errno, 0);
 	CHECK(argc > 3);
 	seed = atoi(argv[2]);
 	make_files(argv[1]);
