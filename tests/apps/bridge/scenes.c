@@ -737,22 +737,19 @@ static void scrimping(void)
 	finish(&link);
 }
 
-static bool is_locked(const char *path)
+/* The caller keeps the probe open, since closing it would drop the lock. */
+static bool is_locked(int probe)
 {
 	struct flock lock = { .l_type = F_WRLCK };
-	static int probe = -1;
 
-	/* Closing it would drop the lock. */
-	if (probe < 0)
-		probe = open(path, O_RDONLY);
 	CHECK(!fcntl(probe, F_OFD_GETLK, &lock));
 	return lock.l_type != F_UNLCK;
 }
 
 static void locking(void)
 {
+	int probe = open(paths[2], O_RDONLY), fd;
 	struct link link;
-	int fd;
 
 	connect_link(&link, 0);
 	send_file(&link, 2, 0, 4096);
@@ -761,10 +758,11 @@ static void locking(void)
 	send_open_file(&link, fd, 2, 0, 4096);
 	deliver(&link);
 	turn(0);
-	CHECK(is_locked(paths[2]));
+	CHECK(is_locked(probe));
 	send_open_file(&link, fd, 2, 0, 4096);
 	close(fd);
-	CHECK(!is_locked(paths[2]));
+	CHECK(!is_locked(probe));
+	close(probe);
 	finish(&link);
 }
 
@@ -789,7 +787,7 @@ static void aliasing(void)
 	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, before.rlim_max }));
 	CHECK(open(paths[1], O_RDONLY) < 0 && errno == EMFILE);
 	CHECK(!setrlimit(RLIMIT_NOFILE, &before));
-	CHECK(is_locked(paths[2]));
+	CHECK(is_locked(fd));
 	close(holder);
 	close(fd);
 	finish(&peer);
