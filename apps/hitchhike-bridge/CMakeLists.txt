@@ -7,8 +7,9 @@ add_application(hitchhike-bridge launcher.c inspect.c)
 
 # It has its own copies of the libraries, and hides them: the program may use other versions.
 add_library(preloaded SHARED
-    attachments.c closing.c descriptors.c events.c everything.c joining.c lane.c opening.c pace.c
-    process.c real.c report.c sending.c settings.c signals.c sources.c stream.c watchdog.c)
+    attachments.c closing.c descriptors.c events.c everything.c joining.c lane.c older_libc.c
+    opening.c pace.c process.c real.c report.c sending.c settings.c signals.c sources.c stream.c
+    watchdog.c)
 set_target_properties(preloaded PROPERTIES OUTPUT_NAME hitchhike-bridge C_VISIBILITY_PRESET hidden)
 target_include_directories(preloaded PRIVATE ../common)
 target_compile_definitions(preloaded PRIVATE _GNU_SOURCE)

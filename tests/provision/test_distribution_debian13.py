@@ -1,5 +1,6 @@
 """Debian 13 under UEFI, with /boot on md RAID 1. The tests follow on each other."""
 
+import base64
 import shutil
 
 import build_host
@@ -42,6 +43,16 @@ def test_it_is_provisioned(box, cli, experiment):
     assert {*box.run("ls /opt/hitchhike/bin").split()} >= {*apps.applications()}
     steps.check_the_fast_path(box, cli, experiment)
     steps.check_a_second_provision(box, cli)
+
+
+def test_the_bridge_that_it_built_loads_on_debian_12(box, lab):
+    launcher, library = "bin/hitchhike-bridge", "lib/libhitchhike-bridge.so"
+    packed = box.run(f"tar -C /opt/hitchhike -cz {launcher} {library} | base64")
+    prefix = lab.run(["mktemp", "-d"]).stdout.strip()
+    lab.run(["tar", "-C", prefix, "-xz"], data=base64.b64decode(packed))
+    assert "Debian 14" in lab.run(["grep", "-ao", "GCC: ([^)]*", f"{prefix}/{library}"]).stdout
+    maps = lab.run([f"{prefix}/{launcher}", "--files", "/usr", "--", "cat", "/proc/self/maps"])
+    assert library in maps.stdout
 
 
 def test_a_trial_that_panics_is_booted_only_once(box, cli):
