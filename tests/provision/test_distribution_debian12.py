@@ -3,6 +3,7 @@
 The tests follow on each other. The first builds that kernel's configuration.
 """
 
+import json
 import re
 import shutil
 from types import SimpleNamespace
@@ -14,6 +15,7 @@ import steps
 from server_image import Installation
 
 from hitchhike.builds import apps, debian
+from hitchhike.hosts.host import connect
 from hitchhike.lab import qemu
 from hitchhike.model import kconfig
 from hitchhike.operations import machines
@@ -26,6 +28,11 @@ COSTS = """
     repeat: 3
     params: {iommu: "%s", depth: 256, merge: 64, batch: 64, ios: 100000}
     matrix: {filesystem: [none, ext4], engine: [io_uring-fixed, hitchhike-uring]}
+"""
+LOOKUPS = """
+    repeat: 1
+    params: {device: ssd0, levels: 3, operations: 500}
+    matrix: {filesystem: [none, ext4, xfs], place: [library, host, select]}
 """
 
 
@@ -113,6 +120,23 @@ def test_the_gain_is_within_a_fifth_of_the_labs(site, experiment, tmp_path, monk
             )
         shares.append(gains[1] / gains[0])
     assert all(0.8 <= share <= 1.2 for share in shares)
+
+
+def test_the_driver_runs_every_step_of_a_chain(site, cli, experiment):
+    file = experiment(LOOKUPS, "lookups")
+    with site.boot() as box:
+        cli("run", file, *steps.on_server(box), "--out", "run")
+        with connect(box.spec) as host:
+            counters = host.counters()
+        box.vm.power_off()
+
+    rows = json.loads(cli("show", "run", "--trials", "--format", "json").stdout)
+    assert [row["found"] for row in rows] == [500] * 9
+    assert len({row["checksum"] for row in rows}) == 1
+    # QEMU's own drive runs no steps, so `select` leaves them all to the host.
+    chained = sum(row["ios_done"] for row in rows if row["place"] != "library")
+    assert counters["chain_host_steps"] >= chained == 6 * 500 * 4
+    assert counters["chain_device_steps"] == counters["chain_back"] == 0
 
 
 def test_a_rollback_restores_the_machine(site, cli):
