@@ -14,7 +14,7 @@ import conda_forge
 import pytest
 import steps
 
-from hitchhike.builds import cache, packages, system
+from hitchhike.builds import apps, cache, packages, system
 from hitchhike.model import paths
 
 pytestmark = pytest.mark.slow
@@ -22,6 +22,8 @@ pytestmark = pytest.mark.slow
 UBUNTU = "ubuntu 22.04"
 LIBRARIES = ("filelock==3.6.0", "platformdirs==2.5.1", "rich==11.2.0")
 PURPOSES = ("builder", "sources", "mirrors", "kernel", "deb", "apps", "cmake")
+# The host lacks RocksDB's library, which must cost it that application alone.
+APPLICATIONS = sorted({*apps.applications()} - {"rocksdb"})
 # Keys that only Canonical's builders have.
 QUIRKS = """
 CONFIG_SYSTEM_TRUSTED_KEYS="debian/canonical-certs.pem"
@@ -45,7 +47,7 @@ def old_python():
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     # With no archive to install them from, it has the packages already.
-    needed = packages.needed(PURPOSES, paths.data("apps"))
+    needed = packages.needed([*PURPOSES, *APPLICATIONS], paths.data("apps"))
     root = build_host.unpack(tmp_path_factory.mktemp("ubuntu"), "bookworm", [*needed, "g++-11"])
     shutil.copytree(old_python(), root / "opt/python", symlinks=True)
     links = {"python3": "/opt/python/bin/python3", "gcc": "gcc-11", "cc": "gcc-11"}
@@ -74,7 +76,8 @@ def build(host, folder, request):
 def test_the_tools(host, tmp_path):
     request = {"what": "tools", "distribution": UBUNTU, "applications": "all"}
     with tarfile.open(build(host, tmp_path, request) / "tools.tar.gz") as archive:
-        assert {"bin/fio", "bin/reads", "bin/graph", "bin/btree"} <= {*archive.getnames()}
+        programs = {name for name in archive.getnames() if name.startswith("bin/")}
+        assert programs == {f"bin/{name}" for name in (*apps.BASE_TOOLS, *APPLICATIONS)}
         assert b"GCC: (Debian 11." in archive.extractfile("bin/graph").read()
 
 
